@@ -1,0 +1,18 @@
+"""A table as it was understood: typed columns, and how they came to be so."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import pandas as pd
+
+Kind = Literal["number", "boolean", "date", "category", "text", "empty"]
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    frame: pd.DataFrame
+    kinds: dict[str, Kind]
+    target: str | None
+    source: str
+    notes: tuple[str, ...]
+    has_header: bool

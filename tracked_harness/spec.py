@@ -1,0 +1,135 @@
+"""The one validated request behind the flags, the YAML file, the Python call and the MLproject parameters."""
+
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from tracked_harness.errors import InputError, suggestion
+from tracked_harness.text import quoted
+
+StrategyName = Literal["auto", "holdout", "repeated-holdout", "kfold", "repeated-kfold", "loo", "bootstrap", "forward"]
+Task = Literal["classification", "regression"]
+Rule = Literal["one-se", "best", "simplest"]
+STRATEGY_NAMES: tuple[str, ...] = get_args(StrategyName)
+
+
+def _as_list(value: Any) -> Any:
+    return [] if value is None else value if isinstance(value, list | tuple) else [value]
+
+
+def _as_algorithms(value: Any) -> Any:
+    return [{"use": entry} if isinstance(entry, str) else entry for entry in _as_list(value)]
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
+
+
+class _Model(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
+
+
+class ReadOptions(_Model):
+    """What settles a file that can be read in two ways. None means "work it out, or stop and ask"."""
+
+    separator: str | None = None
+    decimal: Literal[".", ","] | None = None
+    header: bool | None = None
+    sheet: str | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
+    missing: Names = ()
+    text: Names = ()
+
+
+class Search(_Model):
+    grid: dict[str, list[Any]] | None = None
+    random: dict[str, list[Any] | dict[Literal["uniform", "loguniform", "integers"], tuple[float, float]]] | None = None
+    candidates: int = Field(20, ge=1)
+    folds: int = Field(3, ge=2)
+
+    @model_validator(mode="after")
+    def _has_one_space(self) -> Self:
+        if bool(self.grid) == bool(self.random):
+            raise ValueError("give either 'grid' or 'random'")
+        return self
+
+
+class AlgorithmSpec(_Model):
+    use: Any
+    name: str | None = Field(None, min_length=1, max_length=200)
+    params: dict[str, Any] = {}
+    args: tuple[Any, ...] = ()
+    variants: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
+    search: Search | None = None
+    prepare: bool | None = None
+
+
+class Spec(ReadOptions):
+    data: str | None = None
+    target: str | None = None
+    task: Task | None = None
+    positive: str | bool | None = None
+    group: str | None = None
+    time: str | None = None
+    drop: Names = ()
+    keep: Names = ()
+
+    strategy: Annotated[tuple[StrategyName, ...], BeforeValidator(_as_list)] = ()
+    folds: int | None = Field(None, ge=2)
+    repeats: int | None = Field(None, ge=1)
+    test_size: float | None = Field(None, gt=0, lt=1)
+    stratify: bool = True
+    gap: int | None = Field(None, ge=0)
+    window: int | None = Field(None, ge=1)
+    splits: str | None = None
+    final_test: float | str | None = Field(None, union_mode="left_to_right")
+    seed: int = Field(0, ge=0, lt=2**32)
+
+    algorithms: Annotated[tuple[AlgorithmSpec, ...], BeforeValidator(_as_algorithms)] = ()
+    prepare: bool = True
+    tune: bool = False
+    metrics: Annotated[tuple[Any, ...], BeforeValidator(_as_list)] = ()
+    rule: Rule = "one-se"
+    margin: float | None = Field(None, gt=0)
+    simplicity: Names = ()
+
+    refit: bool = False
+    register_as: str | None = Field(None, alias="register")
+    allow_pickle: bool = False
+    extend: str | None = None
+
+    name: str | None = Field(None, max_length=200)
+    experiment: str | None = Field(None, min_length=1, max_length=250)
+    jobs: int | None = None
+    timeout: float | None = Field(None, gt=0)
+    scheduler: str | None = None
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if isinstance(self.final_test, float) and not 0 < self.final_test < 1:
+            raise ValueError("final_test is a share between 0 and 1, such as 0.2, or a file")
+        if self.jobs is not None and self.jobs < 1 and self.jobs != -1:
+            raise ValueError("jobs is 1 or more, or -1 for every core")
+        if self.splits and self.strategy:
+            raise ValueError("splits and strategy both say how to split; give one of them")
+        return self
+
+
+def parse_spec(values: dict[str, Any]) -> Spec:
+    try:
+        return Spec.model_validate(values)
+    except ValidationError as error:
+        raise InputError(" ".join(_explain(problem) for problem in error.errors()[:3])) from None
+
+
+def _explain(problem: Any) -> str:
+    path = [str(part) for part in problem["loc"] if not isinstance(part, int)]
+    if problem["type"] == "extra_forbidden":
+        model: type[BaseModel] = Search if "search" in path[:-1] else AlgorithmSpec if len(path) > 1 else Spec
+        known = [field.alias or name for name, field in model.model_fields.items()]
+        return f"Unknown setting {quoted(path[-1])}. {suggestion(path[-1], known)}"
+    reason = problem["msg"].removeprefix("Value error, ")
+    if not path:
+        return f"The settings do not fit: {reason}."
+    given = problem["input"]
+    shown = f" cannot be {quoted(given)}" if isinstance(given, str | int | float) else " is not valid"
+    return f"Setting {quoted('.'.join(path))}{shown}: {reason[0].lower()}{reason[1:]}."
