@@ -1,0 +1,103 @@
+"""Cells → instants, from the usual spellings of dates."""
+
+import re
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+
+from tracked_harness.data.reading.levels import Levels, matches
+from tracked_harness.errors import InputError
+from tracked_harness.text import quoted
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = rf"(?:{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
+_DAY = r"[0-9]{1,2}(?:st|nd|rd|th)?"
+_YEAR_FIRST = r"[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2}|(?:19|20)[0-9]{2}[-/][0-9]{2}"
+# With a short year, points need two digits in every part, or version numbers would be dates.
+_YEAR_LAST = r"[0-9]{1,2}(?:[-/.][0-9]{1,2}[-/.][0-9]{4}|[-/][0-9]{1,2}[-/][0-9]{2})|[0-9]{2}\.[0-9]{2}\.[0-9]{2}"
+_WORDED = (
+    rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?:{_DAY}\.?[- /]?{_MONTH},?[- /]?|{_MONTH}[- ]{_DAY},?[- ] ?)"
+    rf"(?:[0-9]{{4}}|[0-9]{{2}})|{_MONTH}[- ][0-9]{{4}}|[0-9]{{4}}[- ]{_MONTH}[- ]{_DAY}"
+)
+_CLOCK = (
+    r"([0-9]{1,2}):([0-9]{2})(?::([0-9]{2})(?:[.,]([0-9]+))?)? ?([ap]m)? ?"
+    r"(?:z|utc|gmt)?(?:([-+])([0-9]{2}):?([0-9]{2})?)?"
+)
+_UNGROUPED_CLOCK = re.sub(r"\((?!\?)", "(?:", _CLOCK)
+_STAMP = rf"(?P<day>{_YEAR_FIRST}|{_YEAR_LAST}|{_WORDED})(?:(?:t|,? +)(?P<clock>{_UNGROUPED_CLOCK}))?"
+DATE = re.compile(_STAMP, re.I)
+_ORDERS = {"dmy": "day", "mdy": "month"}
+_NOT_A_TIME = np.timedelta64("NaT", "us")
+
+
+def read_dates(levels: Levels, order: str | None, required: bool, notes: list[str]) -> pd.Series | None:
+    """None if the column does not hold dates."""
+    if not required and not any(map(DATE.fullmatch, levels.values[:20].to_pylist())):
+        return None
+    parts = pc.extract_regex(levels.values, f"(?i)^{_STAMP}$")
+    days, clocks = (part.fill_null("").dictionary_encode() for part in parts.flatten())
+    written = days.dictionary.to_pylist()
+    times = np.array([_time_of_day(clock) for clock in clocks.dictionary.to_pylist()])[clocks.indices.to_numpy()]
+    year_last = matches(days.dictionary, _YEAR_LAST)[days.indices.to_numpy()]
+    readings = {
+        way: np.array([_day(day, way) for day in written], "datetime64[us]")[days.indices.to_numpy()] + times
+        for way in ([order] if order else _ORDERS if year_last.any() else ["dmy"])
+    }
+    best = max(readings, key=lambda way: levels.share(~np.isnat(readings[way])))
+    fits = ~np.isnat(readings[best])
+    if not fits.all():
+        contradicts_order = bool(order) and year_last.all() and fits.any()
+        # Seasons such as 2011-12 and 2012-13 look like months until they pass December.
+        are_seasons = matches(levels.values, "[0-9]{4}.[0-9]{2}").all()
+        swapped = order and year_last.all() and all(_day(day, order[1::-1] + "y") for day in written)
+        if required or contradicts_order or swapped or (levels.share(fits) >= 0.5 and not are_seasons):
+            first = f" with the {_ORDERS[best]} first (--date-order)" if year_last.any() else ""
+            levels.refuse_stray(fits, f"dates{first}")
+        return None
+    for other in readings.values():
+        if not np.isnat(other).any() and (differs := other != readings[best]).any():
+            raise InputError(
+                f"Column {quoted(levels.name)} has {levels.cite(int(np.argmax(differs)))}, and none of its dates "
+                "shows whether the day or the month comes first. Pass --date-order dmy or --date-order mdy."
+            )
+    notes.append(f"Read {{}} as dates{f' with the {_ORDERS[best]} first' if year_last.any() else ''}.")
+    if matches(days.dictionary, "[^0-9]*[0-9]{1,2}[^0-9].*[^0-9][0-9]{2}").any():
+        notes.append("Read two-digit years as 1969 to 2068 in {}.")
+    if matches(clocks.dictionary, ".*[-+].*").any():
+        notes.append("Converted the times in {} to UTC.")
+    return levels.spread(readings[best])
+
+
+def _day(text: str, order: str) -> date | None:
+    numbers = re.findall("[0-9]+", text)
+    if not numbers:
+        return None
+    if named := re.search("|".join(_MONTHS), text.lower()):
+        month = str(_MONTHS.index(named[0]) + 1)
+        year, day = [*(numbers if len(numbers[0]) == 4 else numbers[::-1]), "1"][:2]
+    elif len(numbers[0]) == 4:
+        year, month, day = [*numbers, "1"][:3]
+    else:
+        day, month, year = numbers if order == "dmy" else (numbers[1], numbers[0], numbers[2])
+    century = 0 if len(year) == 4 else 1900 if int(year) >= 69 else 2000
+    try:
+        return date(century + int(year), int(month), int(day))
+    except ValueError:
+        return None
+
+
+def _time_of_day(text: str) -> np.timedelta64:
+    """The time since midnight in UTC."""
+    found = re.fullmatch(_CLOCK, text.lower())
+    if not found:
+        return np.timedelta64(0, "us")
+    hour, minute, second, _, _, _, zone_hours, zone_minutes = (int(p) if p.isdigit() else 0 for p in found.groups(""))
+    if hour > (12 if found[5] else 24) or minute > 59 or second > 60:
+        return _NOT_A_TIME
+    if found[5]:
+        hour = hour % 12 + (12 if found[5] == "pm" else 0)
+    offset = (zone_hours * 60 + zone_minutes) * (-1 if found[6] == "-" else 1)
+    microseconds = int((found[4] or "").ljust(6, "0")[:6])
+    return np.timedelta64(((hour * 60 + minute - offset) * 60 + second) * 10**6 + microseconds, "us")

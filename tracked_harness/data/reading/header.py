@@ -1,0 +1,155 @@
+"""Where a table starts among the first rows of a text file or a sheet, and whether it starts with names."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise, zip_longest
+
+from tracked_harness.data.reading.dates import DATE
+from tracked_harness.data.reading.missing import MARKERS
+from tracked_harness.data.reading.names import folded, is_name, tidy
+from tracked_harness.data.reading.raw import Places
+from tracked_harness.errors import InputError
+from tracked_harness.spec import ReadOptions
+from tracked_harness.text import counted
+
+HEAD_ROWS = 200
+_JUDGED_COLUMNS = 300
+_VALUE = re.compile(r"[-+\u2212(]?[$€£¥]?[.,]?\d[\d.,'\s]*(e[-+]?\d+)?[-%)]?|[-+]?inf(inity)?|true|false", re.I)
+
+Rows = Sequence[Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """What the caller knows about the table."""
+
+    options: ReadOptions
+    target: str | None
+    header_if_unsure: bool | None = None
+
+
+@dataclass(frozen=True)
+class Start:
+    names: list[str]
+    has_header: bool
+    first_data_row: int
+    notes: list[str]
+
+
+def usual_width(rows: Rows) -> int:
+    widths = Counter(map(len, rows))
+    return max(widths, key=lambda width: (widths[width], width))
+
+
+def rows_naming(target: str | None, rows: Rows) -> list[int]:
+    if target is None or not is_name(target):
+        return []
+    wanted = folded(target)
+    return [index for index, row in enumerate(rows) if any(folded(cell) == wanted for cell in row)]
+
+
+def find_start(head: Rows, places: Places, wanted: Wanted) -> Start:
+    """`head` holds the first rows that are not empty."""
+    rows = [[cell.strip() for cell in row] for row in head]
+    has_header = wanted.options.header
+    top = None if has_header is False else _row_with_target(rows, wanted.target)
+    if top is not None:
+        has_header = True
+    else:
+        width = usual_width(rows)
+        top = next((index for index in range(len(rows)) if not _is_title(rows, index, width)), 0)
+    if has_header is None:
+        has_header = _holds_names(rows[top], rows[top + 1 :], {*MARKERS, *wanted.options.missing})
+    if has_header is None:
+        has_header = wanted.header_if_unsure
+    if has_header is None:
+        if not is_name(wanted.target):
+            raise InputError(
+                f"It is unclear whether {places.of(top)} holds column names or data. Pass --header or --no-header."
+            )
+        # A name that no row holds is most likely misspelled, and the names are needed to say so.
+        has_header = _no_values(rows[top])
+    notes = [f"Skipped {counted(top, 'title line')} above the table."] if top else []
+    if not has_header:
+        notes.append("There is no header, so columns are named by position.")
+    names = [tidy(cell) for cell in rows[top]] if has_header else [""] * len(rows[top])
+    return Start(names, has_header, top + has_header, notes)
+
+
+def _is_value(cell: str) -> bool:
+    return bool(_VALUE.fullmatch(cell) or DATE.fullmatch(cell))
+
+
+def _no_values(row: Sequence[str]) -> bool:
+    return not any(map(_is_value, row))
+
+
+def _filled(row: Sequence[str]) -> int:
+    return sum(map(bool, row))
+
+
+def _row_with_target(rows: Rows, target: str | None) -> int | None:
+    found = rows_naming(target, rows)
+    if not found:
+        return None
+    # A title, or a line such as "Target: Churn", can hold the name too.
+    fullest = max(_filled(rows[index]) for index in found)
+    top = next(index for index in found if _filled(rows[index]) > fullest * 2 / 3)
+    stands_alone = found == [top] and all(_filled(row) < _filled(rows[top]) for row in rows[:top])
+    # In a file without a header, the word that was given may be one of the labels.
+    is_data = not stands_alone and _holds_names(rows[top], rows[top + 1 :], set(MARKERS)) is False
+    return None if is_data else top
+
+
+def _is_title(rows: Rows, index: int, width: int) -> bool:
+    row = rows[index]
+    if row[0].startswith(("#", "sep=")) and (len(row) != width or _filled(row) <= width / 2):
+        return True
+    if _is_value(row[0]):
+        return False
+    if len(row) < width and _filled(row) <= width / 2:
+        return True
+    is_label = any(later[0] == row[0] for later in rows[index + 1 :])
+    return width > 1 and bool(row[0]) and _filled(row) == 1 and not is_label
+
+
+def _holds_names(first: Sequence[str], below: Rows, markers: set[str]) -> bool | None:
+    """Whether the first row is unlike the rows below it. None if that cannot be told."""
+    if not below:
+        return _no_values(first)
+    words_above_values = recurring = new_above_levels = 0
+    values_above_values: list[tuple[str, list[str]]] = []
+    columns = zip_longest(*(row[:_JUDGED_COLUMNS] for row in below), fillvalue="")
+    for cell, column in zip(first, columns, strict=False):
+        cells = [other for other in column if other and other not in markers]
+        if not cell or cell in markers or not cells:
+            continue
+        if cell in cells and not _is_value(cell):
+            recurring += 1
+        elif sum(map(_is_value, cells)) > len(cells) / 2:
+            if _is_value(cell):
+                values_above_values.append((cell, cells))
+            else:
+                words_above_values += 1
+        elif len(set(cells)) * 5 <= len(cells):
+            new_above_levels += 1
+    if values_above_values:
+        return None if words_above_values or _could_be_numbered_names(values_above_values) else False
+    if words_above_values:
+        return True if words_above_values + new_above_levels > recurring else None
+    if recurring > max(new_above_levels, len(first[:_JUDGED_COLUMNS]) / 2):
+        return False
+    return True if new_above_levels > 1 and not recurring else None
+
+
+def _could_be_numbered_names(columns: list[tuple[str, list[str]]]) -> bool:
+    """Names can be numbers: 0, 1, 2 from pandas, or years."""
+    if len(columns) < 2 or not all(cell.isdecimal() and len(cell) < 10 for cell, _ in columns):
+        return False
+    numbers = [int(cell) for cell, _ in columns]
+    if any(second != first + 1 for first, second in pairwise(numbers)):
+        return False
+    fractions_below = any(not other.lstrip("-").isdecimal() for _, cells in columns for other in cells)
+    return fractions_below or numbers[0] > 1800 or len(numbers) > (2 if numbers[0] == 0 else 4)

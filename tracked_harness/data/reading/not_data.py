@@ -1,0 +1,97 @@
+"""Rows and columns of a text file or a sheet that are not data: gaps, repeated headers, totals and footnotes."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+
+from tracked_harness.data.reading.raw import Places, RawColumn, RawTable
+from tracked_harness.data.table import Kind
+from tracked_harness.errors import InputError
+from tracked_harness.text import counted, quoted
+
+_TOTAL = re.compile(r"((grand|sub|overall)[- ]?)?(totals?|sum|summe|gesamt|totale|totaal)( ?\(.*\))?:?", re.I)
+_AVERAGE = re.compile(r"(average|avg|mean):?", re.I)
+
+
+def drop_gaps(raw: RawTable) -> None:
+    unused = [
+        position
+        for position, column in raw.columns.items()
+        if not raw.names[position] and _is_blank(column[:1]).all() and _is_blank(column).all()
+    ]
+    for position in unused:
+        del raw.columns[position]
+    if unused:
+        raw.notes.append(f"Left out {counted(len(unused), 'column')} with neither a name nor a value.")
+    is_empty = np.ones(len(raw.places.numbers), bool)
+    for column in raw.columns.values():
+        is_empty &= _is_blank(column)
+        if not is_empty.any():
+            return
+    if is_empty.any():
+        raw.notes.append(f"Skipped {counted(int(is_empty.sum()), 'empty row')}.")
+        raw.places = replace(raw.places, numbers=np.asarray(raw.places.numbers)[~is_empty])
+        for position, column in raw.columns.items():
+            is_series = isinstance(column, pd.Series)
+            raw.columns[position] = column[~is_empty].reset_index(drop=True) if is_series else column.filter(~is_empty)
+
+
+def _is_blank(column: RawColumn) -> np.ndarray:
+    if isinstance(column, pd.Series):
+        return column.isna().to_numpy()
+    return pc.equal(pc.utf8_trim_whitespace(column), "").to_numpy()
+
+
+def refuse_repeated_header(raw: RawTable) -> None:
+    named = {position: column for position, column in raw.columns.items() if raw.names[position]}
+    if len(named) < 2 or any(isinstance(column, pd.Series) for column in named.values()):
+        return
+    repeats = np.ones(len(raw.places.numbers), bool)
+    for position, column in named.items():
+        repeats &= pc.equal(pc.utf8_trim_whitespace(column), raw.names[position]).to_numpy()
+        if not repeats.any():
+            return
+    raise InputError(
+        f"The column names appear again on {raw.places.of(int(np.argmax(repeats)))}, as when files are joined. "
+        "Remove that row, or pass --no-header if both rows are data."
+    )
+
+
+def refuse_summary_row(frame: pd.DataFrame, kinds: dict[str, Kind], as_written: set[str], places: Places) -> None:
+    if len(frame) < 3:
+        return
+    last = {name: column.iloc[-1] for name, column in frame.items()}
+    filled = [name for name, value in last.items() if not pd.isna(value)]
+    labels = [name for name in filled if kinds[name] in ("category", "text")]
+    numbers = [frame[name].to_numpy() for name in filled if kinds[name] == "number"]
+    where = places.of(len(frame) - 1)
+    for name in labels:
+        is_summary = (
+            _TOTAL.fullmatch(last[name])
+            or (_AVERAGE.fullmatch(last[name]) and any(map(_ends_in_mean, numbers)))
+            or (filled == list(last)[:1] and len(last) > 2 and " " in last[name])
+        )
+        if is_summary and name not in as_written and (frame[name] == last[name]).sum() == 1:
+            raise InputError(
+                f"Column {quoted(name)} has {quoted(last[name])} on {where}, which looks like a totals row or a note. "
+                f"Remove that row, or pass --text {quoted(name)} if it is data."
+            )
+    sums = sum(map(_ends_in_sum, numbers))
+    if (sums > max(1, len(numbers) / 2) or (sums == len(filled) == 1 < len(last))) and not as_written & {*labels}:
+        raise InputError(f"The numbers on {where} are the totals of the rows above. Remove that row.")
+
+
+def _ends_in_sum(values: np.ndarray) -> bool:
+    with np.errstate(all="ignore"):
+        total = np.nansum(values[:-1], dtype=np.float64)
+        is_sum = np.isfinite(total) and total != 0 and abs(values[-1] - total) <= 1e-6 * abs(total)
+    # Small counts add up by chance.
+    return bool(is_sum and np.count_nonzero(np.nan_to_num(values[:-1])) >= 4 and abs(total) > 1)
+
+
+def _ends_in_mean(values: np.ndarray) -> bool:
+    above = values[:-1][np.isfinite(values[:-1])]
+    return len(above) > 0 and bool(np.isclose(values[-1], above.mean(), rtol=1e-2))

@@ -1,0 +1,89 @@
+"""From any source to a Table: choose the format, name the columns, type them."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from tracked_harness.data.reading import not_data, sources, typed_formats, workbook
+from tracked_harness.data.reading.delimited import read_delimited
+from tracked_harness.data.reading.header import Wanted
+from tracked_harness.data.reading.kinds import ColumnReader
+from tracked_harness.data.reading.names import column_names, find_column, find_target, folded
+from tracked_harness.data.reading.raw import RawTable
+from tracked_harness.data.table import Kind, Table
+from tracked_harness.errors import InputError
+from tracked_harness.spec import ReadOptions
+
+
+def read_table(source: Any, options: ReadOptions, target: str | None, like: Table | None = None) -> Table:
+    """Read a path, a URL, a DataFrame, a 2-D array or a list of rows.
+
+    `target` is a column's name, "last", a position in digits, or None. With `like`, columns take the names and
+    kinds that they have in that table.
+    """
+    raw, location = _load(source, Wanted(options, target, like.has_header if like else None))
+    if raw.hand_made:
+        not_data.drop_gaps(raw)
+        not_data.refuse_repeated_header(raw)
+    if not raw.columns or not len(raw.places.numbers):
+        raise InputError(f"There are no rows of data in {raw.places.source}. Check that it is the whole table.")
+    names = column_names(raw)
+    if like:
+        names = _named_like(like, names, raw.has_header)
+    target = None if target is None else find_target(target, names, raw)
+    as_written = {find_column(name, list(names.values()), raw.places.source) for name in options.text}
+
+    reader = ColumnReader(raw, options)
+    columns: dict[str, pd.Series] = {}
+    kinds: dict[str, Kind] = {}
+    for position, name in names.items():
+        # Each column's cells are let go as soon as it is typed, which keeps the peak of memory low.
+        columns[name], kinds[name] = reader.read(
+            name,
+            raw.columns.pop(position),
+            as_written=name in as_written,
+            nominal=position in raw.declared_labels,
+            expected=like.kinds.get(name) if like else None,
+        )
+    pa.default_memory_pool().release_unused()
+    frame = pd.DataFrame(columns, copy=False)
+    if raw.hand_made and target is not None:
+        not_data.refuse_summary_row(frame, kinds, as_written, raw.places)
+    return Table(frame, kinds, target, location, (*raw.notes, *reader.notes()), raw.has_header)
+
+
+def _load(source: Any, wanted: Wanted) -> tuple[RawTable, str]:
+    if isinstance(source, pd.DataFrame):
+        return typed_formats.read_frame(source, "the DataFrame"), "DataFrame"
+    if not isinstance(source, str | os.PathLike):
+        return typed_formats.read_rows(source, wanted), "array"
+    source = source if isinstance(source, str) else Path(source)
+    location, name = sources.identify(source)
+    notes: list[str] = []
+    content = sources.fetch(source, location, name, notes)
+    if content.startswith(workbook.SIGNATURES):
+        raw = workbook.read_workbook(content, name, wanted)
+    elif content.startswith(b"PAR1\x15") or (content.startswith(b"PAR1") and content.endswith(b"PAR1")):
+        raw = typed_formats.read_parquet(content, name)
+    else:
+        text = sources.decode(content, name, notes)
+        del content  # at most two copies of a large file are alive at once
+        if typed_formats.is_arff(text):
+            raw = typed_formats.read_arff(text, name)
+        else:
+            content = text.encode(errors="replace")
+            del text
+            raw = read_delimited(content, name, wanted)
+    raw.notes[:0] = notes
+    return raw, location
+
+
+def _named_like(like: Table, names: dict[int, str], has_header: bool) -> dict[int, str]:
+    if not has_header and len(names) == len(like.kinds):
+        return dict(zip(names, like.kinds, strict=True))
+    own = set(names.values())
+    unclaimed = {folded(name): name for name in like.kinds if name not in own}
+    return {at: name if name in like.kinds else unclaimed.pop(folded(name), name) for at, name in names.items()}

@@ -1,0 +1,111 @@
+"""A path or a URL → bytes → text."""
+
+import gzip
+import io
+import zlib
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+
+from bs4 import UnicodeDammit
+
+from tracked_harness import limits
+from tracked_harness.errors import InputError, suggestion
+from tracked_harness.text import printable, without_secrets
+
+_CHUNK_BYTES = 1 << 20
+_TIMEOUT_SECONDS = 60
+
+
+def is_url(source: str | Path) -> bool:
+    return isinstance(source, str) and source.lower().startswith(("http://", "https://"))
+
+
+def identify(source: str | Path) -> tuple[str, str]:
+    """The source as the record gives it, and as messages do."""
+    if is_url(source):
+        address = without_secrets(str(source).split("?")[0] if "@" not in str(source) else str(source))
+        return address, printable(address)
+    if "://" in str(source):
+        raise InputError(f"{printable(source)} is neither a path nor an http(s) address. Download the file first.")
+    try:
+        path = Path(source).expanduser().resolve()
+    except (OSError, RuntimeError, ValueError):
+        raise InputError(f"{printable(source)} is not a usable path. Check its spelling.") from None
+    return str(path), printable(path.name)
+
+
+def enforce_bytes(count: int, name: str) -> None:
+    limits.enforce(count, limits.FILE_BYTES, f"bytes in {name}", "Use a sample of the rows, or fewer columns.")
+
+
+def fetch(source: str | Path, location: str, name: str, notes: list[str]) -> bytes:
+    content = _download(str(source), name) if is_url(source) else _read(Path(location), Path(source), name)
+    if not content.startswith(b"\x1f\x8b"):
+        return content
+    notes.append("Unpacked with gzip.")
+    try:
+        with gzip.GzipFile(fileobj=io.BytesIO(content)) as packed:
+            return _gather(iter(partial(packed.read, _CHUNK_BYTES), b""), f"{name}, once unpacked,")
+    except (OSError, EOFError, zlib.error):
+        raise InputError(f"{name} is a damaged or incomplete gzip file. Download or pack it again.") from None
+
+
+def decode(content: bytes, name: str, notes: list[str]) -> str:
+    """The text, with every kind of line end as a line feed."""
+    if not content:
+        raise InputError(f"{name} is empty. Export the table again.")
+    decoded = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"])
+    text = decoded.unicode_markup or ""
+    if "\0" in text or decoded.contains_replacement_characters:
+        raise InputError(
+            f"{name} holds NUL or other bytes that are not text, and is not an xlsx or Parquet file. "
+            "Save it as CSV in UTF-8."
+        )
+    if decoded.original_encoding != "utf-8":
+        notes.append(f"The encoding is {decoded.original_encoding}.")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def _gather(chunks: Iterable[bytes], name: str) -> bytes:
+    content = io.BytesIO()
+    for chunk in chunks:
+        enforce_bytes(content.tell() + len(chunk), name)
+        content.write(chunk)
+    return content.getvalue()
+
+
+def _read(resolved: Path, given: Path, name: str) -> bytes:
+    # A pipe such as /dev/stdin can only be opened under the name that was given.
+    path = given.expanduser()
+    try:
+        if path.is_dir():
+            raise InputError(f"{printable(resolved)} is a folder. Give the path of one file.")
+        enforce_bytes(path.stat().st_size, name)
+        with path.open("rb") as file:
+            return _gather(iter(partial(file.read, _CHUNK_BYTES), b""), name)
+    except FileNotFoundError:
+        nearby = suggestion(resolved.name, (entry.name for entry in resolved.parent.glob("*")))
+        hint = nearby if nearby.startswith("Did you mean") else "Check the path."
+        raise InputError(f"There is no file {printable(resolved)}. {hint}") from None
+    except OSError as error:
+        raise InputError(f"{printable(resolved)} cannot be read: {error.strerror}. Check the path.") from None
+
+
+def _download(url: str, name: str) -> bytes:
+    import requests
+
+    try:
+        with requests.get(url, stream=True, timeout=_TIMEOUT_SECONDS) as response:
+            if not response.ok:
+                raise InputError(f"{name} answered with HTTP status {response.status_code}. Check the address.")
+            length = response.headers.get("Content-Length", "")
+            enforce_bytes(int(length) if length.isdecimal() else 0, name)
+            return _gather(response.iter_content(_CHUNK_BYTES), name)
+    except InputError:
+        raise
+    except (OSError, ValueError) as error:
+        # Only the kind of error is shown, because its text repeats the query.
+        raise InputError(
+            f"{name} could not be fetched ({type(error).__name__}). Check the address, or download the file first."
+        ) from None
