@@ -67,7 +67,7 @@ def _given_separator(given: str | None) -> str | None:
 def _find_separator(content: bytes, target: str | None) -> str:
     if declared := re.match(rb'"?sep=([\t;|,:^~])"?\n', content):
         return declared[1].decode()
-    fits = {}
+    fits: dict[str, tuple[bool, float]] = {}
     for separator in _SEPARATORS.values():
         if (separator == " " and fits) or separator.encode() not in content[:_HEAD_BYTES]:
             continue

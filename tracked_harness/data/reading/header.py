@@ -99,7 +99,8 @@ def _row_with_target(rows: Rows, target: str | None) -> int | None:
     top = next(index for index in found if _filled(rows[index]) > fullest * 2 / 3)
     stands_alone = found == [top] and all(_filled(row) < _filled(rows[top]) for row in rows[:top])
     # In a file without a header, the word that was given may be one of the labels.
-    is_data = not stands_alone and _holds_names(rows[top], rows[top + 1 :], set(MARKERS)) is False
+    below = [row for row in rows[top + 1 :] if row != rows[top]]
+    is_data = not stands_alone and _holds_names(rows[top], below, set(MARKERS)) is False
     return None if is_data else top
 
 

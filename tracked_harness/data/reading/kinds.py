@@ -20,7 +20,7 @@ from tracked_harness.text import counted, listing, quoted
 
 Typed = tuple[pd.Series, Kind]
 
-_SAMPLED_ROWS = 500
+_SAMPLED_CELLS = 50_000
 _LABELS = ("category", "text")
 _GAP_DTYPES = {"category": STRINGS, "text": STRINGS, "date": "datetime64[us]"}
 
@@ -33,7 +33,7 @@ class ColumnReader:
         self._given_markers = [word.strip() for word in options.missing]
         # Copies, since a slice would keep the whole column in memory.
         samples = [
-            pa.concat_arrays(column[:_SAMPLED_ROWS].chunks)
+            pa.concat_arrays(column[: max(10, _SAMPLED_CELLS // len(raw.columns))].chunks)
             for column in raw.columns.values()
             if isinstance(column, pa.ChunkedArray)
         ]

@@ -61,13 +61,16 @@ def refuse_repeated_header(raw: RawTable) -> None:
 
 
 def refuse_summary_row(frame: pd.DataFrame, kinds: dict[str, Kind], as_written: set[str], places: Places) -> None:
-    if len(frame) < 3:
-        return
+    if len(frame) >= 3:
+        _refuse_final_summary(frame, kinds, as_written, places.of(len(frame) - 1))
+        _refuse_final_summary(frame.iloc[::-1], kinds, as_written, places.of(0))
+
+
+def _refuse_final_summary(frame: pd.DataFrame, kinds: dict[str, Kind], as_written: set[str], where: str) -> None:
     last = {name: column.iloc[-1] for name, column in frame.items()}
     filled = [name for name, value in last.items() if not pd.isna(value)]
     labels = [name for name in filled if kinds[name] in ("category", "text")]
     numbers = [frame[name].to_numpy() for name in filled if kinds[name] == "number"]
-    where = places.of(len(frame) - 1)
     for name in labels:
         is_summary = (
             _TOTAL.fullmatch(last[name])
@@ -81,7 +84,10 @@ def refuse_summary_row(frame: pd.DataFrame, kinds: dict[str, Kind], as_written: 
             )
     sums = sum(map(_ends_in_sum, numbers))
     if (sums > max(1, len(numbers) / 2) or (sums == len(filled) == 1 < len(last))) and not as_written & {*labels}:
-        raise InputError(f"The numbers on {where} are the totals of the rows above. Remove that row.")
+        raise InputError(
+            f"The numbers on {where} are the totals of the other rows. Remove that row, or move it away from the "
+            "edge of the table if it is data."
+        )
 
 
 def _ends_in_sum(values: np.ndarray) -> bool:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ from tracked_harness.data.reading.levels import Levels, matches
 from tracked_harness.errors import InputError
 from tracked_harness.text import quoted
 
-Cells = pa.Array | pa.ChunkedArray
+Cells: TypeAlias = pa.Array | pa.ChunkedArray
 
 _SPACERS = " \u00a0\u202f\u2009'’"
 _CURRENCIES = "$€£¥₹"
@@ -56,12 +57,16 @@ class DecimalMark:
                 marks |= {found[0] for found in fitting if len(found) == 1}
         return marks
 
+    @property
+    def points_are_decimal(self) -> bool:
+        """Semicolons hint at a locale that writes 1.234 for 1234."""
+        return self.shown == {"."} or (not self.shown and self.separator != ";")
+
     def settle(self, levels: Levels, marked: np.ndarray) -> str:
-        if len(self.shown) == 1:
-            return next(iter(self.shown))
-        has_comma = pc.any(pc.match_substring(levels.values, ",")).as_py()
-        if not has_comma and not self.shown and self.separator != ";":
+        if self.shown == {"."} or (self.points_are_decimal and not _holds(levels.values, ",")):
             return "."
+        if self.shown == {","} and self.separator != ",":
+            return ","
         raise InputError(
             f"Column {quoted(levels.name)} has {levels.cite(int(np.argmax(marked)))}, where the mark could be a "
             "decimal or a thousands mark. Name the decimal mark with --decimal . or --decimal ,"
@@ -78,9 +83,7 @@ def plain_numbers(cells: pa.ChunkedArray, decimal: DecimalMark, notes: list[str]
     marks = [mark for mark in decimal.given or ".," if all(map(_NUMBER[mark].fullmatch, probe))]
     if not marks or any(re.search(f"[{_SPACERS}]", cell) for cell in probe):
         return None
-    if "." not in marks and (_holds(cells, ".") or not _holds(cells, ",")):
-        return None
-    if len(marks) == 2 and _holds(cells, "."):
+    if "," in marks and _holds(cells, ".") and not ("." in marks and decimal.points_are_decimal):
         return None
     try:
         numbers = _convert(cells if "." in marks else pc.replace_substring(cells, ",", "."), notes)
@@ -88,7 +91,7 @@ def plain_numbers(cells: pa.ChunkedArray, decimal: DecimalMark, notes: list[str]
         return None
     if numbers is None or np.isnan(numbers).sum() > cells.null_count:
         return None
-    if "." not in marks:
+    if "." not in marks and _holds(cells, ","):
         notes.append("Read the comma as the decimal mark in {}.")
     return pd.Series(numbers, copy=False)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ import pyarrow as pa
 from tracked_harness import limits
 
 # An Arrow array holds cells as they were written; a Series has a dtype that its source vouches for.
-RawColumn = pa.ChunkedArray | pd.Series
+RawColumn: TypeAlias = pa.ChunkedArray | pd.Series
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,8 @@ def spelled(value: object, decimal: str | None = None) -> str:
     if isinstance(value, float | np.floating):
         if np.isnan(value):
             return ""
-        return str(int(value)) if value.is_integer() and abs(value) < 2**63 else str(value).replace(".", decimal or ".")
+        is_whole = value.is_integer() and abs(float(value)) < 2**63
+        return str(int(value)) if is_whole else str(value).replace(".", decimal or ".")
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     return "" if value is None or value is pd.NA or value is pd.NaT else str(value)

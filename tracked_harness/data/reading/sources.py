@@ -2,10 +2,12 @@
 
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
+from urllib.parse import quote
 
 from bs4 import UnicodeDammit
 
@@ -24,7 +26,8 @@ def is_url(source: str | Path) -> bool:
 def identify(source: str | Path) -> tuple[str, str]:
     """The source as the record gives it, and as messages do."""
     if is_url(source):
-        address = without_secrets(str(source).split("?")[0] if "@" not in str(source) else str(source))
+        # A space or a quote would end the address for without_secrets, and leave the rest of its query.
+        address = without_secrets(re.sub(r"[\s'\"]", lambda found: quote(found[0]), str(source)))
         return address, printable(address)
     if "://" in str(source):
         raise InputError(f"{printable(source)} is neither a path nor an http(s) address. Download the file first.")
@@ -58,9 +61,10 @@ def decode(content: bytes, name: str, notes: list[str]) -> str:
     decoded = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"])
     text = decoded.unicode_markup or ""
     if "\0" in text or decoded.contains_replacement_characters:
+        line = re.split("[\0\ufffd]", text, maxsplit=1)[0].count("\n") + 1
         raise InputError(
-            f"{name} holds NUL or other bytes that are not text, and is not an xlsx or Parquet file. "
-            "Save it as CSV in UTF-8."
+            f"Line {line} of {name} holds NUL or other bytes that are not text. Save the table as CSV in UTF-8, "
+            "xlsx or Parquet."
         )
     if decoded.original_encoding != "utf-8":
         notes.append(f"The encoding is {decoded.original_encoding}.")

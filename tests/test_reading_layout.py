@@ -1,0 +1,207 @@
+"""Text files: encodings, separators, headers and rows that are not data."""
+
+import csv
+import gzip
+import io
+
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tracked_harness.data.hashing import column_hashes
+from tracked_harness.data.reading import find_column, read_table
+from tracked_harness.errors import InputError
+from tracked_harness.spec import ReadOptions
+
+CLEAN = "town,mass,count,kind\nZürich,1.5,1200,a\nSan José,22.25,7,b\nZürich,3.75,31000,a\n"
+VALUES = {
+    "town": ["Zürich", "San José", "Zürich"],
+    "mass": [1.5, 22.25, 3.75],
+    "count": [1200, 7, 31000],
+    "kind": ["a", "b", "a"],
+}
+SEMICOLONS = CLEAN.replace(",", ";")
+FORMS = {
+    "clean": CLEAN,
+    "semicolons": SEMICOLONS,
+    "tabs": CLEAN.replace(",", "\t"),
+    "pipes": CLEAN.replace(",", "|"),
+    "aligned with spaces": CLEAN.replace(",", "   ").replace("San José", '"San José"'),
+    "separator line": "sep=;\n" + SEMICOLONS,
+    "decimal commas": SEMICOLONS.replace(".", ","),
+    "thousands commas": CLEAN.replace("1200", '"1,200"').replace("31000", '"31,000"'),
+    "thousands points": SEMICOLONS.replace(".", ",").replace("1200", "1.200").replace("31000", "31.000"),
+    "thousands spaces": CLEAN.replace("31000", "31\u00a0000"),
+    "byte order mark": CLEAN.encode("utf-8-sig"),
+    "windows-1252": CLEAN.encode("cp1252"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "decomposed accent": CLEAN.replace("ü", "u\u0308", 1),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "no final line end": CLEAN.rstrip(),
+    "spaces around cells": CLEAN.replace(",", " , "),
+    "spaces around quotes": CLEAN.replace(",b", ', "b" '),
+    "empty rows": "\n" + CLEAN.replace("b\n", "b\n\n   \n") + ",,,\n\n",
+    "empty column": CLEAN.replace("\n", ",\n"),
+    "separator after the data only": CLEAN.replace("a\n", "a,\n"),
+    "title": "Towns, by kind\n\n" + CLEAN,
+    "title that is the target": "Kind,,,\n,,,\n" + CLEAN,
+    "comments": "# Exported: 2024-01-31\n# Source: survey\n" + CLEAN,
+}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, target="kind", **options):
+        path = tmp_path / "towns.dat"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_table(path, ReadOptions(**options), target)
+
+    return read
+
+
+@pytest.mark.parametrize("target", [" KIND ", "last", "3"])
+@pytest.mark.parametrize("form", FORMS)
+def test_every_way_of_saving_gives_the_same_table(read, form, target):
+    table = read(FORMS[form], target)
+    assert table.frame.to_dict("list") == VALUES
+    assert table.kinds == {"town": "category", "mass": "number", "count": "number", "kind": "category"}
+    assert (table.target, table.has_header) == ("kind", True)
+    assert column_hashes(table.frame) == column_hashes(pd.DataFrame(VALUES))
+
+
+def test_notes_say_what_was_decided_and_quote_no_cell(read):
+    notes = read(("Survey\n" + FORMS["thousands points"].replace(";7;", ";?;")).encode("cp1252")).notes
+    assert notes == (
+        "The encoding is cp1252.",
+        "The separator is the semicolon.",
+        "Skipped 1 title line above the table.",
+        "Read '?' as missing in 1 cell of 'count'.",
+        "Read the comma as the decimal mark in 'mass'.",
+        "Removed thousands marks in 'count'.",
+    )
+    assert read(CLEAN).notes == ()
+
+
+@pytest.mark.parametrize(("target", "name"), [("last", "column_3"), ("1", "column_1"), (None, None)])
+def test_a_file_without_a_header_loses_no_row(read, target, name):
+    table = read(CLEAN.split("\n", 1)[1], target)
+    assert table.frame["column_1"].tolist() == [1.5, 22.25, 3.75]
+    assert (table.target, table.has_header) == (name, False)
+
+
+@pytest.mark.parametrize("header", ["", "fold\n", "fold number\n"])
+def test_a_column_of_fold_numbers_needs_no_header(read, header):
+    assert read(header + "0\n1\n2\n0\n", None).frame.iloc[:, 0].tolist() == [0, 1, 2, 0]
+
+
+@pytest.mark.parametrize("content", ["red,cat\nblue,dog\ngreen,cow\n", "0,1,2\n0.5,0.7,1\n0.1,0.2,0\n"])
+def test_a_doubtful_first_row_is_left_to_the_user(read, content):
+    with pytest.raises(InputError, match=r"line 1 of towns.dat.*--header or --no-header"):
+        read(content, "last")
+    assert len(read(content, "last", header=True).frame) == 2
+    assert len(read(content, "last", header=False).frame) == 3
+
+
+def test_a_column_named_with_digits_wins_over_the_position(read):
+    assert read("a,b,0\n1,2,3\n4,5,6\n", "0", header=True).target == "0"
+
+
+def test_a_position_counts_the_empty_columns_of_the_file(read):
+    table = read("5,,7,1\n6,,9,0\n", "2")
+    assert table.frame[table.target].tolist() == [7, 9]
+
+
+def test_a_label_given_as_the_target_is_not_taken_for_the_header(read):
+    with pytest.raises(InputError, match="seems to have no header"):
+        read("1.5,a\n2.5,b\n3.5,b\n", "b")
+
+
+def test_a_target_may_share_its_name_with_a_label(read):
+    assert read("size,spam\n4,spam\n9,ham\n", "spam").frame["spam"].tolist() == ["spam", "ham"]
+
+
+def test_unnamed_and_empty_columns_and_rows_without_a_target_stay(read):
+    table = read(",note,kind\n0,,a\n1,,\n2,,b\n")
+    assert table.kinds == {"column_0": "number", "note": "empty", "kind": "category"}
+    assert table.frame["kind"].isna().tolist() == [False, True, False]
+
+
+LONG = "town,x,y,kind\n" + "".join(f"t{n % 2},{n}.5,{10 * n},k{n % 2}\n" for n in range(1, 7))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        (" \n\n", "is empty"),
+        ("x,kind\n", "no rows"),
+        ("x,kind\n1,a\n\n2,b,c\n3,a\n", r"Line 4 of towns.dat has 3 cells, but the header has 2.*--separator"),
+        ("x,y,kind\n1,2,a\n2,b\n3,4,a\n", "Line 3 of towns.dat has 2 cells"),
+        ('x,kind\n1,a\n2,"b\n3,a\n4,b\n', "quote that opens on line 3"),
+        ('x,kind\n1,"a\n2,"b"\n3,a\n', "quote that opens on line 2"),
+        ('x,y,kind\n1,2,"a\nb"\n3,4,c\n5,oops,c\n', "'oops' on line 5"),
+        ("x,x,kind\n1,2,a\n", "named 'x', at positions 0 and 1"),
+        ("x,kinds\n1,a\n", "Did you mean 'kinds'"),
+        ("x,kind\nu,a\nx,kind\nv,b\n", "names appear again on line 3"),
+        (LONG + "Total,24,210,\n", "'Total' on line 8.*totals row"),
+        (LONG + ",24,210,\n", "line 8 of towns.dat are the totals"),
+        (LONG + "Mean,4,35,\n", "'Mean' on line 8"),
+        (LONG + "Source: a survey,,,\n", "line 8.*a note"),
+        (LONG.replace("kind\n", "kind\nTotal,24,210,\n"), "'Total' on line 2"),
+        (LONG.replace("kind\n", "kind\n,mm,kg,\n"), "'mm' on line 2.*units"),
+        ("<!DOCTYPE html><p>Sign in</p>", "web page"),
+        (b"\x89PNG\0\0\0", "not text"),
+        (gzip.compress(CLEAN.encode())[:-9], "damaged or incomplete gzip"),
+        (b"PK\x03\x04junk", "not a workbook"),
+        (b"PAR1\x15junk", "damaged or incomplete Parquet"),
+    ],
+)
+def test_a_broken_file_is_refused_with_its_cause(read, content, message):
+    with pytest.raises(InputError, match=message):
+        read(content)
+
+
+def test_a_label_called_total_can_be_kept(read):
+    assert len(read(LONG + "Total,2,3,k0\n", text="town").frame) == 7
+
+
+def test_the_separator_can_be_given(read):
+    assert read("x:kind\n1:a\n", separator=":").frame.to_dict("list") == {"x": [1], "kind": ["a"]}
+    with pytest.raises(InputError, match="--separator"):
+        read(CLEAN, separator="::")
+
+
+def test_columns_are_found_forgivingly_but_never_guessed():
+    assert find_column(" churn", ["id", "Churn"], "customers.csv") == "Churn"
+    assert find_column("a", ["A", "a"], "customers.csv") == "a"
+    with pytest.raises(InputError, match=r"^Column 'churn_' is not in customers.csv. Did you mean 'Churn'\?$"):
+        find_column("churn_", ["id", "Churn"], "customers.csv")
+    with pytest.raises(InputError, match="could be any of 'AB', 'Ab'"):
+        find_column("ab", ["AB", "Ab"], "customers.csv")
+
+
+@settings(derandomize=True, max_examples=60, deadline=None, database=None)
+@given(
+    rows=st.lists(
+        st.tuples(
+            st.floats(allow_nan=False),
+            st.integers(-(2**63), 2**63 - 1),
+            st.text('aé字,;"\t\n ', max_size=6).map("<{}>".format),
+        ),
+        min_size=1,
+        max_size=4,
+    ),
+    separator=st.sampled_from(",;\t|"),
+    line_end=st.sampled_from(["\n", "\r\n"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+)
+def test_what_the_csv_module_writes_is_read_back_exactly(tmp_path_factory, rows, separator, line_end, encoding):
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator, lineterminator=line_end).writerows([("x", "n", "kind"), *rows])
+    path = tmp_path_factory.getbasetemp() / "written.csv"
+    path.write_bytes(text.getvalue().encode(encoding))
+    frame = read_table(path, ReadOptions(decimal="."), "kind").frame
+    assert list(frame.itertuples(index=False, name=None)) == rows
