@@ -97,12 +97,20 @@ def test_a_column_of_fold_numbers_needs_no_header(read, header):
     assert read(header + "0\n1\n2\n0\n", None).frame.iloc[:, 0].tolist() == [0, 1, 2, 0]
 
 
-@pytest.mark.parametrize("content", ["red,cat\nblue,dog\ngreen,cow\n", "0,1,2\n0.5,0.7,1\n0.1,0.2,0\n"])
-def test_a_doubtful_first_row_is_left_to_the_user(read, content):
+@pytest.mark.parametrize(
+    ("content", "target"),
+    [
+        ("red,cat\nblue,dog\ngreen,cow\n", "last"),
+        ("0,1,2\n0.5,0.7,1\n0.1,0.2,0\n", "last"),
+        ("2019,kind\n" + "1.5,a\n2.5,b\n" * 5, "last"),
+        ("town,2019\nOslo,5\nLima,7\n", "2019"),
+    ],
+)
+def test_a_doubtful_first_row_is_left_to_the_user(read, content, target):
     with pytest.raises(InputError, match=r"line 1 of towns.dat.*--header or --no-header"):
-        read(content, "last")
-    assert len(read(content, "last", header=True).frame) == 2
-    assert len(read(content, "last", header=False).frame) == 3
+        read(content, target)
+    assert len(read(content, target, header=True).frame) == content.count("\n") - 1
+    assert len(read(content, "last", header=False).frame) == content.count("\n")
 
 
 def test_a_column_named_with_digits_wins_over_the_position(read):

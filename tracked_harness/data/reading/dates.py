@@ -74,7 +74,7 @@ def _day(text: str, order: str) -> date | None:
     numbers = re.findall("[0-9]+", text)
     if not numbers:
         return None
-    if named := re.search("|".join(_MONTHS), text.lower()):
+    if named := re.search("|".join(_MONTHS), text.casefold()):
         month = str(_MONTHS.index(named[0]) + 1)
         year, day = [*(numbers if len(numbers[0]) == 4 else numbers[::-1]), "1"][:2]
     elif len(numbers[0]) == 4:
@@ -90,7 +90,7 @@ def _day(text: str, order: str) -> date | None:
 
 def _time_of_day(text: str) -> np.timedelta64:
     """The time since midnight in UTC."""
-    found = re.fullmatch(_CLOCK, text.lower())
+    found = re.fullmatch(_CLOCK, text.casefold())
     if not found:
         return np.timedelta64(0, "us")
     hour, minute, second, _, _, _, zone_hours, zone_minutes = (int(p) if p.isdigit() else 0 for p in found.groups(""))

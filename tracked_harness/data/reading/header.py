@@ -8,7 +8,7 @@ from itertools import pairwise, zip_longest
 
 from tracked_harness.data.reading.dates import DATE
 from tracked_harness.data.reading.missing import MARKERS
-from tracked_harness.data.reading.names import folded, is_name, tidy
+from tracked_harness.data.reading.names import folded, is_name, is_position, tidy
 from tracked_harness.data.reading.raw import Places
 from tracked_harness.errors import InputError
 from tracked_harness.spec import ReadOptions
@@ -62,6 +62,8 @@ def find_start(head: Rows, places: Places, wanted: Wanted) -> Start:
         top = next((index for index in range(len(rows)) if not _is_title(rows, index, width)), 0)
     if has_header is None:
         has_header = _holds_names(rows[top], rows[top + 1 :], {*MARKERS, *wanted.options.missing})
+        if not has_header and _is_named_in_digits(wanted.target, rows[top]):
+            has_header = None
     if has_header is None:
         has_header = wanted.header_if_unsure
     if has_header is None:
@@ -76,6 +78,11 @@ def find_start(head: Rows, places: Places, wanted: Wanted) -> Start:
         notes.append("There is no header, so columns are named by position.")
     names = [tidy(cell) for cell in rows[top]] if has_header else [""] * len(rows[top])
     return Start(names, has_header, top + has_header, notes)
+
+
+def _is_named_in_digits(target: str | None, row: Sequence[str]) -> bool:
+    """A target such as 2020 is no position in a narrow table, so the row that holds it may be the header."""
+    return target is not None and is_position(target) and int(target) >= len(row) and target.strip() in row
 
 
 def _is_value(cell: str) -> bool:
@@ -137,7 +144,8 @@ def _holds_names(first: Sequence[str], below: Rows, markers: set[str]) -> bool |
         elif len(set(cells)) * 5 <= len(cells):
             new_above_levels += 1
     if values_above_values:
-        return None if words_above_values or _could_be_numbered_names(values_above_values) else False
+        has_names = words_above_values or new_above_levels > recurring
+        return None if has_names or _could_be_numbered_names(values_above_values) else False
     if words_above_values:
         return True if words_above_values + new_above_levels > recurring else None
     if recurring > max(new_above_levels, len(first[:_JUDGED_COLUMNS]) / 2):

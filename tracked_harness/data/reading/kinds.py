@@ -44,7 +44,7 @@ class ColumnReader:
     def read(self, name: str, column: RawColumn, *, as_written: bool, nominal: bool, expected: Kind | None) -> Typed:
         """`expected` is the column's kind in the table that this one must resemble."""
         notes: list[str] = []
-        expected = None if expected == "empty" else expected
+        expected = None if expected == "empty" or (as_written and expected not in _LABELS) else expected
         typed = None
         if isinstance(column, pd.Series):
             typed = self._from_dtype(name, column, notes)

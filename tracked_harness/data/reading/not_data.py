@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
+from pandas.api.extensions import ExtensionArray
 
 from tracked_harness.data.reading.raw import Places, RawColumn, RawTable
 from tracked_harness.data.table import Kind
@@ -60,30 +61,34 @@ def refuse_repeated_header(raw: RawTable) -> None:
     )
 
 
-def refuse_summary_row(frame: pd.DataFrame, kinds: dict[str, Kind], as_written: set[str], places: Places) -> None:
-    if len(frame) >= 3:
-        _refuse_final_summary(frame, kinds, as_written, places.of(len(frame) - 1))
-        _refuse_final_summary(frame.iloc[::-1], kinds, as_written, places.of(0))
+def refuse_summary_row(columns: dict[str, pd.Series], kinds: dict[str, Kind], kept: set[str], places: Places) -> None:
+    """Looks at the last row and the first. `kept` names the columns whose labels the user vouches for."""
+    if len(places.numbers) >= 3:
+        for row, step in ((-1, 1), (0, -1)):
+            arrays = {name: column.array[::step] for name, column in columns.items()}
+            _refuse_final_summary(arrays, kinds, kept, places.of(row))
 
 
-def _refuse_final_summary(frame: pd.DataFrame, kinds: dict[str, Kind], as_written: set[str], where: str) -> None:
-    last = {name: column.iloc[-1] for name, column in frame.items()}
+def _refuse_final_summary(
+    arrays: dict[str, ExtensionArray], kinds: dict[str, Kind], kept: set[str], where: str
+) -> None:
+    last = {name: values[-1] for name, values in arrays.items()}
     filled = [name for name, value in last.items() if not pd.isna(value)]
     labels = [name for name in filled if kinds[name] in ("category", "text")]
-    numbers = [frame[name].to_numpy() for name in filled if kinds[name] == "number"]
+    numbers = [np.asarray(arrays[name]) for name in filled if kinds[name] == "number"]
     for name in labels:
         is_summary = (
             _TOTAL.fullmatch(last[name])
             or (_AVERAGE.fullmatch(last[name]) and any(map(_ends_in_mean, numbers)))
             or (filled == list(last)[:1] and len(last) > 2 and " " in last[name])
         )
-        if is_summary and name not in as_written and (frame[name] == last[name]).sum() == 1:
+        if is_summary and name not in kept and (arrays[name] == last[name]).sum() == 1:
             raise InputError(
                 f"Column {quoted(name)} has {quoted(last[name])} on {where}, which looks like a totals row or a note. "
                 f"Remove that row, or pass --text {quoted(name)} if it is data."
             )
     sums = sum(map(_ends_in_sum, numbers))
-    if (sums > max(1, len(numbers) / 2) or (sums == len(filled) == 1 < len(last))) and not as_written & {*labels}:
+    if (sums > max(1, len(numbers) / 2) or (sums == len(filled) == 1 < len(last))) and not kept & {*labels}:
         raise InputError(
             f"The numbers on {where} are the totals of the other rows. Remove that row, or move it away from the "
             "edge of the table if it is data."

@@ -40,7 +40,6 @@ def read_table(source: Any, options: ReadOptions, target: str | None, like: Tabl
     columns: dict[str, pd.Series] = {}
     kinds: dict[str, Kind] = {}
     for position, name in names.items():
-        # Each column's cells are let go as soon as it is typed, which keeps the peak of memory low.
         columns[name], kinds[name] = reader.read(
             name,
             raw.columns.pop(position),
@@ -48,10 +47,12 @@ def read_table(source: Any, options: ReadOptions, target: str | None, like: Tabl
             nominal=position in raw.declared_labels,
             expected=like.kinds.get(name) if like else None,
         )
-    pa.default_memory_pool().release_unused()
-    frame = pd.DataFrame(columns, copy=False)
+        if len(raw.places.numbers) > 100_000:
+            # Arrow would keep the memory of the cells that were just typed.
+            pa.default_memory_pool().release_unused()
     if raw.hand_made and target is not None:
-        not_data.refuse_summary_row(frame, kinds, as_written, raw.places)
+        not_data.refuse_summary_row(columns, kinds, as_written, raw.places)
+    frame = pd.DataFrame(columns, copy=False)
     return Table(frame, kinds, target, location, (*raw.notes, *reader.notes()), raw.has_header)
 
 

@@ -33,9 +33,8 @@ def read_workbook(content: bytes, name: str, wanted: Wanted) -> RawTable:
         if content.startswith(b"PK"):
             _enforce_unpacked_size(content, name)
         # Newer versions announce a change to merged ranges, which are not used, and older ones lack the setting.
-        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-            book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        with book:
+        quietly = warnings.catch_warnings(action="ignore", category=DeprecationWarning)
+        with quietly, CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
             titles = _named_sheets(book.sheet_names, name, wanted.options.sheet)
             sheets = {title: _load(book.get_sheet_by_name(title)) for title in titles}
     except (CalamineError, zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError):
