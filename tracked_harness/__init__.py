@@ -1,0 +1,51 @@
+"""Compare algorithms on identical splits, get an honest verdict, and keep the proof in MLflow."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from tracked_harness.errors import HarnessError, InputError, RecordError, StoreError
+from tracked_harness.version import __version__
+
+if TYPE_CHECKING:
+    from tracked_harness.algorithms.algorithm import function
+    from tracked_harness.api import compare, compare_studies, refit, replay, resume, verify
+    from tracked_harness.audit.signing import decide, export
+    from tracked_harness.metrics.resolve import metric
+    from tracked_harness.resampling.splitters import (
+        Bootstrap,
+        Forward,
+        Holdout,
+        KFold,
+        KFoldCrossValidation,
+        LeaveOneOut,
+    )
+    from tracked_harness.study.loading import load
+    from tracked_harness.study.view import Study
+
+__all__ = [
+    "Bootstrap", "Forward", "HarnessError", "Holdout", "InputError", "KFold", "KFoldCrossValidation", "LeaveOneOut",
+    "RecordError", "StoreError", "Study", "__version__", "compare", "compare_studies", "decide", "export", "function",
+    "load", "metric", "refit", "replay", "resume", "verify",
+]  # fmt: skip
+
+# Imported on first use, so that `--help` and the workers load only what they need.
+_HOMES = {
+    "algorithms.algorithm": ("function",),
+    "api": ("compare", "compare_studies", "refit", "replay", "resume", "verify"),
+    "audit.signing": ("decide", "export"),
+    "metrics.resolve": ("metric",),
+    "resampling.splitters": ("Bootstrap", "Forward", "Holdout", "KFold", "KFoldCrossValidation", "LeaveOneOut"),
+    "study.loading": ("load",),
+    "study.view": ("Study",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -31,4 +31,6 @@ def suggestion(given: object, choices: Iterable[str]) -> str:
     """The sentence that follows "X is unknown": the nearest choice, or else all of them."""
     by_folded = {choice.casefold(): choice for choice in choices}
     close = difflib.get_close_matches(str(given).strip().casefold(), by_folded, n=1)
-    return f"Did you mean {quoted(by_folded[close[0]])}?" if close else f"Choose from {listing(by_folded.values(), 20)}."
+    return (
+        f"Did you mean {quoted(by_folded[close[0]])}?" if close else f"Choose from {listing(by_folded.values(), 20)}."
+    )

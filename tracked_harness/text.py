@@ -59,6 +59,10 @@ def without_secrets(text: str) -> str:
     return _URL_QUERY.sub(r"\1", _URL_LOGIN.sub("", text))
 
 
+def is_secret(setting: object) -> bool:
+    return bool(re.search(r"(^|_)(password|secret|token|api_?key|access_?key|credentials?)$", str(setting), re.I))
+
+
 def markdown(text: object) -> str:
     """Character references stay text in every Markdown dialect, inside tables and links too."""
     special = r"[\\`*\[\]<>|&~$#!@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\."

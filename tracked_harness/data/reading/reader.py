@@ -1,6 +1,8 @@
 """From any source to a Table: choose the format, name the columns, type them."""
 
 import os
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,18 +13,20 @@ from tracked_harness.data.reading import not_data, sources, typed_formats, workb
 from tracked_harness.data.reading.delimited import read_delimited
 from tracked_harness.data.reading.header import Wanted
 from tracked_harness.data.reading.kinds import ColumnReader
-from tracked_harness.data.reading.names import column_names, find_column, find_target, folded
+from tracked_harness.data.reading.names import column_names, find_column, find_target, folded, matching
 from tracked_harness.data.reading.raw import RawTable
 from tracked_harness.data.table import Kind, Table
 from tracked_harness.errors import InputError
 from tracked_harness.spec import ReadOptions
 
 
-def read_table(source: Any, options: ReadOptions, target: str | None, like: Table | None = None) -> Table:
+def read_table(
+    source: Any, options: ReadOptions, target: str | None, like: Table | None = None, dropped: Sequence[str] = ()
+) -> Table:
     """Read a path, a URL, a DataFrame, a 2-D array or a list of rows.
 
     `target` is a column's name, "last", a position in digits, or None. With `like`, columns take the names and
-    kinds that they have in that table.
+    kinds that they have in that table. A column in `dropped` never stops the reading.
     """
     raw, location = _load(source, Wanted(options, target, like.has_header if like else None))
     if raw.hand_made:
@@ -40,13 +44,16 @@ def read_table(source: Any, options: ReadOptions, target: str | None, like: Tabl
     columns: dict[str, pd.Series] = {}
     kinds: dict[str, Kind] = {}
     for position, name in names.items():
-        columns[name], kinds[name] = reader.read(
-            name,
-            raw.columns.pop(position),
-            as_written=name in as_written,
-            nominal=position in raw.declared_labels,
-            expected=like.kinds.get(name) if like else None,
-        )
+        read = partial(reader.read, name, raw.columns.pop(position), nominal=position in raw.declared_labels)
+        try:
+            columns[name], kinds[name] = read(
+                as_written=name in as_written, expected=like.kinds.get(name) if like else None
+            )
+        except InputError:
+            if not matching(name, dropped):
+                raise
+            columns[name], kinds[name] = read(as_written=True, expected=None)
+        del read
         if len(raw.places.numbers) > 100_000:
             # Arrow would keep the memory of the cells that were just typed.
             pa.default_memory_pool().release_unused()

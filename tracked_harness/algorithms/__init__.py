@@ -1,0 +1,1 @@
+"""What can be compared, and how one fit is made."""

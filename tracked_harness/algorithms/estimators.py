@@ -1,0 +1,90 @@
+"""The few estimators that scikit-learn lacks. A saved model carries this file with it."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
+from sklearn.utils import check_random_state
+from sklearn.utils.metaestimators import available_if
+
+from tracked_harness.algorithms.preparation import as_labels
+
+
+class RandomGuess(BaseEstimator):
+    """Guesses among the distinct training labels or values."""
+
+    def __init__(self, random_state: int | None = None) -> None:
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        self.choices_ = np.unique(y)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        return check_random_state(self.random_state).choice(self.choices_, len(X))
+
+
+class NumberedLabels(ClassifierMixin, BaseEstimator):
+    """For classifiers such as XGBoost's, which take only the labels 0, 1, 2 ... with none left out."""
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator = estimator
+
+    def fit(self, X: Any, y: Any) -> Self:
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        self.estimator_ = clone(self.estimator).fit(X, codes)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self.classes_[self.estimator_.predict(X)]
+
+    @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return self.estimator_.predict_proba(X)
+
+
+class RawRows(TransformerMixin, BaseEstimator):
+    """The first step of a saved model: gives raw rows the types that the study's table had."""
+
+    def __init__(
+        self, kinds: dict[str, str], missing: dict[str, list[str]], layout: str, categorical: list[str]
+    ) -> None:
+        self.kinds = kinds
+        self.missing = missing
+        self.layout = layout
+        self.categorical = categorical
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        return self
+
+    def transform(self, X: Any) -> Any:
+        raw = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X, columns=list(self.kinds))
+        typed = pd.DataFrame({name: self._typed(name, raw[name]) for name in self.kinds})
+        return in_layout(typed, self.layout)
+
+    def _typed(self, name: str, values: pd.Series) -> pd.Series:
+        kind = self.kinds[name]
+        cells = pd.Series(as_labels(values), index=values.index)
+        is_missing = cells.isin(["", *self.missing[name]])
+        if name in self.categorical:
+            return values.mask(is_missing).astype("category")
+        if kind in ("number", "boolean") and values.dtype.kind in "biuf":
+            return values.mask(is_missing) if is_missing.any() else values
+        cells = cells.mask(is_missing)
+        try:
+            if kind == "date":
+                return pd.to_datetime(cells, utc=True, format="ISO8601").dt.tz_localize(None)
+            if kind == "boolean":
+                return cells.map(lambda cell: {"true": 1, "false": 0}.get(str(cell).casefold(), cell)).astype(float)
+            return cells.astype(float) if kind == "number" else cells.infer_objects()
+        except ValueError as error:
+            raise ValueError(f"Column {name!r} takes a {kind} (as in 1234.5 or 2024-03-31): {error}") from None
+
+
+def in_layout(frame: pd.DataFrame, layout: str) -> Any:
+    """The features in the form that the user gave them."""
+    return frame if layout == "frame" else frame.to_numpy() if layout == "array" else frame.iloc[:, 0].to_numpy()

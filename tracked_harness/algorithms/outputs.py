@@ -1,0 +1,69 @@
+"""Gets predictions out of a fitted model, checks them, and lines them up with the study's classes."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.pipeline import Pipeline
+
+from tracked_harness.data.rows import Rows
+from tracked_harness.metrics.base import Prediction
+from tracked_harness.text import counted
+
+# Slow to ask twice, and their label is by definition the likeliest class.
+_PREDICTS_LIKELIEST = (RandomForestClassifier, ExtraTreesClassifier, HistGradientBoostingClassifier)
+
+
+class BadPredictions(ValueError):
+    pass
+
+
+def predict(model: Any, inputs: Any, count: int, rows: Rows) -> Prediction:
+    while type(model) is Pipeline:
+        inputs = model[:-1].transform(inputs) if len(model) > 1 else inputs
+        model = model[-1]
+    if not rows.classes or not hasattr(model, "classes_"):
+        return Prediction(checked_values(model.predict(inputs), count, rows))
+    seen = checked_values(model.classes_, len(model.classes_), rows)
+    probabilities = decision = None
+    if hasattr(model, "predict_proba"):
+        given = _finite(model.predict_proba(inputs), (count, len(seen)), "probabilities")
+        if given.min() < -1e-6 or np.abs(given.sum(axis=1) - 1).max() > 1e-3:
+            raise BadPredictions("it returned probabilities that are negative or do not add up to 1")
+        probabilities = np.zeros((count, len(rows.classes)))
+        probabilities[:, seen] = given
+    if probabilities is not None and type(model) in _PREDICTS_LIKELIEST:
+        return Prediction(probabilities.argmax(axis=1).astype(np.int32), probabilities)
+    # Probabilities round to 0 and 1 at the ends, where the decision function still ranks.
+    if hasattr(model, "decision_function") and len(rows.classes) == len(seen) == 2:
+        decision = _finite(np.ravel(model.decision_function(inputs)), (count,), "decision values")
+        decision = decision if seen[1] else -decision
+    return Prediction(checked_values(model.predict(inputs), count, rows), probabilities, decision)
+
+
+def _finite(given: Any, shape: tuple[int, ...], what: str) -> np.ndarray:
+    values = np.array(given, dtype=float)
+    if values.shape != shape:
+        raise BadPredictions(f"it returned {what} of shape {values.shape}, not {shape}")
+    if not np.isfinite(values).all():
+        raise BadPredictions(f"it returned NaN or infinite {what}")
+    return values
+
+
+def checked_values(given: Any, count: int, rows: Rows) -> np.ndarray:
+    if given is None or np.isscalar(given):
+        raise BadPredictions(f"it returned {type(given).__name__}, not one prediction for each test row")
+    values = np.asarray(given) if hasattr(given, "__array__") else np.array(list(given), dtype=object)
+    values = values[:, 0] if values.ndim == 2 and values.shape[1] == 1 else values
+    if values.shape != (count,):
+        raise BadPredictions(f"it returned {counted(values.size, 'prediction')} for {counted(count, 'test row')}")
+    if pd.isna(values).any():
+        raise BadPredictions("it returned NaN or None as a prediction")
+    if not rows.classes:
+        return _finite(values, (count,), "predictions")
+    codes, labels = pd.factorize(values)
+    place = {label: position for position, label in enumerate(rows.classes)}
+    if any(label not in place for label in labels):
+        raise BadPredictions("it returned a prediction that is not one of the target's classes")
+    return np.array([place[label] for label in labels], dtype=np.int32)[codes]

@@ -1,0 +1,245 @@
+"""From what the user names or passes to algorithms that are ready to fit."""
+
+import hashlib
+import inspect
+import itertools
+import json
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.pipeline import Pipeline
+
+from tracked_harness import limits
+from tracked_harness.algorithms import catalogue
+from tracked_harness.algorithms.algorithm import Algorithm, AlgorithmInfo, Function
+from tracked_harness.algorithms.estimators import NumberedLabels
+from tracked_harness.algorithms.preparation import Preparation
+from tracked_harness.algorithms.recipe import Describer
+from tracked_harness.algorithms.search import build_search, count_inner_fits, is_search, last_step, wrap_inside
+from tracked_harness.data.dataset import Dataset
+from tracked_harness.errors import InputError, suggestion
+from tracked_harness.importing import import_object
+from tracked_harness.spec import AlgorithmSpec, Search, Spec, Task
+from tracked_harness.text import is_secret, quoted, shorten, without_secrets
+
+_SIMPLICITY = {"linear_model": 0, "naive_bayes": 0, "discriminant_analysis": 0, "dummy": 0, "tree": 1, "neighbors": 1}
+
+
+def load_entries(spec: Spec) -> list[tuple[AlgorithmSpec, Any]]:
+    """Each entry with its variants spelled out, beside the catalogue name, estimator or Function that it means."""
+    entries = spec.algorithms or [AlgorithmSpec(use=name) for name in catalogue.DEFAULTS]
+    count = sum(math.prod(map(len, entry.variants.values())) for entry in entries)
+    limits.enforce(count, limits.ALGORITHMS, "algorithms", "Turn variants into a search, which counts as one.")
+    return [(variant, load_entry(variant)) for entry in entries for variant in _variants(entry)]
+
+
+def _variants(entry: AlgorithmSpec) -> Iterator[AlgorithmSpec]:
+    for values in itertools.product(*entry.variants.values()):
+        chosen = dict(zip(entry.variants, values, strict=True))
+        suffix = " ".join(f"{name}={value}" for name, value in chosen.items())
+        name = f"{entry.name or _default_name(entry.use)} {suffix}".strip()
+        yield entry.model_copy(update={"name": name, "params": entry.params | chosen, "variants": {}})
+
+
+def _default_name(use: Any) -> str:
+    if isinstance(use, str):
+        return use.rpartition(":")[2]
+    thing = use.call if isinstance(use, Function) else last_step(use)
+    return getattr(thing, "__name__", type(thing).__name__)
+
+
+def load_entry(entry: AlgorithmSpec) -> Any:
+    thing = entry.use
+    if isinstance(thing, str) and ":" not in thing:
+        name = thing.strip().casefold().replace("_", "-")
+        if name not in catalogue.NAMES:
+            hint = suggestion(thing, catalogue.NAMES)
+            raise InputError(f"Unknown algorithm {quoted(thing)}. {hint} Your own is written module:name.")
+        return name
+    thing = import_object(thing) if isinstance(thing, str) else thing
+    try:
+        if isinstance(thing, type):
+            return thing(*entry.args, **entry.params)
+        if inspect.isfunction(thing) and _is_factory(thing):
+            thing = thing()
+    except Exception as error:
+        raise InputError(f"Cannot create {quoted(entry.name)}: {error}. Check its params.") from error
+    if isinstance(thing, Function):
+        return Function(thing.call, thing.args + entry.args, thing.kwargs | entry.params)
+    if hasattr(thing, "fit") and hasattr(thing, "predict"):
+        return thing
+    if callable(thing):
+        return Function(thing, entry.args, entry.params)
+    raise InputError(f"{quoted(entry.name)} is neither an estimator with fit and predict nor a function(train, test).")
+
+
+def _is_factory(call: Any) -> bool:
+    return not inspect.signature(call).parameters
+
+
+def implied_task(thing: Any) -> Task | None:
+    kind = thing.__sklearn_tags__().estimator_type if hasattr(thing, "__sklearn_tags__") else None
+    return "classification" if kind == "classifier" else "regression" if kind == "regressor" else None
+
+
+def resolve_algorithms(entries: list[tuple[AlgorithmSpec, Any]], spec: Spec, dataset: Dataset) -> list[Algorithm]:
+    """The baseline comes last, whether or not it was named."""
+    algorithms: dict[str, Algorithm] = {}
+    baseline = AlgorithmSpec(use=catalogue.BASELINE, name=catalogue.BASELINE)
+    for entry, thing in [*(pair for pair in entries if pair[0] != baseline), (baseline, catalogue.BASELINE)]:
+        algorithm = resolve_algorithm(entry, thing, spec, dataset)
+        if algorithm.name in algorithms:
+            raise InputError(
+                f"The name {quoted(algorithm.name)} is used twice, counting the baseline that always runs. "
+                "Rename one, as in -a other=module:name."
+            )
+        algorithms[algorithm.name] = algorithm
+    return list(algorithms.values())
+
+
+def resolve_algorithm(entry: AlgorithmSpec, thing: Any, spec: Spec, dataset: Dataset) -> Algorithm:
+    assert entry.name
+    task, named = dataset.rows.task, isinstance(thing, str)
+    is_reference = named and thing in (catalogue.BASELINE, "random")
+    prepared = False
+    if isinstance(thing, Function):
+        if entry.search:
+            raise InputError(f"{quoted(entry.name)} is a plain function, which cannot be searched. Use variants.")
+        model = core = thing
+    else:
+        search = entry.search
+        if named and spec.tune and not search and (grid := catalogue.named_grid(thing, task)):
+            grid = {name: values for name, values in grid.items() if name not in entry.params}
+            search = Search(grid=grid) if grid else None
+        penalised = search is not None or "alpha" in entry.params
+        model = core = _configured(catalogue.named_estimator(thing, task, penalised) if named else thing, entry, search)
+        if implied_task(model) not in (None, task):
+            raise InputError(f"{quoted(entry.name)} is not for {task}, which this study is. Replace it, or set --task.")
+        if task == "classification":
+            model = _with_numbered_labels(model)
+        prepared = not is_reference and _gets_preparation(model, named, entry, spec, dataset)
+        if prepared:
+            kinds: dict[str, str] = dict(dataset.summary.feature_kinds)
+            model = wrap_inside(
+                model, lambda bare: Pipeline([("prepare", Preparation(kinds)), ("model", bare)]), "model__"
+            )
+    describer = Describer()
+    innermost = _innermost(core)
+    info = AlgorithmInfo(
+        name=entry.name,
+        summary=_default_name(innermost) + (" (tuned)" if is_search(last_step(core)) else ""),
+        recipe=describer.describe(model),
+        params=_flat_params(core),
+        code=describer.code,
+        prepared=prepared,
+        simplicity=_simplicity(innermost),
+        is_reference=is_reference,
+        inner_fits=count_inner_fits(model),
+        reference=thing if named else entry.use if isinstance(entry.use, str) else None,
+        settings=_plain_settings(entry),
+    )
+    return Algorithm(info, model, _shared_steps(model))
+
+
+def _plain_settings(entry: AlgorithmSpec) -> dict[str, Any] | None:
+    settings = entry.model_dump(include={"params", "args", "search"}, exclude_defaults=True)
+    try:
+        text = json.dumps(settings, allow_nan=False)
+    except (TypeError, ValueError):
+        return None
+    has_secret = without_secrets(text) != text or any(map(is_secret, re.findall(r'"(\w+)":', text)))
+    return None if has_secret else json.loads(text)
+
+
+def with_model(info: AlgorithmInfo, model: Any) -> Algorithm:
+    """An algorithm from the record, described afresh so that changes in its code show."""
+    describer = Describer()
+    recipe = describer.describe(model)
+    return Algorithm(replace(info, recipe=recipe, code=describer.code), model, _shared_steps(model))
+
+
+def _configured(estimator: Any, entry: AlgorithmSpec, search: Search | None) -> Any:
+    known = list(estimator.get_params()) if hasattr(estimator, "get_params") else []
+
+    def path_of(name: str) -> str:
+        for path in (name, f"regressor__{name}"):
+            if path in known:
+                return path
+        raise InputError(f"{quoted(entry.name)} has no parameter {quoted(name)}. {suggestion(name, known)}")
+
+    try:
+        estimator = clone(estimator, safe=bool(known))
+    except Exception as error:
+        raise InputError(f"{quoted(entry.name)} cannot be copied for each fold: {error}") from error
+    if entry.params and (known or not isinstance(entry.use, type | str)):
+        estimator.set_params(**{path_of(name): value for name, value in entry.params.items()})
+    return build_search(estimator, search, path_of) if search else estimator
+
+
+def _with_numbered_labels(model: Any) -> Any:
+    if type(_innermost(model)).__module__.startswith("xgboost"):
+        return wrap_inside(model, NumberedLabels, "estimator__")
+    return model
+
+
+def _gets_preparation(model: Any, named: bool, entry: AlgorithmSpec, spec: Spec, dataset: Dataset) -> bool:
+    if entry.prepare is not None:
+        return entry.prepare
+    if named:
+        return True
+    while not isinstance(model, Pipeline) and (is_search(model) or isinstance(model, NumberedLabels)):
+        model = model.estimator
+    if isinstance(model, Pipeline) or not spec.prepare:
+        return False
+    return not all(
+        kind in ("number", "boolean") and np.isfinite(dataset.frame[name].to_numpy(dtype=float)).all()
+        for name, kind in dataset.summary.feature_kinds.items()
+    )
+
+
+def _innermost(model: Any) -> Any:
+    step = last_step(model)
+    if isinstance(step, TransformedTargetRegressor) and step.regressor is not None:
+        return _innermost(step.regressor)
+    return _innermost(step.estimator) if is_search(step) else step
+
+
+def _simplicity(estimator: Any) -> int:
+    package, _, rest = type(estimator).__module__.partition(".")
+    if package != "sklearn":
+        return 2
+    return 0 if type(estimator).__name__.startswith("LinearSV") else _SIMPLICITY.get(rest.partition(".")[0], 2)
+
+
+def _flat_params(model: Any) -> dict[str, str]:
+    if isinstance(model, Function):
+        params = {f"arg{place}": value for place, value in enumerate(model.args)} | model.kwargs
+    else:
+        params = model.get_params() if hasattr(model, "get_params") else {}
+    flat = {}
+    for name, value in itertools.islice(params.items(), 500):
+        if value is None or isinstance(value, str | int | float | np.generic):
+            text = "(hidden)" if isinstance(value, str) and is_secret(name) else without_secrets(str(value))
+        elif hasattr(value, "get_params") or name.endswith(("steps", "transformers")):
+            text = type(value).__name__
+        else:
+            text = json.dumps(Describer().describe(value))
+        flat[name] = shorten(text, 500)
+    return flat
+
+
+def _shared_steps(model: Any) -> str | None:
+    """A fingerprint of a Pipeline's first steps, if they are known to give every algorithm the same columns."""
+    if type(model) is not Pipeline or len(model.steps) < 2:
+        return None
+    describer = Describer()
+    text = json.dumps(describer.describe([step for _, step in model.steps[:-1]]))
+    if describer.code or '"random_state": null' in text or '"opaque"' in text:
+        return None
+    return hashlib.sha256(text.encode()).hexdigest()

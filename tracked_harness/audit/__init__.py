@@ -1,0 +1,1 @@
+"""Verifies, replays, exports and signs off a stored study."""

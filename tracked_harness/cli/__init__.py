@@ -1,0 +1,48 @@
+"""The command line. Commands import what they need when they run, so that `--help` is instant."""
+
+import os
+import signal
+import sys
+from typing import Any
+
+import click
+
+from tracked_harness.cli import audit, browse, run
+from tracked_harness.errors import HarnessError
+from tracked_harness.text import printable
+from tracked_harness.version import __version__
+
+
+class _Program(click.Group):
+    def invoke(self, context: click.Context) -> Any:
+        try:
+            return super().invoke(context)
+        except HarnessError as error:
+            click.echo(f"Error: {printable(error)}", err=True)
+            context.exit(error.exit_status)
+        except KeyboardInterrupt as interrupt:
+            click.echo(str(interrupt) or "Stopped.", err=True)
+            context.exit(128 + getattr(interrupt, "signal_number", signal.SIGINT))
+
+
+@click.group(cls=_Program, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, prog_name="tracked-harness")
+def main() -> None:
+    """Which algorithm should we use, and can we prove it?
+
+    \b
+    Start with:  tracked-harness run data.csv --target COLUMN
+    An ID is a study's run id, a unique prefix of it, or 'last'.
+    """
+    os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):  # a terminal that lacks a character must not lose the result
+            stream.reconfigure(errors="replace")
+
+
+for _command in (
+    *(run.run, run.resume, run.refit),
+    *(browse.list_studies, browse.show, browse.compare, browse.ui, browse.delete, browse.restore),
+    *(audit.verify, audit.replay, audit.export, audit.decide),
+):
+    main.add_command(_command)

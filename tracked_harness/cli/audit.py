@@ -1,0 +1,79 @@
+"""The auditor's commands."""
+
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from tracked_harness.cli import options
+from tracked_harness.text import printable
+
+
+def _report(outcome: Any, as_json: bool) -> None:
+    from tracked_harness.cli.output import print_json
+
+    print_json({"ok": outcome.ok, **asdict(outcome)}) if as_json else click.echo(str(outcome))
+    click.get_current_context().exit(int(not outcome.ok))
+
+
+@click.command()
+@options.study_id
+@options.data
+@click.option("--seal", metavar="HASH", help="The seal as you kept it, outside the store.")
+@options.output
+def verify(
+    study: str, data: str | None, final_test: str | None, seal: str | None, as_json: bool, tracking_uri: str | None
+) -> None:
+    """Check that a study or an export is whole, and that its numbers follow from its predictions."""
+    from tracked_harness.audit.verifying import verify_study
+    from tracked_harness.study.inputs import Inputs
+
+    _report(verify_study(study, Inputs(data or None, final=final_test), seal or None, tracking_uri), as_json)
+
+
+@click.command()
+@options.study_id
+@options.supplies
+@options.execution
+@options.output
+def replay(
+    study: str,
+    jobs: int | None,
+    timeout: float | None,
+    scheduler: str | None,
+    as_json: bool,
+    tracking_uri: str | None,
+    **supplies: Any,
+) -> None:
+    """Fit a study or an export again, and compare the predictions. Nothing is written."""
+    from tracked_harness.audit.replaying import replay_study
+    from tracked_harness.cli.output import ProgressBar
+
+    settings = options.given({"jobs": jobs, "timeout": timeout, "scheduler": scheduler})
+    with ProgressBar() as progress:
+        outcome = replay_study(study, options.supplied(**supplies), settings, tracking_uri, progress)
+    _report(outcome, as_json)
+
+
+@click.command()
+@options.study_id
+@click.option("--output", "-o", metavar="FILE", help="[study-ID.zip]")
+@options.store
+def export(study: str, output: str | None, tracking_uri: str | None) -> None:
+    """Write a study as one zip file that verify, show and replay accept without a store."""
+    from tracked_harness.audit import signing
+
+    click.echo(printable(signing.export(study, output, tracking_uri=tracking_uri)))
+
+
+@click.command()
+@options.study_id
+@click.option("--choose", required=True, metavar="NAME", help="The algorithm that you choose.")
+@click.option("--reason", default="", help="Why. Needed to go against the recommendation.")
+@options.store
+def decide(study: str, choose: str, reason: str, tracking_uri: str | None) -> None:
+    """Record who chose what, when and why."""
+    from tracked_harness.audit import signing
+
+    decision = signing.decide(study, choose, reason, tracking_uri=tracking_uri)
+    click.echo(f"Recorded: {decision}\nDecision hash: {decision.sha256}")

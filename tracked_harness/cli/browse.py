@@ -1,0 +1,154 @@
+"""The commands that look through a store and keep it tidy."""
+
+import re
+from itertools import islice
+from pathlib import Path
+
+import click
+
+from tracked_harness.cli import options
+from tracked_harness.errors import InputError
+from tracked_harness.text import counted, quoted
+
+
+@click.command("list")
+@click.option("--experiment", help="Only this experiment's.")
+@click.option("--data", metavar="FILE|HASH", help="Only those of this table, given as a file or the start of its hash.")
+@click.option("--target", metavar="COLUMN", default="last", help="Helps to read the file given with --data.")
+@click.option("--user", help="Only this user's.")
+@click.option("--status", type=click.Choice(["finished", "running", "killed", "failed"], case_sensitive=False))
+@click.option("--deleted", is_flag=True, help="Deleted studies too.")
+@click.option("--limit", type=click.IntRange(0), default=50, show_default=True, help="Studies a page; 0 for all.")
+@click.option("--page", type=click.IntRange(1), default=1, help="Which page.")
+@options.output
+def list_studies(
+    experiment: str | None,
+    data: str | None,
+    target: str,
+    user: str | None,
+    status: str | None,
+    deleted: bool,
+    limit: int,
+    page: int,
+    as_json: bool,
+    tracking_uri: str | None,
+) -> None:
+    """List studies, newest first."""
+    from tracked_harness.cli.output import print_json
+    from tracked_harness.report import content
+    from tracked_harness.report.terminal import Terminal
+    from tracked_harness.tracking import studies
+    from tracked_harness.tracking.store import Store
+
+    start, end, digest = (
+        (page - 1) * limit,
+        page * limit + 1 if limit else None,
+        _data_hash(data, target) if data else None,
+    )
+    with Store(tracking_uri) as store:
+        every = (
+            studies.list_studies(store, experiment, digest, user, status, deleted, min(end or 1000, 1000))
+            if store.exists
+            else ()
+        )
+        found = list(islice(every, start, end))
+    shown = found[: limit or None]
+    if as_json:
+        for study in shown:
+            print_json(vars(study))
+    elif shown:
+        Terminal().grid(content.studies(shown))
+    if not shown or len(found) > len(shown):
+        click.echo(
+            f"There are more: pass --page {page + 1}." if shown else f"No studies found in {store.name}.", err=True
+        )
+
+
+def _data_hash(data: str, target: str) -> str:
+    from tracked_harness.data.hashing import column_hashes, table_hash
+    from tracked_harness.data.reading import read_table
+    from tracked_harness.spec import ReadOptions
+
+    if re.fullmatch("[0-9a-f]+", data) and not Path(data).exists():
+        return data
+    return table_hash(column_hashes(read_table(data, ReadOptions(), target).frame))
+
+
+@click.command()
+@options.study_id
+@options.output
+def show(study: str, as_json: bool, tracking_uri: str | None) -> None:
+    """Show a study or an export: verdict, decisions, and what else was tried."""
+    from tracked_harness.cli.output import print_study
+    from tracked_harness.study.loading import load
+
+    print_study(load(study, tracking_uri), as_json, history=True)
+
+
+@click.command()
+@click.argument("studies", metavar="ID ID...", nargs=-1, required=True)
+@click.option("--metric", "-m", "metrics", multiple=True, help="Judge by these. [the first study's]")
+@options.output
+def compare(studies: tuple[str, ...], metrics: tuple[str, ...], as_json: bool, tracking_uri: str | None) -> None:
+    """One paired leaderboard over studies with the same data, target and splits."""
+    from tracked_harness.api import compare_studies
+    from tracked_harness.cli.output import print_study
+
+    print_study(compare_studies(studies, scoring=metrics, tracking_uri=tracking_uri), as_json)
+
+
+@click.command()
+@click.argument("study", metavar="[ID]", default="last")
+@click.option("--port", type=click.IntRange(1, 65535), help="[5000, or a free one]")
+@click.option("--browser/--no-browser", default=True, help="Open the link. [on]")
+@options.store
+def ui(study: str, port: int | None, browser: bool, tracking_uri: str | None) -> None:
+    """Open a study's leaderboard in MLflow's UI, starting that on 127.0.0.1 if need be."""
+    import webbrowser
+
+    from tracked_harness.study.stored import open_study
+    from tracked_harness.tracking.server import serving
+    from tracked_harness.tracking.views import leaderboard_link
+
+    with open_study(study, tracking_uri) as stored:
+        store, record = stored.in_store("open it in MLflow"), stored.record
+    with serving(store, port) as (address, wait):
+        link = leaderboard_link(store, stored.run.info.experiment_id, record, address)
+        click.echo(link)
+        if browser:
+            webbrowser.open(link)
+        if wait:
+            click.echo("MLflow's UI is running. Stop it with Ctrl-C.", err=True)
+            wait()
+
+
+def _set_deleted(study: str, tracking_uri: str | None, deleted: bool) -> tuple[str, str]:
+    from tracked_harness.study.environment import current_user
+    from tracked_harness.tracking import studies
+    from tracked_harness.tracking.store import Store
+
+    with Store(tracking_uri) as store:
+        run = studies.find_study(store, study, current_user(), deleted_too=not deleted)
+        if deleted and studies.seconds_silent(run) < studies.SILENCE_SECONDS:
+            raise InputError(
+                f"The study {quoted(run.info.run_name)} is running. Stop it first, or wait a minute if it has died."
+            )
+        return run.info.run_id, counted(studies.set_deleted(store, run, deleted), "run")
+
+
+@click.command()
+@options.study_id
+@options.store
+def delete(study: str, tracking_uri: str | None) -> None:
+    """Delete a study with its child runs. It can be restored."""
+    run_id, runs = _set_deleted(study, tracking_uri, deleted=True)
+    click.echo(f"Deleted {runs}. To undo: tracked-harness restore {run_id}")
+
+
+@click.command()
+@options.study_id
+@options.store
+def restore(study: str, tracking_uri: str | None) -> None:
+    """Bring back a deleted study with its child runs."""
+    run_id, runs = _set_deleted(study, tracking_uri, deleted=False)
+    click.echo(f"Restored {runs} of study {run_id}.")

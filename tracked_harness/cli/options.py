@@ -1,0 +1,79 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from tracked_harness.study.restoring import Supplied
+
+Decorator = Callable[[Any], Any]
+
+
+def together(*options: Decorator) -> Decorator:
+    def decorate(command: Any) -> Any:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+study_id = click.argument("study", metavar="ID")
+store = click.option("--tracking-uri", metavar="URI", help="The MLflow store. [MLFLOW_TRACKING_URI, else ./mlflow.db]")
+output = together(
+    click.option(
+        "--format",
+        "as_json",
+        type=click.Choice(["text", "json"]),
+        default="text",
+        callback=lambda context, option, value: value == "json",
+        help="json prints one object a line.",
+    ),
+    store,
+)
+execution = together(
+    click.option("--jobs", "-j", type=int, help="Worker processes. [every core, where that pays]"),
+    click.option("--timeout", type=float, metavar="SECONDS", help="An algorithm fails if one fit takes longer."),
+    click.option("--scheduler", metavar="ADDRESS", help="Run the fits on this Dask cluster."),
+)
+data = together(
+    click.option("--data", metavar="FILE", help="The study's table."),
+    click.option("--final-test", metavar="FILE", help="The study's final-test file, if it had one."),
+)
+supplies = together(
+    data,
+    click.option("--trust", multiple=True, metavar="MODULE", help="Allow this module to be imported for the record."),
+    click.option(
+        "--algorithm", "-a", "algorithms", multiple=True, metavar="[NAME=]MODULE:NAME", help="Supply an algorithm."
+    ),
+    click.option(
+        "--metric", "-m", "metrics", multiple=True, metavar="MODULE:NAME", help="Supply a metric of your own."
+    ),
+)
+shipping = together(
+    click.option("--register", metavar="NAME", help="Put the model in the Model Registry under this name."),
+    click.option("--allow-pickle", is_flag=True, default=None, help="Save with pickle a model that skops cannot save."),
+)
+
+
+def given(values: dict[str, Any]) -> dict[str, Any]:
+    """An empty value is one not given, which is how an MLproject leaves a parameter out."""
+    return {name: value for name, value in values.items() if value not in (None, (), "")}
+
+
+def split_name(text: str) -> tuple[str | None, str]:
+    """`NAME=what` gives both; `what` alone has no name."""
+    name, _, use = text.rpartition("=")
+    return name or None, use
+
+
+def supplied(
+    data: str | None, final_test: str | None, trust: Sequence[str], algorithms: Sequence[str], metrics: Sequence[str]
+) -> "Supplied":
+    from tracked_harness.study.inputs import Inputs
+    from tracked_harness.study.restoring import Supplied
+
+    named = {name or use.rpartition(":")[2]: use for name, use in map(split_name, algorithms)}
+    return Supplied(Inputs(data, final=final_test), named, metrics, trust)

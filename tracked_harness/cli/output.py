@@ -1,0 +1,77 @@
+"""Results on standard output; progress and notices on standard error."""
+
+import json
+from typing import TYPE_CHECKING, Any, Self
+
+import click
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+from tracked_harness.plan import Plan
+from tracked_harness.report.terminal import Terminal
+from tracked_harness.study.running import Observer
+from tracked_harness.study.view import Study
+from tracked_harness.text import counted
+
+if TYPE_CHECKING:
+    from tracked_harness.tracking.models import SavedModel
+
+
+class ProgressBar(Observer):
+    def __init__(self) -> None:
+        self._terminal = Terminal(stderr=True)
+        columns = (TextColumn("Fitting"), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
+        console = self._terminal.console
+        self._bar = Progress(
+            *columns, console=console, transient=True, disable=not console.is_terminal, refresh_per_second=4
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *raised: Any) -> None:
+        if self._bar.live.is_started:
+            self._bar.stop()
+
+    def started(self, plan: Plan, run_id: str | None, total: int, done: int) -> None:
+        scheme = plan.info.scheme
+        if run_id:
+            self.notice(
+                f"Study {run_id}: {counted(total - done, 'fit')} to make, on {scheme.label}, because {scheme.reason}."
+            )
+        self._task = self._bar.add_task("", total=total, completed=done)
+        self._bar.start()
+
+    def fitted(self) -> None:
+        self._bar.advance(self._task)
+
+    def notice(self, text: str) -> None:
+        self._terminal.say(text, wrap=False)
+
+
+def print_json(value: Any) -> None:
+    click.echo(json.dumps(value, allow_nan=False))
+
+
+def print_study(study: Study, as_json: bool, history: bool = False) -> None:
+    if as_json:
+        print_json(study.to_dict())
+        return
+    terminal = Terminal()
+    terminal.study(study.record)
+    for decision in study.decisions:
+        terminal.say(f"Decision: {decision}")
+    if history:
+        terminal.other_studies(study.record.plan, study.other_studies)
+    if study.model:
+        print_model(study.model)
+    if study.run_id:
+        terminal.say(f"Study: {study.run_id}", wrap=False)
+        terminal.say(f"Seal:  {study.seal}", wrap=False)
+    if study.url:
+        terminal.say("Leaderboard in MLflow ('tracked-harness ui' opens it):")
+        terminal.say(study.url, wrap=False)
+
+
+def print_model(model: "SavedModel") -> None:
+    registered = f", registered as {model.registered}" if model.registered else ""
+    Terminal().say(f"Model: {model.uri} ({model.algorithm}){registered}", wrap=False)

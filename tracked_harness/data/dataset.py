@@ -1,0 +1,178 @@
+"""From a typed table to features and rows, with each column's role decided."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from tracked_harness.data import screening
+from tracked_harness.data.hashing import column_hashes, table_hash
+from tracked_harness.data.reading import find_column
+from tracked_harness.data.rows import FINAL_TEST, NO_TARGET, SELECTION, Rows
+from tracked_harness.data.table import Kind, Table
+from tracked_harness.data.target import encode_target, guess_task
+from tracked_harness.errors import InputError
+from tracked_harness.findings import Finding
+from tracked_harness.spec import Spec, Task
+from tracked_harness.text import counted, listing, quoted
+
+Role = Literal["feature", "target", "group", "time", "identifier", "dropped"]
+Layout = Literal["frame", "array", "vector"]
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: Kind
+    role: Role
+    missing: int
+    sha256: str
+
+
+@dataclass(frozen=True)
+class DataSummary:
+    """How the table was understood. It holds no feature values."""
+
+    source: str
+    sha256: str
+    n_rows: int
+    target: str
+    task_reason: str
+    columns: tuple[Column, ...]
+    notes: tuple[str, ...]
+    layout: Layout
+    final_source: str | None = None
+    final_sha256: str | None = None
+
+    @property
+    def feature_kinds(self) -> dict[str, Kind]:
+        return {column.name: column.kind for column in self.columns if column.role == "feature"}
+
+    def columns_with(self, role: Role) -> list[str]:
+        return [column.name for column in self.columns if column.role == role]
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    frame: pd.DataFrame  # the user's rows, then those of a final-test file
+    rows: Rows
+    summary: DataSummary
+
+    @property
+    def features(self) -> pd.DataFrame:
+        return self.frame[list(self.summary.feature_kinds)]
+
+
+def stack(table: Table, final: Table | None) -> pd.DataFrame:
+    if final is None:
+        return table.frame
+    if absent := [name for name in table.frame if name not in final.frame]:
+        raise InputError(f"The final-test file lacks {listing(absent)}. It needs every column of the main table.")
+    return pd.concat([table.frame, final.frame[table.frame.columns]], ignore_index=True)
+
+
+def build_dataset(table: Table, final: Table | None, spec: Spec, layout: Layout, hint: Task | None) -> Dataset:
+    assert table.target is not None
+    frame, kind = stack(table, final), table.kinds[table.target]
+    task, reason = (spec.task, "you chose it") if spec.task else guess_task(table.frame[table.target], kind, hint)
+    rows = encode_target(frame[table.target], kind, task, spec.positive)
+
+    def find(name: str) -> str:
+        return find_column(name, list(frame.columns), table.source)
+
+    group, time = (find(name) if name else None for name in (spec.group, spec.time))
+    in_final = (np.arange(len(frame)) >= len(table.frame)) & (rows.role == SELECTION)
+    if final and not in_final.any():
+        raise InputError(f"No row of the final-test file has a value for {quoted(table.target)}. Add the answers.")
+    rows = replace(
+        rows,
+        role=np.where(in_final, FINAL_TEST, rows.role).astype(np.int8),
+        group=_number_levels(frame[group], rows, "--group", by_value=False) if group else None,
+        time=_rank_times(frame[time], table.kinds[time], rows) if time else None,
+    )
+    named: list[tuple[str | None, Role]] = [(group, "group"), (time, "time")]
+    named += [(find(name), "dropped") for name in spec.drop]
+    roles = _assign_roles(table, rows, {name: role for name, role in named if name}, set(map(find, spec.keep)))
+    hashes = column_hashes(table.frame)
+    missing = table.frame.isna().sum()
+    columns = tuple(Column(name, table.kinds[name], roles[name], int(missing[name]), hashes[name]) for name in frame)
+    summary = DataSummary(
+        table.source, table_hash(hashes), len(table.frame), table.target, reason, columns, table.notes, layout
+    )
+    if final:
+        summary = replace(summary, final_source=final.source, final_sha256=table_hash(column_hashes(final.frame)))
+    return Dataset(frame, rows, summary)
+
+
+def _number_levels(values: pd.Series, rows: Rows, option: str, by_value: bool) -> np.ndarray:
+    codes = pd.factorize(values, sort=by_value)[0]
+    if len(lacking := np.flatnonzero((codes < 0) & (rows.role != NO_TARGET))):
+        raise InputError(
+            f"The {option} column {quoted(values.name)} is empty in {counted(len(lacking), 'row')}, first at row "
+            f"position {lacking[0]}. Such rows cannot be placed in a split: fill them in or remove them."
+        )
+    return codes
+
+
+def _rank_times(values: pd.Series, kind: Kind, rows: Rows) -> np.ndarray:
+    if kind not in ("date", "number"):
+        raise InputError(
+            f"The --time column {quoted(values.name)} holds neither dates nor numbers, so its order is unknown. "
+            "Write its dates as 2024-03-31."
+        )
+    return _number_levels(values, rows, "--time", by_value=True)
+
+
+def _assign_roles(table: Table, rows: Rows, named: dict[str, Role], kept: set[str]) -> dict[str, Role]:
+    if table.target in named.keys() | kept:
+        raise InputError(f"{quoted(table.target)} is the target, so it cannot be grouped on, timed, dropped or kept.")
+    if clash := [name for name in kept if named.get(name) in ("dropped", "group")]:
+        raise InputError(f"{listing(clash)} cannot be both kept and dropped or grouped on. Choose one.")
+    roles: dict[str, Role] = {}
+    for name, values in table.frame.items():
+        if name == table.target:
+            roles[name] = "target"
+        elif name in kept:
+            roles[name] = "feature"
+        elif name in named:
+            roles[name] = named[name]
+        elif screening.is_identifier(values, table.kinds[name]):
+            roles[name] = "identifier"
+        elif screening.recodes_target(values, table.kinds[name], rows):
+            raise InputError(
+                f"[target-copy] Column {quoted(name)} is a copy or a recoding of the target {quoted(table.target)}, so "
+                "every score would be false. Leave it out with --drop, or use --keep if it is known in advance."
+            )
+        else:
+            roles[name] = "feature"
+    if "feature" not in roles.values():
+        others = [f"{name} ({role})" for name, role in roles.items() if role != "target"]
+        hint = f"Left out: {listing(others)}. --keep brings one back." if others else "Is --separator right?"
+        raise InputError(f"No column is left to predict from. {hint}")
+    return roles
+
+
+def data_findings(dataset: Dataset) -> list[Finding]:
+    findings = []
+    summary, rows = dataset.summary, dataset.rows
+    if identifiers := summary.columns_with("identifier"):
+        message = f"Left out of the features as row numbers or identifiers: {listing(identifiers)}."
+        findings.append(Finding("identifier", message, "If one is a real measurement, name it with --keep."))
+    if unlabelled := int((rows.role == NO_TARGET).sum()):
+        message = f"Left out {counted(unlabelled, 'row')} without a value for {quoted(summary.target)}."
+        findings.append(Finding("missing-target", message, "Check that such rows are not a special kind of case."))
+    features = summary.feature_kinds.items()
+    if copies := [name for name, kind in features if screening.recodes_target(dataset.frame[name], kind, rows)]:
+        message = f"Kept at your request, though a copy or a recoding of the target: {listing(copies)}."
+        findings.append(Finding("target-copy", message, "Use --drop unless it is known before the target is."))
+    if rows.group is None:
+        repeating = [
+            name
+            for name, kind in features
+            if screening.is_repeating_identifier(values := dataset.frame[name], kind) and not values.is_unique
+        ]
+        if repeating:
+            message = f"{listing(repeating)} looks like an identifier that repeats, so one entity can be on both sides."
+            findings.append(Finding("repeating-identifier", message, "To score on new entities, name it with --group."))
+    return findings

@@ -1,0 +1,1 @@
+"""From (algorithm, split) to a fit: in this process, in workers, or on a Dask cluster."""

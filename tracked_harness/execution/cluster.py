@@ -1,0 +1,101 @@
+"""Fits on a Dask cluster. Each Dask thread drives a worker process of ours, so a fit runs just as it does locally."""
+
+import sys
+import warnings
+from collections import deque
+from collections.abc import Generator, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+
+from tracked_harness.algorithms.fitting import Fit
+from tracked_harness.algorithms.recipe import is_local
+from tracked_harness.errors import HarnessError, InputError
+from tracked_harness.execution.job import Job, Task
+from tracked_harness.execution.pool import Dispatcher, Parcel, without_given_up
+
+_CONNECT_SECONDS = 5
+
+
+def active_client() -> Any:
+    if "distributed" not in sys.modules:
+        return None
+    try:
+        return sys.modules["distributed"].default_client()
+    except ValueError:
+        return None
+
+
+def connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("--scheduler needs Dask. Install this package with its 'dask' extra.") from None
+    try:
+        return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {address} ({error}). Check the address.") from error
+
+
+def pack_for_cluster(job: Job) -> Parcel:
+    """The cluster has no copy of the user's own modules, so their code travels with the job."""
+    folder = Path.cwd()
+    named = {path.partition(":")[0] for algorithm in job.algorithms.values() for path in algorithm.info.code}
+    with ExitStack() as stack:
+        for name, module in list(sys.modules.items()):
+            file = vars(module).get("__file__") if isinstance(module, type(sys)) else None
+            own = file and (name in named or Path(file).is_relative_to(folder)) and is_local(name)
+            if own and name == module.__name__ and name.partition(".")[0] not in ("tracked_harness", "__main__"):
+                cloudpickle.register_pickle_by_value(module)
+                stack.callback(cloudpickle.unregister_pickle_by_value, module)
+        parcel = Parcel.of(job)
+    return replace(parcel, buffers=[bytes(buffer) for buffer in parcel.buffers], folder="")
+
+
+def _hold(parcel: Parcel) -> Parcel:
+    return parcel
+
+
+def _run_task(parcel: Parcel, task: Task, timeout: float | None) -> tuple[list[Fit], dict[str, str]]:
+    dispatcher = Dispatcher(parcel, 1, timeout)
+    return list(dispatcher.run([task], keep_job=True)), dispatcher.given_up
+
+
+def count_threads(client: Any) -> int:
+    return max(1, sum(client.nthreads().values()))
+
+
+def run_on_cluster(
+    client: Any, parcel: Parcel, tasks: Sequence[Task], timeout: float | None
+) -> Generator[Fit, None, None]:
+    from distributed import as_completed
+
+    # Submitted, not scattered: the scheduler can then restore it when the workers that held it are lost.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        shared = client.submit(_hold, parcel, pure=False)
+    queue, running = deque(tasks), as_completed(loop=client.loop)
+    pending: set[Any] = set()
+    given_up: dict[str, str] = {}
+    try:
+        while queue or pending:
+            room = 2 * count_threads(client)
+            while queue and len(pending) < room:
+                task, failures = without_given_up(queue.popleft(), given_up, parcel)
+                yield from failures
+                pending.add(future := client.submit(_run_task, shared, task, timeout, pure=False))
+                running.add(future)
+            for future in running.next_batch():
+                pending.remove(future)
+                fits, causes = future.result()
+                given_up |= causes
+                yield from fits
+    except HarnessError:
+        raise
+    except Exception as error:
+        raise HarnessError(f"The Dask cluster failed ({type(error).__name__}: {error}).") from error
+    finally:
+        if client.status == "running":
+            client.cancel([shared, *pending])

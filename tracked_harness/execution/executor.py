@@ -1,0 +1,72 @@
+"""Decides where the fits run, and runs them there."""
+
+from collections.abc import Generator, Sequence
+from typing import Any, Self
+
+import joblib
+
+from tracked_harness.algorithms.fitting import Fit
+from tracked_harness.errors import InputError
+from tracked_harness.execution import cluster, pool
+from tracked_harness.execution.job import Job, Task
+
+# Rough costs in seconds. They only decide whether workers are worth starting.
+_WORKER_START = 3.0
+_WORKER_REUSE = 0.3
+_SIMPLE_FIT, _COMPLEX_FIT = 0.004, 0.1
+_SIMPLE_CELL, _COMPLEX_CELL = 2e-7, 3e-6
+
+
+class Executor:
+    def __init__(self, job: Job, n_splits: int, jobs: int | None, timeout: float | None, scheduler: str | None) -> None:
+        self._job, self._timeout = job, timeout
+        self._owns_client = scheduler is not None
+        self._client = cluster.connect(scheduler) if scheduler else cluster.active_client() if jobs is None else None
+        self._workers = min(joblib.cpu_count() if jobs in (None, -1) else jobs, n_splits * len(job.algorithms))
+        self._parcel = None
+        imported = any(algorithm.info.module for algorithm in job.algorithms.values())
+        required = bool(self._client or timeout or imported or jobs not in (None, 1))
+        if required or self._pays(n_splits, jobs):
+            try:
+                self._parcel = cluster.pack_for_cluster(job) if self._client else pool.Parcel.of(job)
+            except Exception as error:
+                if required:
+                    self.__exit__()
+                    raise InputError(
+                        f"An algorithm cannot be sent to a worker process ({error}). Create locks, files and "
+                        "connections inside it, or pass it from Python with n_jobs=1."
+                    ) from error
+        if self._parcel and not self._client:
+            pool.warm_up(self._workers)
+
+    def _pays(self, n_splits: int, jobs: int | None) -> bool:
+        infos = [algorithm.info for algorithm in self._job.algorithms.values()]
+        # n_jobs=1 keeps a caller's own objects in the caller's process, where they can be debugged.
+        if jobs == 1 and any(info.reference is None for info in infos):
+            return False
+        cells = self._job.problem.features.size
+        simple, complex_ = _SIMPLE_FIT + cells * _SIMPLE_CELL, _COMPLEX_FIT + cells * _COMPLEX_CELL
+        per_split = sum((complex_ if info.simplicity == 2 else simple) * (1 + info.inner_fits) for info in infos)
+        return n_splits * per_split > (_WORKER_REUSE if pool.is_warm() and jobs is None else _WORKER_START)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *raised: Any) -> None:
+        if self._client and self._owns_client:
+            self._client.close()
+
+    def run(self, tasks: Sequence[Task]) -> Generator[Fit, None, None]:
+        if self._parcel is None:
+            return self._job.run(tasks)
+        if self._client:
+            tasks = self._spread(tasks, cluster.count_threads(self._client))
+            return cluster.run_on_cluster(self._client, self._parcel, tasks, self._timeout)
+        return pool.Dispatcher(self._parcel, self._workers, self._timeout).run(self._spread(tasks, self._workers))
+
+    def _spread(self, tasks: Sequence[Task], workers: int) -> list[Task]:
+        """A whole split to a worker shares its preparation. Those left over are cut up, so that none stands idle."""
+        whole = len(tasks) - len(tasks) % max(1, workers)
+        singles = [Task(task.split, (name,)) for task in tasks[whole:] for name in task.algorithms]
+        singles.sort(key=lambda task: (task.split.index, -self._job.algorithms[task.algorithms[0]].info.simplicity))
+        return [*tasks[:whole], *singles]

@@ -1,0 +1,68 @@
+"""The fits to be made, and how a process makes one."""
+
+import threading
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+import joblib
+import sklearn
+from threadpoolctl import ThreadpoolController
+
+from tracked_harness.algorithms.algorithm import Algorithm
+from tracked_harness.algorithms.fitting import Fit, Fold, Problem
+from tracked_harness.algorithms.recipe import is_local, module_of
+from tracked_harness.resampling.splits import Split
+
+# Seeds and warnings are global to a process, so two fits at once would spoil each other.
+_ONE_FIT_AT_A_TIME = threading.RLock()
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    split: Split
+    algorithms: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    problem: Problem
+    algorithms: dict[str, Algorithm]
+    sklearn_config: dict[str, Any] = field(default_factory=sklearn.get_config)
+
+    def fold(self, split: Split) -> Fold:
+        return Fold(self.problem, split.index, split.train, split.test)
+
+    @contextmanager
+    def conditions(self, name: str) -> Iterator[None]:
+        """The same in every process. Sums come out differently on more threads, so each fit has one."""
+        with (
+            _ONE_FIT_AT_A_TIME,
+            _thread_pools(frozenset(self.algorithms[name].info.code)).limit(limits=1),
+            joblib.parallel_config(backend="sequential"),
+            sklearn.config_context(**self.sklearn_config),
+        ):
+            yield
+
+    def fit(self, fold: Fold, name: str) -> Fit:
+        with self.conditions(name):
+            return fold.fit(self.algorithms[name])
+
+    def run(self, tasks: Sequence[Task]) -> Generator[Fit, None, None]:
+        for task in tasks:
+            fold = self.fold(task.split)
+            for name in task.algorithms:
+                yield self.fit(fold, name)
+
+    @property
+    def has_local_code(self) -> bool:
+        paths = [path for algorithm in self.algorithms.values() for path in algorithm.info.code]
+        return self.problem.metric.origin == "own" or any(is_local(module_of(path)) for path in paths)
+
+
+@cache
+def _thread_pools(outside_code: frozenset[str]) -> ThreadpoolController:
+    """Finding the pools is slow. Outside code may have loaded one more, so it gets a search of its own."""
+    return ThreadpoolController()

@@ -1,0 +1,224 @@
+"""Worker processes. Each can be killed alone, which the pools of joblib and the standard library do not allow."""
+
+import atexit
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+import uuid
+from collections import deque
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass
+from multiprocessing.connection import Pipe, wait
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+
+from tracked_harness.algorithms.algorithm import fit_seed
+from tracked_harness.algorithms.fitting import Fit
+from tracked_harness.errors import HarnessError
+from tracked_harness.execution.job import Job, Task
+from tracked_harness.resampling.splits import Split
+
+_CHUNK_BYTES = 1 << 20
+_ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
+_KEEP_SECONDS = 240  # less than a worker waits before it leaves by itself
+
+
+@dataclass(frozen=True, eq=False)
+class Parcel:
+    """A pickled job. The table's arrays stay outside the pickle, so that sending them copies nothing."""
+
+    token: str
+    payload: bytes
+    buffers: Sequence[Any]
+    seed: int
+    has_local_code: bool
+    folder: str  # empty on a cluster, whose workers have folders of their own
+
+    @classmethod
+    def of(cls, job: Job) -> "Parcel":
+        buffers: list[Any] = []
+        payload = cloudpickle.dumps(job, protocol=5, buffer_callback=lambda buffer: buffers.append(buffer.raw()))
+        return cls(uuid.uuid4().hex, payload, buffers, job.problem.seed, job.has_local_code, str(Path.cwd()))
+
+    def failure(self, name: str, split: Split, cause: str) -> Fit:
+        return Fit(name, split.index, fit_seed(self.seed, name, split.index), error=cause)
+
+
+class Worker:
+    def __init__(self) -> None:
+        self.connection, theirs = Pipe()
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "tracked_harness.execution.worker", str(theirs.fileno()), str(os.getpid())],
+            pass_fds=[theirs.fileno()],
+            stdin=subprocess.DEVNULL,
+            stdout=2,  # what an algorithm prints must not mix with results
+            env=os.environ
+            | _ONE_THREAD
+            | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "PYTHONUNBUFFERED": "1"},
+            start_new_session=True,  # Ctrl-C is the parent's to handle, and one signal ends all that a fit started
+        )
+        theirs.close()
+        self.token: str | None = None
+        self.has_local_code = False
+        self.since = time.monotonic()
+
+    def suits(self, parcel: Parcel | None) -> bool:
+        """A worker that has imported a user's module would not see later edits to it."""
+        fresh = time.monotonic() - self.since < _KEEP_SECONDS and self._process.poll() is None
+        return fresh and (not self.has_local_code or (parcel is not None and parcel.token == self.token))
+
+    def load(self, parcel: Parcel) -> None:
+        self.has_local_code |= parcel.has_local_code
+        try:
+            self.connection.send((sys.path, parcel.folder, parcel.payload, [len(part) for part in parcel.buffers]))
+            for buffer in [memoryview(part) for part in parcel.buffers]:
+                for start in range(0, len(buffer), _CHUNK_BYTES):
+                    self.connection.send_bytes(buffer[start : start + _CHUNK_BYTES])
+            problem = self.connection.recv()
+        except (EOFError, OSError):
+            problem = self.kill()
+        if problem:
+            raise HarnessError(f"A worker could not load the algorithms ({problem}). Are their packages installed?")
+        self.token = parcel.token
+
+    def kill(self) -> str:
+        """How the process ended."""
+        if self._process.returncode is None:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+        status = self._process.wait()
+        self.connection.close()
+        return f"exit status {status}" if status >= 0 else signal.strsignal(-status) or f"signal {-status}"
+
+
+_idle: list[Worker] = []
+_idle_lock = threading.Lock()
+
+
+def warm_up(count: int) -> None:
+    """Start workers ahead of their first task, since each takes a second to import its libraries."""
+    with _idle_lock:
+        _idle.extend(Worker() for _ in range(count - sum(worker.suits(None) for worker in _idle)))
+
+
+def is_warm() -> bool:
+    return any(worker.suits(None) for worker in _idle)
+
+
+@atexit.register
+def stop_idle_workers() -> None:
+    with _idle_lock:
+        while _idle:
+            _idle.pop().kill()
+
+
+def _hire(parcel: Parcel) -> Worker:
+    with _idle_lock:
+        while _idle:
+            if (worker := _idle.pop()).suits(parcel):
+                return worker
+            worker.kill()
+    return Worker()
+
+
+def _release(worker: Worker, keep_job: bool) -> None:
+    if not keep_job:
+        if worker.has_local_code:
+            worker.kill()
+            return
+        with contextlib.suppress(OSError):
+            worker.connection.send(None)
+        worker.token = None
+    worker.since = time.monotonic()
+    with _idle_lock:
+        _idle.append(worker)
+
+
+class Dispatcher:
+    """Keeps `count` workers busy. An algorithm that takes a worker down is not tried on further splits."""
+
+    def __init__(self, parcel: Parcel, count: int, timeout: float | None) -> None:
+        self._parcel, self._count, self._timeout = parcel, count, timeout
+        self._queue: deque[Task] = deque()
+        self._free: list[Worker] = []
+        self._busy: dict[Worker, Task] = {}  # with the algorithms that it has yet to answer
+        self._retried: set[tuple[str, int]] = set()
+        self.given_up: dict[str, str] = {}
+
+    def run(self, tasks: Sequence[Task], keep_job: bool = False) -> Generator[Fit, None, None]:
+        self._queue.extend(tasks)
+        try:
+            while self._queue or self._busy:
+                yield from self._hand_out()
+                if self._busy:
+                    fits = self._collect()
+                    fits += self._hand_out()  # before the caller spends time on the fits
+                    yield from fits
+        finally:
+            for worker in self._busy:
+                worker.kill()
+            for worker in self._free:
+                _release(worker, keep_job)
+
+    def _hand_out(self) -> list[Fit]:
+        skipped = []
+        while self._queue and len(self._busy) < self._count:
+            task, failures = without_given_up(self._queue.popleft(), self.given_up, self._parcel)
+            skipped += failures
+            if task.algorithms:
+                worker = self._free.pop() if self._free else _hire(self._parcel)
+                if not worker.suits(self._parcel):
+                    worker.kill()
+                    worker = Worker()
+                self._busy[worker] = task
+                if worker.token != self._parcel.token:
+                    worker.load(self._parcel)
+                with contextlib.suppress(OSError):  # a dead worker shows when its answer is read
+                    worker.connection.send(task)
+                worker.since = time.monotonic()
+        return skipped
+
+    def _collect(self) -> list[Fit]:
+        patience = None
+        if self._timeout:
+            patience = max(0.0, min(worker.since for worker in self._busy) + self._timeout - time.monotonic())
+        wait([worker.connection for worker in self._busy], patience)
+        fits = []
+        for worker, task in list(self._busy.items()):
+            if worker.connection.poll():
+                try:
+                    fits.append(worker.connection.recv())
+                except (EOFError, OSError):
+                    fits += self._lose(worker, None)
+                    continue
+                worker.since = time.monotonic()
+                self._busy[worker] = Task(task.split, task.algorithms[1:])
+                if len(task.algorithms) == 1:
+                    del self._busy[worker]
+                    self._free.append(worker)
+            elif self._timeout and time.monotonic() - worker.since >= self._timeout:
+                fits += self._lose(worker, f"a fit ran past the timeout of {self._timeout:g} s")
+        return fits
+
+    def _lose(self, worker: Worker, cause: str | None) -> list[Fit]:
+        ending, task = worker.kill(), self._busy.pop(worker)
+        name = task.algorithms[0]
+        # Something else may have killed the worker, so a first death is not held against the algorithm.
+        if cause is None and (name, task.split.index) not in self._retried:
+            self._retried.add((name, task.split.index))
+            self._queue.appendleft(task)
+            return []
+        self.given_up.setdefault(name, cause or f"it killed its worker process ({ending})")
+        self._queue.appendleft(Task(task.split, task.algorithms[1:]))
+        return [self._parcel.failure(name, task.split, self.given_up[name])]
+
+
+def without_given_up(task: Task, given_up: dict[str, str], parcel: Parcel) -> tuple[Task, list[Fit]]:
+    failures = [parcel.failure(name, task.split, given_up[name]) for name in task.algorithms if name in given_up]
+    return Task(task.split, tuple(name for name in task.algorithms if name not in given_up)), failures

@@ -1,0 +1,63 @@
+"""The life of one worker process. It never touches the store."""
+
+import os
+import pickle
+import signal
+import sys
+import threading
+import time
+from multiprocessing.connection import Connection
+
+from tracked_harness.execution.job import Job, Task
+
+IDLE_SECONDS = 300
+
+
+def serve(connection: Connection) -> None:
+    """Takes a job, then tasks of that job, and answers each algorithm of a task with its fit. None ends a job."""
+    job = fold = None
+    while connection.poll(IDLE_SECONDS):
+        message = connection.recv()
+        if isinstance(message, Task):
+            assert job is not None
+            if fold is None or fold.index != message.split.index:
+                fold = None  # frees the last split's columns before the next are made
+                fold = job.fold(message.split)
+            for name in message.algorithms:
+                connection.send(job.fit(fold, name))
+        else:
+            job = fold = None
+            if message is not None:
+                job = _load_job(connection, *message)
+
+
+def _load_job(connection: Connection, path: list[str], folder: str, payload: bytes, sizes: list[int]) -> Job | None:
+    buffers = [bytearray(size) for size in sizes]
+    for buffer in buffers:
+        filled = 0
+        while filled < len(buffer):
+            filled += connection.recv_bytes_into(buffer, filled)
+    try:
+        if folder:
+            os.chdir(folder)
+            sys.path[:] = path
+        job: Job = pickle.loads(payload, buffers=buffers)
+    except Exception as error:
+        connection.send(f"{type(error).__name__}: {error}")
+        return None
+    connection.send(None)
+    return job
+
+
+def _end_with(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.2)
+    os.killpg(0, signal.SIGKILL)
+
+
+if __name__ == "__main__":
+    threading.Thread(target=_end_with, args=(int(sys.argv[2]),), daemon=True).start()
+    try:
+        serve(Connection(int(sys.argv[1])))
+    except (EOFError, ConnectionError):
+        os._exit(0)

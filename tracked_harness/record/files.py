@@ -1,0 +1,35 @@
+"""Whole-file writes, and typed JSON."""
+
+import json
+import os
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter
+
+Value = TypeVar("Value")
+_adapter: Any = cache(TypeAdapter)
+
+
+def as_plain(value: Any) -> Any:
+    return _adapter(type(value)).dump_python(value, mode="json")
+
+
+def to_json(plain: Any) -> bytes:
+    return json.dumps(plain, indent=1, allow_nan=False).encode()
+
+
+def from_plain(kind: type[Value], plain: Any) -> Value:
+    value: Value = _adapter(kind).validate_python(plain)
+    return value
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """After a kill, the file is either complete or absent."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        partial.write_bytes(content)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

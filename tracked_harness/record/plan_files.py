@@ -1,0 +1,100 @@
+"""The plan as files."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from tracked_harness.data.rows import ROLES, Rows
+from tracked_harness.errors import InputError
+from tracked_harness.metrics.resolve import restore_metric
+from tracked_harness.plan import Plan, PlanInfo
+from tracked_harness.record.files import as_plain, from_plain, to_json, write_whole
+from tracked_harness.resampling.splits import Split
+from tracked_harness.version import __version__
+
+FORMAT = 1
+PLAN, ROWS, SPLITS = PLAN_FILES = ("plan.json", "rows.parquet", "splits.parquet")
+_PARTS = ("train", "test")
+
+
+def require_known_format(header: dict[str, object]) -> None:
+    if header["format"] != FORMAT:
+        raise InputError(
+            f"This study has record format {header['format']!r}, and tracked-harness {__version__} reads format "
+            f"{FORMAT}. Upgrade tracked-harness to open it."
+        )
+
+
+def coded_column(codes: np.ndarray, values: tuple[object, ...]) -> pa.Array:
+    """A column of `values`, null where the code is negative."""
+    return pa.array(values).take(pa.array(codes, mask=codes < 0))
+
+
+def codes_of(column: pa.ChunkedArray, values: tuple[object, ...]) -> np.ndarray:
+    codes = pc.index_in(column, value_set=pa.array(values))
+    if codes.null_count > column.null_count:
+        raise ValueError("a column holds a value that the plan does not list")
+    return codes.fill_null(-1).to_numpy()
+
+
+def label_column(values: np.ndarray, rows: Rows) -> pa.Array:
+    return coded_column(values, rows.classes) if rows.classes else pa.array(values)
+
+
+def label_values(column: pa.ChunkedArray, classes: tuple[object, ...]) -> np.ndarray:
+    return codes_of(column, classes) if classes else column.to_numpy()
+
+
+def write_plan(plan: Plan, folder: Path) -> None:
+    rows = plan.rows
+    place = np.full(len(rows.role), -1)
+    place[rows.order] = np.arange(len(rows.order))
+    columns = {
+        "row": np.arange(len(place)),
+        "actual": label_column(rows.actual, rows),
+        "role": coded_column(rows.role, ROLES),
+        "place": place,
+        **{name: values for name, values in (("group", rows.group), ("time", rows.time)) if values is not None},
+    }
+    pq.write_table(pa.table(columns), folder / ROWS, use_dictionary=["role"])
+    ranges = [part for split in plan.splits for part in (split.train_ranges, split.test_ranges)]
+    owner, joined = np.repeat(np.arange(len(ranges), dtype=np.int32), list(map(len, ranges))), np.concatenate(ranges)
+    repeats, folds = np.array([(split.repeat, split.fold) for split in plan.splits], dtype=np.int32).T
+    columns = {"split": owner // 2, "repeat": repeats[owner // 2], "fold": folds[owner // 2]}
+    columns |= {"part": coded_column(owner % 2, _PARTS), "start": joined[:, 0], "stop": joined[:, 1]}
+    pq.write_table(pa.table(columns), folder / SPLITS, use_dictionary=["split", "repeat", "fold", "part"])
+    # Last, so that a folder with this file has the others.
+    write_whole(folder / PLAN, to_json({"format": FORMAT, **as_plain(plan.info)}))
+
+
+def read_plan(folder: Path) -> Plan:
+    header = json.loads((folder / PLAN).read_bytes())
+    require_known_format(header)
+    info = from_plain(PlanInfo, header)
+    table = pq.ParquetFile(folder / ROWS).read()
+    group, time = (table[name].to_numpy() if name in table.column_names else None for name in ("group", "time"))
+    role = codes_of(table["role"], ROLES).astype(np.int8)
+    rows = Rows(label_values(table["actual"], info.classes), role, info.classes, info.positive, group, time)
+    if not np.array_equal(table["place"].to_numpy()[rows.order], np.arange(len(rows.order))):
+        raise ValueError(f"the places in {ROWS} do not follow from its roles and times")
+    metrics = tuple(restore_metric(metric, rows) for metric in info.metrics)
+    return Plan(info, rows, _read_splits(folder, rows), metrics)
+
+
+def _read_splits(folder: Path, rows: Rows) -> tuple[Split, ...]:
+    table = pq.ParquetFile(folder / SPLITS).read()
+    owner = table["split"].to_numpy() * 2 + codes_of(table["part"], _PARTS)
+    ranges = np.column_stack([table["start"].to_numpy(), table["stop"].to_numpy()])
+    in_sequence = owner[0] == 0 and np.isin(np.diff(owner), (0, 1)).all() and owner[-1] % 2 == 1
+    if not in_sequence or ranges.min() < 0 or ranges.max() > len(rows.order) or (np.diff(ranges) < 1).any():
+        raise ValueError(f"{SPLITS} holds a range that is out of place")
+    starts = np.searchsorted(owner, np.arange(owner[-1] + 1))
+    parts, repeats, folds = np.split(ranges, starts[1:]), table["repeat"].to_numpy(), table["fold"].to_numpy()
+    return tuple(
+        Split(index, int(repeats[first]), int(folds[first]), parts[2 * index], parts[2 * index + 1], rows.order)
+        for index, first in enumerate(starts[::2])
+    )

@@ -1,0 +1,1 @@
+"""A record, for people: terminal, Markdown, HTML and plots."""

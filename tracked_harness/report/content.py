@@ -1,0 +1,227 @@
+"""What every view says, as plain text. The views only escape it and lay it out."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from tracked_harness.analysis.result import Entry, Estimate, Gap
+from tracked_harness.plan import Listing, Plan
+from tracked_harness.record.files import as_plain
+from tracked_harness.record.record import Record
+from tracked_harness.text import counted, listing, number, printable, quoted, span
+
+
+@dataclass(frozen=True)
+class Grid:
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+def main_estimate(record: Record, entry: Entry) -> Estimate:
+    return entry.estimates[record.plan.metric.name]
+
+
+def headline(plan: Plan) -> str:
+    info, rows = plan.info, plan.rows
+    task = "regression" if not rows.classes else f"{len(rows.classes)} classes"
+    positive = "" if rows.positive is None else f", positive class {quoted(rows.classes[rows.positive])}"
+    direction = "higher" if plan.metric.greater_is_better else "lower"
+    return (
+        f"{counted(len(rows.order), 'row')}, target {quoted(info.data.target)} ({task}{positive}), "
+        f"{info.scheme.label}, seed {info.seed}; {direction} {plan.metric.name} is better"
+    )
+
+
+def _gap_cell(gap: Gap | None) -> str:
+    return "" if gap is None else f"{number(gap.gap, signed=True)} {gap.relation}"
+
+
+def leaderboard(record: Record) -> Grid:
+    rows = []
+    for entry in record.result.leaderboard:
+        score = main_estimate(record, entry)
+        missing = "not available" if entry.status == "finished" else entry.status
+        cells = (
+            [missing, "", ""]
+            if score.mean is None
+            else [number(score.mean), number(score.std), span(score.ci_low, score.ci_high)]
+        )
+        rows.append([str(entry.rank or ""), entry.algorithm, *cells, _gap_cell(entry.vs_baseline)])
+    return Grid(["rank", "algorithm", record.plan.metric.name, "std", "95% interval", "against the baseline"], rows)
+
+
+def other_metrics(record: Record, intervals: bool) -> Grid | None:
+    def cell(score: Estimate) -> str:
+        if score.mean is None:
+            return "not available"
+        spread = "" if score.std is None else f" ± {number(score.std)}"
+        return number(score.mean) + spread + (f" ({span(score.ci_low, score.ci_high)})" if intervals else "")
+
+    names = list(record.result.methods)[1:]
+    entries = [entry for entry in record.result.leaderboard if entry.status == "finished"]
+    rows = [[entry.algorithm, *(cell(entry.estimates[name]) for name in names)] for entry in entries]
+    return Grid(["algorithm", *names], rows) if names else None
+
+
+def gaps_to_leader(record: Record) -> Grid:
+    gaps = [entry.vs_leader for entry in record.result.leaderboard if entry.vs_leader]
+    rows = [
+        [gap.first, number(gap.gap, signed=True), span(gap.ci_low, gap.ci_high), number(gap.p_adjusted), gap.relation]
+        for gap in gaps
+    ]
+    return Grid(["algorithm", "gap to the leader", "95% interval", "adjusted p", "it is"], rows)
+
+
+def bootstrap_estimates(record: Record) -> Grid | None:
+    rows = [
+        [entry.algorithm, name, number(score.mean), number(score.b632), number(score.b632_plus)]
+        for entry in record.result.leaderboard
+        for name, score in entry.estimates.items()
+        if score.b632 is not None
+    ]
+    return Grid(["algorithm", "metric", "out-of-bag (ranked on)", ".632", ".632+"], rows) if rows else None
+
+
+def notes(record: Record) -> list[str]:
+    """Failures, missing scores, reuse, tuning and warnings: each said once."""
+    plan, result = record.plan, record.result
+    lines = [f"{quoted(entry.algorithm)} failed: {entry.error}" for entry in result.leaderboard if entry.error]
+    shared: dict[str, list[str]] = {}
+    for entry in result.leaderboard:
+        for name, score in entry.estimates.items():
+            if score.unavailable and not entry.error:
+                shared.setdefault(f"{name} is not available for {{}}: {score.unavailable}.", []).append(entry.algorithm)
+        if origin := plan.algorithms[entry.algorithm].reused_from:
+            shared.setdefault(f"The predictions of {{}} come from study {origin.run_id}.", []).append(entry.algorithm)
+    lines += [line.replace("{}", listing(names), 1) for line, names in shared.items()]
+    lines += [
+        f"{name}: {method}" for name, method in result.methods.items() if "no value" in method or "pooled" in method
+    ]
+    warned: dict[str, dict[str, int]] = {}
+    for entry in result.leaderboard:
+        for warning, count in entry.warnings.items():
+            warned.setdefault(warning, {})[entry.algorithm] = count
+        if entry.chosen:
+            choices = [
+                f"{name}={next(iter(seen))} ({next(iter(seen.values()))} of {len(plan.splits)} splits)"
+                for name, seen in entry.chosen.items()
+            ]
+            lines.append(f"The search in {quoted(entry.algorithm)} most often chose {', '.join(choices)}.")
+    for warning, counts in list(warned.items())[:10]:
+        lines.append(f"Warning in {counted(sum(counts.values()), 'fit')} of {listing(counts)}: {warning}")
+    if len(warned) > 10:
+        lines.append(f"{len(warned) - 10} more warnings are in the record's result.json.")
+    return lines
+
+
+def coverage(plan: Plan) -> str:
+    seen = plan.info.scheme.coverage
+    side = "out of bag" if plan.has_apparent_fit else "tested"
+    return (
+        f"{counted(len(plan.splits), 'split')}, each with {seen.test_share:.1%} of its rows {side} on average; "
+        f"{counted(seen.never_tested, 'row')} never tested, {seen.never_trained:,} never trained on"
+    )
+
+
+def plan_facts(plan: Plan) -> list[tuple[str, str]]:
+    info, rows = plan.info, plan.rows
+    facts = [("data", f"{info.data.source}, {counted(info.data.n_rows, 'row')}"), ("SHA-256", info.data.sha256)]
+    facts += [("read as", " ".join(info.data.notes))] if info.data.notes else []
+    facts.append(("task", f"{info.task}, because {info.data.task_reason}"))
+    if rows.classes:
+        counts = [f"{quoted(label)} {count:,}" for label, count in zip(rows.classes, rows.class_counts, strict=True)]
+        facts.append(("classes", ", ".join(counts)))
+    facts += [] if rows.positive is None else [("positive class", quoted(rows.classes[rows.positive]))]
+    facts += [("final test", f"{counted(len(rows.final_test), 'row')} set aside")] if len(rows.final_test) else []
+    inner = sum(algorithm.inner_fits for algorithm in info.algorithms if not algorithm.reused_from) * len(plan.steps)
+    margin = "" if info.margin is None else f", margin {info.margin:g}"
+    return [
+        *facts,
+        ("strategy", f"{info.scheme.label}, because {info.scheme.reason}"),
+        ("splits", coverage(plan)),
+        ("algorithms", ", ".join(one.name + (" (prepared)" if one.prepared else "") for one in info.algorithms)),
+        ("metrics", ", ".join(metric.name for metric in plan.metrics)),
+        ("rule", f"{info.rule} on {plan.metric.name}{margin}"),
+        ("fits", f"{plan.n_fits:,}" + (f", {inner:,} of them inside searches" if inner else "")),
+    ]
+
+
+def columns(plan: Plan) -> Grid:
+    rows = [[column.name, column.kind, column.role, f"{column.missing:,}"] for column in plan.info.data.columns]
+    return Grid(["column", "type", "role", "missing"], rows)
+
+
+def studies(listings: Sequence[Listing]) -> Grid:
+    rows = [
+        [
+            *(one.run_id[:12], one.started[:16].replace("T", " "), one.user, one.experiment, one.name, one.seed),
+            *(str(one.n_algorithms), one.status + (", deleted" if one.deleted else ""), one.recommended or ""),
+        ]
+        for one in listings
+    ]
+    return Grid(["id", "started (UTC)", "user", "experiment", "study", "seed", "algorithms", "status", "choice"], rows)
+
+
+def what_else_was_tried(plan: Plan, others: Sequence[Listing]) -> str:
+    if not others:
+        return "The store holds no other study of this data."
+    seeds = {str(plan.info.seed), *(study.seed for study in others)}
+    tried = sum(study.n_algorithms for study in others)
+    return (
+        f"The store holds {counted(len(others), 'other study', 'other studies')} of this data "
+        f"({sum(study.deleted for study in others)} deleted), which ran {counted(tried, 'algorithm')} in all. "
+        f"With this one, {counted(len(seeds), 'seed')} {'was' if len(seeds) == 1 else 'were'} tried."
+    )
+
+
+def command(verb: str, run_id: str, *options: str) -> str:
+    return printable(shlex.join(["tracked-harness", verb, run_id, *options]))
+
+
+def trust_options(plan: Plan) -> list[str]:
+    paths = [path for algorithm in plan.info.algorithms for path in algorithm.code]
+    modules = {path.partition(":")[0].partition(".")[0] for path in paths} - {"__main__"}
+    return [part for module in sorted(modules) for part in ("--trust", module)]
+
+
+def summary(record: Record) -> dict[str, Any]:
+    """What `--format json` prints."""
+    plan, result = record.plan, record.result
+    board = []
+    for entry in result.leaderboard:
+        details = as_plain(entry)
+        details["metrics"] = details.pop("estimates")
+        board.append(details | details["metrics"][plan.metric.name])
+    return {
+        "run_id": record.run_id,
+        **plan_summary(plan),
+        "findings": [as_plain(finding) for finding in result.findings],
+        "seal": record.seal,
+        "verdict": as_plain(result.verdict),
+        "leaderboard": board,
+        "final_test": as_plain(result.final_test) if result.final_test else None,
+    }
+
+
+def plan_summary(plan: Plan) -> dict[str, Any]:
+    info, rows = plan.info, plan.rows
+    return {
+        "name": info.name,
+        "task": info.task,
+        "strategy": info.scheme.strategy,
+        "strategy_reason": info.scheme.reason,
+        "metric": plan.metric.name,
+        "greater_is_better": plan.metric.greater_is_better,
+        "n_rows": len(rows.order) + len(rows.final_test),
+        "n_splits": len(plan.splits),
+        "n_fits": plan.n_fits,
+        "seed": info.seed,
+        "classes": list(rows.classes),
+        "positive": None if rows.positive is None else rows.classes[rows.positive],
+        "data_sha256": info.data.sha256,
+        "splits_sha256": info.scheme.sha256,
+        "coverage": as_plain(info.scheme.coverage),
+        "columns": [{"name": column.name, "type": column.kind, "role": column.role} for column in info.data.columns],
+        "findings": [as_plain(finding) for finding in info.findings],
+    }

@@ -1,0 +1,1 @@
+"""The record's index in MLflow. No other package imports mlflow."""

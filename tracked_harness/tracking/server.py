@@ -1,0 +1,61 @@
+"""Runs MLflow's own UI for a store that has none."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+import requests
+
+from tracked_harness.errors import InputError, StoreError
+from tracked_harness.tracking.store import Store
+
+_HOST, _USUAL_PORT, _START_SECONDS = "127.0.0.1", 5000, 120
+
+
+def _free_port(port: int | None) -> int:
+    for candidate in [port] if port else [_USUAL_PORT, 0]:
+        with suppress(OSError), socket.create_server((_HOST, candidate)) as listener:
+            return int(listener.getsockname()[1])
+    raise InputError(f"Port {port} is in use. Pass another --port.")
+
+
+def _answers(address: str) -> bool:
+    with requests.Session() as session, suppress(requests.RequestException):
+        session.trust_env = False  # a proxy cannot reach this machine's loopback
+        return session.get(f"{address}/health", timeout=2).ok
+    return False
+
+
+@contextmanager
+def serving(store: Store, port: int | None) -> Iterator[tuple[str, Callable[[], object] | None]]:
+    """The UI's address and, if it had to be started, a function that waits for it to end."""
+    if store.uri.startswith("http"):
+        yield store.name, None
+        return
+    port = _free_port(port)
+    address = f"http://{_HOST}:{port}"
+    # The URI goes through the environment, where other users cannot read its password.
+    settings = {"MLFLOW_BACKEND_STORE_URI": store.uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    command = [sys.executable, "-m", "mlflow", "server", "--host", _HOST, "--port", str(port), "--workers", "1"]
+    with tempfile.TemporaryFile("w+") as log:
+        server = subprocess.Popen(command, env=os.environ | settings, stdout=log, stderr=log, start_new_session=True)
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, signal.default_int_handler)
+        try:
+            deadline = time.monotonic() + _START_SECONDS
+            while not _answers(address):
+                if server.poll() is not None or time.monotonic() > deadline:
+                    log.seek(0)
+                    raise StoreError(f"MLflow's UI did not start. It said: {log.read()[-500:]}")
+                time.sleep(0.2)
+            yield address, server.wait
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(server.pid, signal.SIGTERM)
+            server.wait()
