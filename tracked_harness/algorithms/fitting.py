@@ -26,6 +26,8 @@ from tracked_harness.resampling.build import has_repeats, inner_splits
 from tracked_harness.resampling.splitters import Strategy
 from tracked_harness.text import shorten, without_secrets
 
+_SMALL_TABLE = 1_000_000  # cells; below this, a second copy costs less than going through pandas for every fit
+
 
 @dataclass(frozen=True, eq=False)
 class Fit:
@@ -51,7 +53,13 @@ class Problem:
     gap: int = 0
 
     def inputs(self, positions: np.ndarray) -> Any:
+        if self.layout != "frame" and self.features.size <= _SMALL_TABLE:
+            return self._as_array[positions]
         return in_layout(self.features.take(positions), self.layout)
+
+    @cached_property
+    def _as_array(self) -> Any:
+        return in_layout(self.features, self.layout)
 
     def labels(self, positions: np.ndarray) -> np.ndarray:
         return self.rows.labels(self.rows.actual[positions])

@@ -7,6 +7,7 @@ import math
 import sys
 import sysconfig
 from collections.abc import Collection
+from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -69,10 +70,13 @@ class Describer:
             kwargs: Any = value.kwargs if isinstance(value, Function) else value.keywords
             return {kind: self.describe(call), "args": self.describe(value.args), "kwargs": self.describe(kwargs)}
         if isinstance(getattr(value, "dist", None), scipy.stats.rv_continuous | scipy.stats.rv_discrete):
-            arguments = {"args": self.describe(value.args), "kwargs": self.describe(value.kwds)}
-            return {"distribution": value.dist.name, **arguments}
+            return {
+                "distribution": value.dist.name,
+                "args": self.describe(value.args),
+                "kwargs": self.describe(value.kwds),
+            }
         if isinstance(value, np.random.RandomState):
-            return {"opaque": "RandomState", "sha256": _hash(repr(value.get_state()[1].tolist()))}
+            return {"opaque": "RandomState", "sha256": _hash(repr(deepcopy(value).bytes(64)))}
         if hasattr(value, "__name__") and callable(value):
             cells = [cell.cell_contents for cell in getattr(value, "__closure__", None) or ()]
             captured = [cell for cell in cells if isinstance(cell, int | float)]

@@ -38,6 +38,7 @@ class Measurement:
         mean, scores = float(self.means[row]), self.scores[row]
         usable = scores[~np.isnan(scores)]
         std = float(usable.std(ddof=1)) if len(usable) > 1 else None
+        std = 0.0 if std and std < 1e-12 * abs(mean) else std
         listed = tuple(None if np.isnan(score) else score for score in scores.tolist())
         if self.spread is None:
             return Estimate(mean, std, scores=listed)

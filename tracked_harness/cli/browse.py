@@ -108,12 +108,12 @@ def ui(study: str, port: int | None, browser: bool, tracking_uri: str | None) ->
 
     from tracked_harness.study.stored import open_study
     from tracked_harness.tracking.server import serving
-    from tracked_harness.tracking.views import leaderboard_link
+    from tracked_harness.tracking.views import links
 
     with open_study(study, tracking_uri) as stored:
         store, record = stored.in_store("open it in MLflow"), stored.record
     with serving(store, port) as (address, wait):
-        link = leaderboard_link(store, stored.run.info.experiment_id, record, address)
+        link = links(store, stored.run.info.experiment_id, record, address).leaderboard
         click.echo(link)
         if browser:
             webbrowser.open(link)

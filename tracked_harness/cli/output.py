@@ -67,6 +67,8 @@ def print_study(study: Study, as_json: bool, history: bool = False) -> None:
     if study.run_id:
         terminal.say(f"Study: {study.run_id}", wrap=False)
         terminal.say(f"Seal:  {study.seal}", wrap=False)
+    if history and study.plain_url:
+        terminal.say(f"This study's algorithms alone: {study.plain_url}", wrap=False)
     if study.url:
         terminal.say("Leaderboard in MLflow ('tracked-harness ui' opens it):")
         terminal.say(study.url, wrap=False)

@@ -32,7 +32,7 @@ def _lay_out(record: Record, shown: int, width: int, full: bool) -> str:
         # MLflow does not pad cells, so the wide layout brings its own space.
         return "|" + "\u2003|".join(cells) + "|" if full else "|".join([cells[0] or "-", *cells[1:3], cells[4]])
 
-    table = [line([markdown(cell) for cell in board.header]), "|:-" * 6 + "|" if full else ":-|:-|:-|:-"]
+    table = [line([markdown(cell) for cell in board.header]), "|:--" * 6 + "|" if full else ":--|:--|:--|:--"]
     for place, (rank, name, *cells) in enumerate(board.rows[:shown]):
         table.append(line([rank, f"[{markdown(shorten(printable(name), width))}][{link_label(place)}]", *cells]))
     parts = [

@@ -26,11 +26,10 @@ def load(run_id: str | Path, tracking_uri: str | None = None) -> Study:
 
 
 def as_study(record: Record, store: "Store", run: Any) -> Study:
-    from tracked_harness.tracking.views import leaderboard_link
+    from tracked_harness.tracking.views import links
 
-    return Study(
-        record, leaderboard_link(store, run.info.experiment_id, record), other_studies=record.plan.info.earlier
-    )
+    found = links(store, run.info.experiment_id, record)
+    return Study(record, found.leaderboard, found.plain, other_studies=record.plan.info.earlier)
 
 
 def intact_decisions(stored: Stored) -> list[Decision]:

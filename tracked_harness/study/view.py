@@ -25,7 +25,8 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, eq=False, repr=False)
 class Study:
     record: Record
-    url: str | None = None  # the leaderboard in MLflow's UI
+    url: str | None = None  # the leaderboard in MLflow's UI, with any comparable studies
+    plain_url: str | None = None  # this study's algorithms alone, without the saved columns
     model: "SavedModel | None" = None
     decisions: tuple[Decision, ...] = ()
     other_studies: tuple[Listing, ...] = ()
@@ -99,7 +100,7 @@ class Study:
             "decisions": [vars(one) for one in self.decisions],
             "other_studies": [vars(one) for one in self.other_studies],
         }
-        return content.summary(self.record) | {"url": self.url, "model": model, **extras}
+        return content.summary(self.record) | {"url": self.url, "plain_url": self.plain_url, "model": model, **extras}
 
     def save_report(self, path: str | Path) -> None:
         Path(path).write_bytes(html.pages(self.record)[REPORT].encode())

@@ -1,5 +1,6 @@
 """The runs, params, metrics and tags that stand for a record. The writer logs them; `verify` expects them."""
 
+import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -18,6 +19,7 @@ from tracked_harness.text import key, printable, shorten
 ROLE, STUDY, KEY, TOKEN, SEAL = (f"harness.{name}" for name in ("role", "study", "key", "token", "seal"))
 ID, OWNER, HEARTBEAT, DECISION = (f"harness.{name}" for name in ("id", "owner", "heartbeat", "decision"))
 DATA, FINAL_ROWS, USER, RECOMMENDED = (f"harness.{name}" for name in ("data", "final_rows", "user", "recommended"))
+COMPARABLE = "harness.comparable"
 PARENT, NOTE = "mlflow.parentRunId", "mlflow.note.content"
 SPLIT_FILE, FITS_FILE = "split.json", "fits.npz"
 _MOST_LISTED = 50
@@ -49,13 +51,15 @@ def _scalars(values: dict[str, float | None]) -> dict[str, dict[int, float]]:
     return {name: {0: float(value)} for name, value in values.items() if value is not None and np.isfinite(value)}
 
 
+def comparable_set(plan: Plan) -> str:
+    """Equal for studies whose scores can be paired."""
+    info = plan.info
+    traits = [info.data.sha256, info.data.target, info.task, info.positive, info.scheme.sha256]
+    return hashlib.sha256(json.dumps(traits).encode()).hexdigest()[:16]
+
+
 def _comparable(plan: Plan) -> dict[str, object]:
-    """Tags that are equal for studies whose scores can be paired."""
-    return {
-        DATA: plan.info.data.sha256,
-        "harness.target": key(plan.info.data.target),
-        "harness.splits": plan.info.scheme.sha256,
-    }
+    return {DATA: plan.info.data.sha256, "harness.splits": plan.info.scheme.sha256, COMPARABLE: comparable_set(plan)}
 
 
 def planned_study(plan: Plan) -> RunEntry:

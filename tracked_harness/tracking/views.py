@@ -2,9 +2,12 @@
 
 import hashlib
 import json
+from dataclasses import dataclass
 from urllib.parse import quote, urlencode
 
+from tracked_harness.plan import Plan
 from tracked_harness.record.record import Record
+from tracked_harness.text import key
 from tracked_harness.tracking import index
 from tracked_harness.tracking.runs import now_ms
 from tracked_harness.tracking.store import Store
@@ -12,32 +15,44 @@ from tracked_harness.tracking.store import Store
 LOCAL_UI = "http://127.0.0.1:5000"
 
 
-def _view_key(record: Record) -> str:
-    return "harness" + hashlib.sha256(record.plan.metric.name.encode()).hexdigest()[:8]
+@dataclass(frozen=True)
+class Links:
+    leaderboard: str
+    plain: str  # this study alone and without columns, but independent of the saved view's internal format
 
 
-def _order(record: Record) -> dict[str, object]:
-    return {"orderByKey": "metrics.`rank`", "orderByAsc": True}
-
-
-def save_view(store: Store, experiment_id: str, record: Record) -> None:
-    """One view for each metric. The link narrows it to one study, so views do not pile up."""
-    name = record.plan.metric.name
-    metrics = ["rank", name, f"{name}_ci_low", f"{name}_ci_high", f"baseline_{name}"]
-    columns = [f"metrics.`{metric}`" for metric in metrics] + ["tags.`harness.verdict`", "tags.`harness.vs_baseline`"]
-    state = {"searchFilter": f"tags.`{index.ROLE}` = 'algorithm'", "selectedColumns": columns, **_order(record)}
-    view = {"name": f"Leaderboard by {name}", "createdAt": now_ms(), "state": json.dumps(state)}
-    with store.errors():
-        store.client.set_experiment_tag(experiment_id, f"mlflow.sharedViewState.{_view_key(record)}", json.dumps(view))
-
-
-def leaderboard_link(store: Store, experiment_id: str, record: Record, base: str = LOCAL_UI) -> str:
-    """The view's format is internal to MLflow, so the link carries the filter and the order by itself too."""
-    query = {
-        "workflowType": "machine_learning",
-        "searchFilter": f"tags.`{index.STUDY}` = '{record.run_id}' and tags.`{index.ROLE}` = 'algorithm'",
-        **{name: json.dumps(value).strip('"') for name, value in _order(record).items()},
-        "viewStateShareKey": _view_key(record),
+def _facets(plan: Plan, tags: dict[str, str]) -> dict[str, object]:
+    return {
+        "searchFilter": " and ".join(f"tags.`{name}` = '{value}'" for name, value in tags.items()),
+        "orderByKey": f"metrics.`{plan.metric.name}`",
+        "orderByAsc": not plan.metric.greater_is_better,
     }
-    base = store.name.rstrip("/") if store.uri.startswith("http") else base
-    return f"{base}/#/experiments/{experiment_id}/runs?{urlencode(query, quote_via=quote)}"
+
+
+def _view_facets(plan: Plan) -> dict[str, object]:
+    return _facets(plan, {index.ROLE: "algorithm", index.COMPARABLE: index.comparable_set(plan)})
+
+
+def _view_key(plan: Plan) -> str:
+    return hashlib.sha256(json.dumps(_view_facets(plan)).encode()).hexdigest()[:16]
+
+
+def save_view(store: Store, experiment_id: str, plan: Plan) -> None:
+    """One view for each set of comparable studies. A link cannot narrow a view: any filter in it disables the view."""
+    name = plan.metric.name
+    metrics = ["rank", name, f"{name}_ci_low", f"{name}_ci_high", f"baseline_{name}"]
+    tags = ["harness.verdict", "harness.vs_baseline", index.STUDY]
+    columns = [f"metrics.`{metric}`" for metric in metrics] + [f"tags.`{tag}`" for tag in tags]
+    state = json.dumps({"selectedColumns": columns, **_view_facets(plan)})
+    title = f"{plan.info.data.target[:60]} · {plan.info.scheme.label} · seed {plan.info.seed} · {name}"
+    view = json.dumps({"name": title, "createdAt": now_ms(), "state": state})
+    with store.errors():
+        store.client.set_experiment_tag(experiment_id, f"mlflow.sharedViewState.{_view_key(plan)}", view)
+
+
+def links(store: Store, experiment_id: str, record: Record, local_ui: str = LOCAL_UI) -> Links:
+    base = store.name.rstrip("/") if store.uri.startswith("http") else local_ui
+    runs = f"{base}/#/experiments/{experiment_id}/runs?workflowType=machine_learning"
+    facets = _facets(record.plan, {index.ROLE: "algorithm", index.STUDY: key(record.run_id or "")})
+    query = urlencode(facets | {"orderByAsc": json.dumps(facets["orderByAsc"])}, quote_via=quote)
+    return Links(f"{runs}&viewStateShareKey={_view_key(record.plan)}", f"{runs}&{query}")

@@ -259,7 +259,7 @@ class StudyWriter:
             self.run,
             index.RunEntry(entry.key, entry.name, entry.tags | {index.NOTE: note[:8000]}, {}, entry.metrics),
         )
-        save_view(store, self.run.info.experiment_id, record)
+        save_view(store, self.run.info.experiment_id, self._plan)
         with store.errors():
             store.client.set_terminated(run_id, "FINISHED")
 
