@@ -29,7 +29,7 @@ def _date_parts(values: pd.Series) -> list[pd.Series]:
     return [
         (dates.tz_localize(None) - pd.Timestamp(0)).dt.total_seconds() / 86_400,
         dates.month,
-        dates.weekday,
+        dates.day_of_week,
         dates.hour,
     ]
 

@@ -166,5 +166,15 @@ def _from_rows(found: Measurement, parts: list[Sequence[Prediction]], tested: Te
         if samples.shape[1] >= 10:
             spread = _centred(samples, factor * tested.n_units / (tested.n_units - 1))
             method = "One test set, with an interval from a paired bootstrap of its rows, groups or periods."
-            return replace(found, spread=spread, degrees=tested.n_units - 1, method=method)
+            return replace(
+                found, spread=spread, degrees=min(tested.n_units - 1, _class_degrees(metric, tested)), method=method
+            )
     return replace(found, method="The test set has too few rows or groups for an interval or a test.")
+
+
+def _class_degrees(metric: Metric, tested: Tested) -> int:
+    """A metric that weighs each class is known only as well as its rare classes are (Welch and Satterthwaite)."""
+    if not tested.rows.classes or metric.per_row:
+        return len(tested.distinct)
+    counts = np.unique(tested.rows.actual[tested.distinct], return_counts=True)[1].astype(float)
+    return max(2, round((1 / counts).sum() ** 2 / (1 / (counts**2 * np.maximum(counts - 1, 1))).sum()))

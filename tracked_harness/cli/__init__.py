@@ -25,7 +25,14 @@ class _Program(click.Group):
             context.exit(128 + getattr(interrupt, "signal_number", signal.SIGINT))
 
 
-@click.group(cls=_Program, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+_SETTINGS = {
+    "help_option_names": ["-h", "--help"],
+    "max_content_width": 110,
+    "token_normalize_func": lambda name: name.replace("_", "-"),  # `mlflow run -P test_size=0.2` passes --test_size
+}
+
+
+@click.group(cls=_Program, context_settings=_SETTINGS)
 @click.version_option(__version__, prog_name="tracked-harness")
 def main() -> None:
     """Which algorithm should we use, and can we prove it?

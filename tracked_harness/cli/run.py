@@ -63,7 +63,8 @@ def run(config: Path | None, dry_run: bool, as_json: bool, tracking_uri: str | N
     from tracked_harness.spec import parse_spec
     from tracked_harness.spec_file import read_spec_file
 
-    flags["strategy"] = tuple(name.strip() for value in flags["strategy"] for name in value.split(",") if name.strip())
+    for name in ("strategy", "metrics", "algorithms"):
+        flags[name] = tuple(part for value in flags[name] for part in options.split_commas(value))
     flags["algorithms"] = tuple(
         {"name": name, "use": use} for name, use in map(options.split_name, flags["algorithms"])
     )

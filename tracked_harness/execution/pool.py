@@ -60,7 +60,7 @@ class Worker:
             stdout=2,  # what an algorithm prints must not mix with results
             env=os.environ
             | _ONE_THREAD
-            | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "PYTHONUNBUFFERED": "1"},
+            | {"PYTHONPATH": os.pathsep.join(path or "." for path in sys.path), "PYTHONUNBUFFERED": "1"},
             start_new_session=True,  # Ctrl-C is the parent's to handle, and one signal ends all that a fit started
         )
         theirs.close()

@@ -26,6 +26,9 @@ def pairs_from_folds(folds: pd.Series, n_rows: int, source: str) -> list[Pair]:
     """Rows with fold -1 are never tested, as in scikit-learn's PredefinedSplit."""
     if len(folds) != n_rows or folds.isna().any():
         raise InputError(f"{source} has {folds.count():,} fold numbers for {n_rows:,} rows. Give one for each row.")
+    marks = folds.astype(str).str.casefold()
+    if set(marks.unique()) == {"train", "test"}:
+        return [(np.flatnonzero(marks == "train"), np.flatnonzero(marks == "test"))]
     codes, levels = pd.factorize(folds, sort=True)
     limits.enforce(len(levels), limits.SPLITS, "folds", "Is this the column of fold numbers?")
     return [

@@ -31,7 +31,10 @@ def read_given_splits(splits: str, dataset: Dataset) -> list[Pair] | StoredSplit
     folder = path.parent if path.name == "splits.parquet" else path
     if (folder / PLAN).is_file() or (path.suffix == ".zip" and path.is_file()):
         return _stored(_read_stored_plan(folder), dataset)
-    frame = read_table(splits, ReadOptions(), None).frame
+    # A lone column is as long as the table, and that tells whether its first line is a header.
+    frame = read_table(splits, ReadOptions(header=True), None).frame
+    if frame.shape == (n_rows - 1, 1):
+        frame = read_table(splits, ReadOptions(header=False), None).frame
     if {"split", "part", "start", "stop"}.issubset(frame.columns):
         raise InputError(f"{path.name} counts along its study's rows. Keep plan.json and rows.parquet beside it.")
     return pairs_from_table(frame, n_rows, path.name)

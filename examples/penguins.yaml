@@ -1,0 +1,4 @@
+data: penguins.csv
+target: sex
+algorithms: [linear, tree, forest, boosting]
+experiment: penguins

@@ -1,0 +1,3 @@
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+shrunk_lda = LinearDiscriminantAnalysis(solver="lsqr", shrinkage="auto")

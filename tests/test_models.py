@@ -1,0 +1,135 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import mlflow
+import numpy as np
+import pandas as pd
+import pytest
+import requests
+from sklearn.linear_model import LinearRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from xgboost import XGBClassifier
+
+import tracked_harness as th
+from tests.support.servers import answers, background, free_port, wait_until
+from tests.support.tables import artifacts, children, customers, houses, saved
+
+NAMED = ["linear", "naive-bayes", "tree", "knn", "svm", "forest", "boosting", "random", "baseline"]
+RAW_ROWS = [
+    {"spend": 3, "tenure": None, "plan": "never seen", "joined": "2024-05-01", "extra": 1},
+    {"spend": -3, "tenure": " ", "plan": None, "joined": None, "extra": 2},
+]
+LOAD = """
+import json, sys, mlflow, pandas
+rows = pandas.DataFrame(json.loads(sys.argv[1]))
+print(json.dumps([mlflow.pyfunc.load_model(uri).predict(rows).tolist() for uri in sys.argv[2:]]))
+assert "tracked_harness.api" not in sys.modules
+"""
+
+
+@pytest.fixture
+def uri(client, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", client.tracking_uri)
+    return client.tracking_uri
+
+
+def predict_elsewhere(rows, *uris):
+    return json.loads(subprocess.check_output([sys.executable, "-c", LOAD, json.dumps(rows), *uris]))
+
+
+def table_with_dates():
+    return customers().assign(joined=pd.date_range("2024-01-01", periods=120))
+
+
+def test_every_named_algorithm_predicts_original_labels_from_raw_rows_in_a_new_process(uri):
+    study, models = th.compare(NAMED, saved(table_with_dates()), target="churn", cv=3), []
+    for name in NAMED:
+        th.decide(study.run_id, name, "to try it")
+        models.append(th.refit(study.run_id).uri)
+    *learnt, guessed, constant = predict_elsewhere(RAW_ROWS, *models)
+    assert learnt == [["Yes", "No"]] * 7 and set(guessed) <= {"Yes", "No"} and constant == ["No", "No"]
+    assert th.verify(study.run_id).problems == ()
+
+
+def test_the_model_is_the_one_that_the_final_test_scored_and_shows_no_single_folds_score(client, uri):
+    table = houses(200)
+    study = th.compare(
+        [{"use": "forest", "params": {"n_estimators": 10}, "search": {"grid": {"max_depth": [4, 8]}}}],
+        table,
+        target="price",
+        cv=5,
+        final_test=0.2,
+        register="prices",
+    )
+    final = pd.read_parquet(artifacts(client, study.run_id) / "final_predictions.parquet").query(
+        "algorithm == 'forest'"
+    )
+    assert predict_elsewhere(table.iloc[final.row].to_dict("list"), "models:/prices/1") == [final.predicted.tolist()]
+    logged = client.get_logged_model(study.model.uri.removeprefix("models:/"))
+    scores = {metric.key: metric.value for metric in logged.metrics}
+    assert logged.tags["harness.seal"] == study.seal and all(
+        name.startswith(("cross_validated/", "final_test/")) for name in scores
+    )
+    assert scores["cross_validated/rmse"] == study.leaderboard["mean"][0]
+    assert scores["final_test/rmse"] == pytest.approx(np.sqrt(np.mean((final.actual - final.predicted) ** 2)))
+    folder = Path(logged.artifact_location.removeprefix("file://"))
+    saved_as = mlflow.models.Model.load(folder)
+    assert saved_as.flavors["sklearn"]["serialization_format"] == "skops" and not list(folder.glob("*example*"))
+    assert saved_as.signature.inputs.input_names() == ["area", "age", "light"]
+    assert all("==" in line for line in (folder / "requirements.txt").read_text().split())
+
+
+def test_the_model_is_fitted_on_all_the_selection_rows(uri):
+    table = houses()
+    study = th.compare([LinearRegression()], table.to_numpy()[:, :3], table.price, cv=5, refit=True)
+    expected = LinearRegression().fit(table.to_numpy()[:, :3], table.price).predict([[1, 2, 3]])
+    assert predict_elsewhere([{"column_0": 1, "column_1": 2, "column_2": 3}], study.model.uri) == [
+        pytest.approx(expected)
+    ]
+
+
+def test_a_model_answers_through_mlflow_models_serve(uri):
+    study, port = (
+        th.compare([XGBClassifier(n_estimators=10)], table_with_dates(), target="churn", cv=10, refit=True),
+        free_port(),
+    )
+    serve = [
+        "mlflow",
+        "models",
+        "serve",
+        "-m",
+        study.model.uri,
+        "--host",
+        "127.0.0.1",
+        "--port",
+        port,
+        "--env-manager",
+        "local",
+    ]
+    with background(*serve, env=os.environ) as process:
+        wait_until(lambda: answers(f"http://127.0.0.1:{port}/ping") or process.poll() is not None)
+        answer = requests.post(f"http://127.0.0.1:{port}/invocations", json={"dataframe_records": RAW_ROWS}, timeout=60)
+    assert answer.json() == {"predictions": ["Yes", "No"]}
+
+
+def test_a_function_and_a_pickle_are_refused_before_the_study_starts(client, uri):
+    needs_pickle = make_pipeline(FunctionTransformer(lambda X: X * 2), LinearRegression())
+    for algorithm, message in ((lambda train, test: [], "plain function"), (needs_pickle, "--allow-pickle")):
+        with pytest.raises(th.InputError, match=message):
+            th.compare([algorithm], houses(), target="price", refit=True)
+    assert len(client.search_experiments()) == 1
+    study = th.compare([needs_pickle], houses(), target="price", cv=5, refit=True, allow_pickle=True)
+    assert predict_elsewhere([{"area": 0, "age": 0, "light": 0}], study.model.uri) == [pytest.approx([100], abs=3)]
+
+
+def test_no_model_is_saved_without_a_recommendation_or_a_decision(cli, client):
+    assert (
+        "no model was saved"
+        in cli("run", saved(houses()), "-t", "price", "-a", "random", "-s", "kfold", "--refit").stderr
+    )
+    assert not children(client, th.load("last").run_id, "model")
+    assert "decide" in cli("refit", "last", status=2).stderr

@@ -1,0 +1,184 @@
+"""Against `mlflow server` with PostgreSQL behind it, and its UI in a real browser."""
+
+import itertools
+import os
+import random
+import shutil
+import socket
+import subprocess
+from pathlib import Path
+
+import pytest
+from mlflow import MlflowClient
+from playwright.sync_api import expect, sync_playwright
+
+import tracked_harness as th
+from tests.support import gated
+from tests.support.servers import MlflowServer, answers, background, faulty_proxy, free_port, required, wait_until
+from tests.support.tables import children, customers, houses, saved
+
+
+def test_the_whole_life_of_a_study(cli, server, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", server.url)
+    (first,) = cli(
+        "run",
+        saved(customers()),
+        "-t",
+        "churn",
+        "-a",
+        "tree",
+        "-s",
+        "kfold",
+        "--experiment",
+        "life",
+        "--format",
+        "json",
+    ).objects
+    assert first["url"].startswith(server.url)
+    assert MlflowClient().get_run(first["run_id"]).info.artifact_uri.startswith("mlflow-artifacts:")
+    cli("run", "--extend", first["run_id"][:10], "-a", "linear")
+    cli("decide", "last", "--choose", "linear")
+    assert "models:/life/1" in cli("refit", "last", "--register", "life").stdout
+    assert "identical" in cli("replay", "last").stdout and "linear" in cli("compare", "last", first["run_id"]).stdout
+    cli("verify", "last")
+    cli("verify", th.export("last"))
+    cli("delete", first["run_id"])
+    assert len(cli("list", "--experiment", "life", "--format", "json").objects) == 1
+    assert not Path("mlflow.db").exists()
+
+
+def test_postgres_can_be_the_tracking_uri_itself(postgres):
+    uri = postgres().replace("mlflow@", "mlflow:hunter2@")
+    study = th.compare(["linear"], houses(), target="price", cv=3, tracking_uri=uri)
+    assert th.verify(study.run_id, tracking_uri=uri)
+    assert not any(b"hunter2" in path.read_bytes() for path in Path().rglob("*") if path.is_file())
+
+
+def test_mlflows_authentication_variables_work_and_no_password_is_shown_or_stored(cli, postgres, tmp_path, monkeypatch):
+    password = "correct-horse-battery"
+    (folder := tmp_path / "server").mkdir()
+    (folder / "auth.ini").write_text(
+        f"[mlflow]\ndefault_permission = READ\ndatabase_uri = sqlite:///users.db\nadmin_username = admin\nadmin_password = {password}\n"
+        "authorization_function = mlflow.server.auth:authenticate_request_basic_auth\nauth_cache_ttl_seconds = 600\n"
+    )
+    settings = {"MLFLOW_AUTH_CONFIG_PATH": str(folder / "auth.ini"), "MLFLOW_FLASK_SERVER_SECRET_KEY": "for tests"}
+    with MlflowServer(postgres(), folder, "--app-name", "basic-auth", **settings) as server:
+        run = ("run", saved(houses()), "-t", "price", "-a", "linear", "-s", "holdout", "--tracking-uri")
+        assert "MLFLOW_TRACKING_PASSWORD" in cli(*run, server.url, status=2).stderr
+        shown = cli(*run, server.url.replace("//", f"//admin:{password}@")).output
+        monkeypatch.setenv("MLFLOW_TRACKING_USERNAME", "admin")
+        monkeypatch.setenv("MLFLOW_TRACKING_PASSWORD", password)
+        shown += cli(*run, server.url).output + cli("verify", "last", "--tracking-uri", server.url).output
+    assert password not in shown
+    assert not any(password.encode() in path.read_bytes() for path in (folder / "artifacts").rglob("*.*"))
+
+
+@pytest.mark.parametrize("scheme", ["http", "postgresql+psycopg2"])
+@pytest.mark.parametrize("listening", [False, True], ids=["closed", "silent"])
+def test_a_store_that_cannot_be_reached_stops_the_study_before_any_fit(cli, scheme, listening):
+    with socket.socket() as port:
+        port.bind(("127.0.0.1", 0))
+        if listening:
+            port.listen()
+        shown = cli(
+            *gated.prepare(), "--tracking-uri", f"{scheme}://me:hunter2@127.0.0.1:{port.getsockname()[1]}", status=2
+        ).output
+    assert "Cannot use the MLflow store" in shown and "hunter2" not in shown and not gated.fits_made()
+
+
+def test_fitting_goes_on_while_the_server_is_down_and_the_folds_arrive_when_it_is_back(server):
+    with gated.at_the_gate("--tracking-uri", server.url, env=os.environ | {"TRACKED_HARNESS_STORE_WAIT": "600"}) as (
+        process,
+        run_id,
+    ):
+        server.kill()
+        try:
+            gated.open_the_gate()
+            wait_until(lambda: len(gated.fits_made()) == gated.FOLDS and "wait on local disk" in gated.log())
+        finally:
+            server.start()
+        assert process.wait(180) == 0, gated.log()
+    gated.assert_whole(MlflowClient(server.url), run_id, server.url)
+
+
+def test_a_store_that_stays_away_leaves_the_study_unfinished_until_resume(cli, server, monkeypatch):
+    monkeypatch.setenv("TRACKED_HARNESS_STORE_WAIT", "1")
+    client, down = MlflowClient(server.url), []
+    with faulty_proxy(server.url, lambda path: "refuse" if down else None) as url:
+        with gated.at_the_gate("--tracking-uri", url) as (process, run_id):
+            down.append(True)
+            gated.open_the_gate()
+            assert process.wait(180) == 1
+        assert f"resume {run_id} --tracking-uri {url}" in gated.log()
+        assert client.get_run(run_id).info.status != "FINISHED" and len(gated.fits_made()) == gated.FOLDS
+        down.clear()
+        cli("resume", run_id, "--tracking-uri", url)
+    assert len(gated.fits_made()) == gated.FOLDS
+    gated.assert_whole(client, run_id, server.url)
+
+
+def test_answers_lost_after_the_server_acted_make_no_duplicates(cli, server):
+    chance, creations = random.Random(0), itertools.count()
+
+    def fault(path):
+        if path.endswith("runs/create"):
+            return "lose" if next(creations) % 3 == 0 else None
+        return (
+            chance.choice(["lose", "refuse", *[None] * 8])
+            if path.endswith(("log-batch", "update", ".json", ".npz"))
+            else None
+        )
+
+    gated.open_the_gate()
+    with faulty_proxy(server.url, fault) as url:
+        (study,) = cli(*gated.prepare(), "--tracking-uri", url, "--experiment", "flaky", "--format", "json").objects
+    client = MlflowClient(server.url)
+    assert len(client.search_runs([client.get_experiment_by_name("flaky").experiment_id])) == 1 + 3 + gated.FOLDS
+    gated.assert_whole(client, study["run_id"], server.url)
+
+
+@pytest.fixture
+def page():
+    program = required(
+        next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None), "Chromium"
+    )
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=program).new_page(viewport={"width": 2600, "height": 1400})
+        page.route(lambda url: not url.startswith("http://127.0.0.1"), lambda route: route.abort())
+        expect.set_options(timeout=90_000)
+        yield page
+
+
+def assert_shows_ranking(page, link, study):
+    page.goto(link)
+    for place, row in study.leaderboard.iterrows():
+        cells = page.locator(f'.ag-row[row-index="{place}"]')
+        expect(cells.get_by_role("link", name=row.algorithm, exact=True)).to_be_visible()
+        score = cells.locator('[col-id$="-accuracy"]').inner_text()
+        assert float(score.rstrip(".…")) == pytest.approx(row["mean"], abs=1e-3)
+    for column in ("rank", "accuracy", "accuracy_ci_low", "accuracy_ci_high", "baseline_accuracy"):
+        expect(page.get_by_role("columnheader").get_by_text(column, exact=True)).to_be_visible()
+
+
+@pytest.mark.parametrize("repeats", [3, 50], ids=["15 folds", "250 folds"])
+def test_the_printed_link_opens_the_ranking_with_its_scores(cli, server, page, repeats):
+    options = ("-a", "<b>x</b>=tree", "-a", "linear", "--repeats", repeats, "--experiment", f"browser {repeats}")
+    link = cli("run", saved(customers()), "-t", "churn", *options, "--tracking-uri", server.url).stdout.split()[-1]
+    study = th.load("last", server.url)
+    assert len(children(MlflowClient(server.url), study.run_id, "fold")) == 5 * repeats
+    assert_shows_ranking(page, link, study)
+    page.goto(f"{link.partition('?')[0]}/{study.run_id}")
+    expect(page.get_by_text(str(study.verdict)).first).to_be_visible()
+    expect(page.get_by_role("cell", name="<b>x</b>").get_by_role("link").first).to_be_attached()
+    page.wait_for_function("document.querySelector('img[src*=leaderboard]').naturalWidth > 0")
+
+
+def test_the_ui_command_serves_the_local_store_and_ends_with_its_server(client, page):
+    study, port = th.compare(["linear"], customers(), target="churn", cv=3), free_port()
+    with background("tracked-harness", "ui", "--no-browser", "--port", port, stdout=subprocess.PIPE) as process:
+        try:
+            assert_shows_ranking(page, process.stdout.readline().strip(), study)
+        finally:
+            process.terminate()
+            process.wait(60)
+    assert not answers(f"http://127.0.0.1:{port}/health")
