@@ -17,23 +17,13 @@ from tests.support.servers import background, wait_until
 from tests.support.tables import children, houses, saved
 
 
-def are_gone(processes):
-    def is_alive(process):
-        try:
-            return process.status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return False
-
-    return not any(map(is_alive, processes))
-
-
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_marks_the_study_killed_ends_the_workers_and_prints_how_to_resume(cli, client, number):
     with gated.at_the_gate(preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as (process, run_id):
         workers = psutil.Process(process.pid).children(recursive=True)
         os.killpg(process.pid, number)
         assert process.wait(60) == 128 + number
-    assert workers and are_gone(workers)
+    assert workers and gated.are_gone(workers)
     assert f"tracked-harness resume {run_id}" in gated.log() and "Traceback" not in gated.log()
     assert client.get_run(run_id).info.status == "KILLED"
     assert "unfinished" in cli("verify", run_id, status=1).stdout
@@ -48,7 +38,7 @@ def test_after_kill_9_resume_refuses_changes_then_fits_only_what_is_left(cli, cl
         assert "is running" in cli("delete", run_id, status=2).stderr
         workers = psutil.Process(process.pid).children(recursive=True)
         process.kill()
-        wait_until(lambda: are_gone(workers))
+        wait_until(lambda: gated.are_gone(workers))
     gated.open_the_gate()
     saved(houses(seed=1))
     assert "not the study's data" in cli("resume", run_id, status=2).stderr

@@ -50,8 +50,11 @@ def test_every_named_algorithm_predicts_original_labels_from_raw_rows_in_a_new_p
     for name in NAMED:
         th.decide(study.run_id, name, "to try it")
         models.append(th.refit(study.run_id).uri)
-    *learnt, guessed, constant = predict_elsewhere(RAW_ROWS, *models)
-    assert learnt == [["Yes", "No"]] * 7 and set(guessed) <= {"Yes", "No"} and constant == ["No", "No"]
+    known = json.loads(pd.read_csv("table.csv").to_json(orient="records"))
+    made = dict(zip(NAMED, np.array(predict_elsewhere(known + RAW_ROWS, *models)), strict=True))
+    assert all(np.mean(made[name][:120] == customers().churn) > 0.7 for name in NAMED[:7])
+    assert made["linear"][120:].tolist() == ["Yes", "No"] and set(made["baseline"]) == {"No"}
+    assert set(np.ravel(list(made.values()))) == {"Yes", "No"}
     assert th.verify(study.run_id).problems == ()
 
 

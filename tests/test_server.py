@@ -58,7 +58,8 @@ def test_mlflows_authentication_variables_work_and_no_password_is_shown_or_store
     password = "correct-horse-battery"
     (folder := tmp_path / "server").mkdir()
     (folder / "auth.ini").write_text(
-        f"[mlflow]\ndefault_permission = READ\ndatabase_uri = sqlite:///users.db\nadmin_username = admin\nadmin_password = {password}\n"
+        f"[mlflow]\ndefault_permission = READ\ndatabase_uri = sqlite:///users.db\n"
+        f"admin_username = admin\nadmin_password = {password}\n"
         "authorization_function = mlflow.server.auth:authenticate_request_basic_auth\nauth_cache_ttl_seconds = 600\n"
     )
     settings = {"MLFLOW_AUTH_CONFIG_PATH": str(folder / "auth.ini"), "MLFLOW_FLASK_SERVER_SECRET_KEY": "for tests"}

@@ -74,7 +74,8 @@ X, y = load_iris(return_X_y=True)
 def state():
     levels = [logging.getLogger(name).level for name in ("", "mlflow", "alembic")]
     environment = {name: value for name, value in os.environ.items() if name.startswith("MLFLOW")}
-    return mlflow.get_tracking_uri(), mlflow.active_run().info.run_id, levels, environment, random.getstate(), np.random.get_state()[1].tolist()
+    generators = random.getstate(), np.random.get_state()[1].tolist()
+    return mlflow.get_tracking_uri(), mlflow.active_run().info.run_id, levels, environment, generators
 with mlflow.start_run(run_name="outer"):
     before = state()
     th.compare([LogisticRegression(max_iter=500), "random"], X, y, cv=3, n_jobs=1)
@@ -110,7 +111,8 @@ def test_creating_a_store_leaves_logging_random_state_and_the_working_folder_alo
 
 
 def test_an_untracked_study_never_imports_mlflow():
-    code = "import sys, tracked_harness as th\nth.compare(['linear'], 'table.csv', target='price', track=False)\nprint('mlflow' in sys.modules)"
+    code = "import sys, tracked_harness as th\nth.compare(['linear'], 'table.csv', target='price', track=False)"
+    code += "\nprint('mlflow' in sys.modules)"
     saved(houses())
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
 

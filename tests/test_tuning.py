@@ -38,7 +38,7 @@ def spied(**settings):
 
 def test_on_noise_the_nested_score_is_chance_though_the_searchs_own_best_is_not():
     nested, flattered = [], []
-    for seed in range(4):
+    for seed in range(10):
         X, y = np.random.default_rng(seed).normal(size=(60, 1000)), np.arange(60) % 2
         pipeline = Pipeline([("select", SelectKBest()), ("model", GaussianNB())])
         search = GridSearchCV(pipeline, {"select__k": [1, 2, 3, 5, 8, 13, 30, 80, 200]}, cv=3)
@@ -92,7 +92,7 @@ def test_a_search_object_scores_as_under_cross_validate():
     table, search = houses(), GridSearchCV(Ridge(), {"alpha": [0.1, 30, 300]}, cv=3, scoring="neg_mean_absolute_error")
     study = th.compare({"ridge": search}, table, target="price", cv=4, scoring="r2", track=False)
     assert study.leaderboard.scores[0] == pytest.approx(
-        cross_validate(search, table.iloc[:, :3], table.price, cv=study.splits)["test_score"]
+        cross_validate(search, table.iloc[:, :3], table.price, cv=study.splits, scoring="r2")["test_score"]
     )
 
 

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pandas as pd
+import psutil
 
 import tracked_harness as th
 from tests.support.servers import background, wait_until
@@ -47,7 +48,19 @@ def at_the_gate(*arguments, **options):
     with started(*prepare(), "--jobs", 1, *arguments, **options) as process:
         wait_until(lambda: Path("waiting").exists() or process.poll() is not None)
         assert process.poll() is None, log()
+        workers = psutil.Process(process.pid).children(recursive=True)
         yield process, re.search("Study ([0-9a-f]{32})", log())[1]
+    wait_until(lambda: are_gone(workers))
+
+
+def are_gone(processes):
+    def is_alive(process):
+        try:
+            return process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    return not any(map(is_alive, processes))
 
 
 def log():

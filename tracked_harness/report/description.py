@@ -6,7 +6,7 @@ from tracked_harness.text import counted, markdown, printable, shorten
 
 # MLflow cuts at 8,000 characters. The rest is for the seal, the plot's link and people's own notes.
 _BUDGET = 7_400
-_LINK_DEFINITION = 85
+_LINK_DEFINITION = 70
 
 
 def link_label(place: int) -> str:

@@ -1,0 +1,86 @@
+"""Follows each page of the manual to the letter, and runs every example."""
+
+import re
+import runpy
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import tracked_harness as th
+from tests.support.tables import ROOT
+from tracked_harness.cli import main
+from tracked_harness.spec import Spec
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "examples/README.md"]
+
+
+def blocks(page):
+    """`make` is left to CI, which runs it. The record's recipe has a test of its own."""
+    found = re.findall(r"^```(sh|python|yaml)\n(.*?)^```", page.read_text(), re.S | re.M)
+    return [(kind, code) for kind, code in found if not code.startswith("make ") and page.name != "record.md"]
+
+
+@pytest.fixture
+def checkout(client):
+    shutil.copytree(ROOT / "examples", "examples")
+    for name in ("MLproject", "conda.yaml"):
+        shutil.copy(ROOT / name, name)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
+def test_the_commands_and_snippets_of_a_page_work_in_order(page, cli, checkout):
+    for kind, code in blocks(page):
+        if file := re.match(r"# (\S+\.(py|yaml))\n", code):
+            Path(file[1]).write_text(code)
+        elif kind == "python":
+            subprocess.run([sys.executable, "-c", code], check=True)
+        else:
+            for program, *arguments in (shlex.split(line, comments=True) for line in code.splitlines()):
+                cli(*arguments) if program == "tracked-harness" else subprocess.run([program, *arguments], check=True)
+    assert th.verify("last")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_somewhere(page):
+    assert [link for link in re.findall(r"\]\(([^)#]+)", page.read_text()) if not (page.parent / link).exists()] == []
+
+
+def test_the_reference_names_every_command_and_key():
+    reference = (ROOT / "docs/reference.md").read_text()
+    keys = [field.alias or name for name, field in Spec.model_fields.items()]
+    assert [name for name in (*main.commands, *keys) if f"`{name}`" not in reference] == []
+    assert {option.name for option in main.commands["run"].params} >= set(keys)
+
+
+def example(name, capsys):
+    runpy.run_path(f"examples/{name}.py", run_name="__main__")
+    return capsys.readouterr().out
+
+
+def test_plain_functions_beat_the_baseline(checkout, capsys):
+    assert "Choose 5 neighbours" in example("from_scratch", capsys)
+
+
+def test_single_splits_of_the_loan_book_swing_widely(checkout, capsys):
+    swings = re.findall(r"from (\S+) to (\S+),", example("loans", capsys))
+    assert len(swings) == 3 and float(swings[0][1]) - float(swings[0][0]) > 0.1
+
+
+def test_a_win_by_row_vanishes_by_group(checkout, capsys):
+    shown = example("grouped_rows", capsys)
+    assert "By row: Choose knn" in shown and "By patient: No algorithm is shown to beat" in shown
+
+
+def test_a_shuffled_time_series_flatters(checkout, capsys):
+    shown = example("time_series", capsys)
+    shuffled, forward = map(float, re.findall(r": mae (\S+),", shown))
+    assert forward > 1.5 * shuffled and shown.count("shuffled-dates") == 1
+
+
+def test_the_tuned_spec_runs(checkout, cli):
+    (study,) = cli("run", "--config", "examples/tuned.yaml", "--format", "json").objects
+    assert len(study["leaderboard"]) == 5 and study["final_test"]["vs_baseline"]["relation"] == "better"
