@@ -185,7 +185,7 @@ def summarise(case, outcomes):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data-sets", type=int, default=500)
-    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--first-seed", type=int, default=1000)
     parser.add_argument("--strategy", nargs="*", choices=STRATEGIES, default=STRATEGIES)
     parser.add_argument("--jobs", type=int, default=-1)
     options = parser.parse_args()

@@ -38,7 +38,9 @@ def progress(uri):
     if not Path("mlflow.db").exists():
         return "creating the database", 0
     client = MlflowClient(uri)
-    studies = client.search_runs([one.experiment_id for one in client.search_experiments()], "tags.harness.role = 'study'")
+    studies = client.search_runs(
+        [one.experiment_id for one in client.search_experiments()], "tags.harness.role = 'study'"
+    )
     if not studies:
         return "creating the run", 0
     folds = sum(run.info.status == "FINISHED" for run in children(client, studies[0].info.run_id, "fold"))

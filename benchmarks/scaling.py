@@ -118,18 +118,30 @@ def main():
     os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
     if options.case:
         with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-            print(json.dumps({"overhead": overhead, "million": million}[options.case[0]](**json.loads(options.case[1]))))
+            print(
+                json.dumps({"overhead": overhead, "million": million}[options.case[0]](**json.loads(options.case[1])))
+            )
         return
     print(f"| Ten times the | {' | '.join(PHASES)} | Memory above the start |\n" + "|---" * 6 + "|")
     for name, cases in STEPS.items():
         small, large = (in_new_process(overhead, **case) for case in cases)
         pairs = [(small[phase]["seconds"], large[phase]["seconds"], "s") for phase in PHASES]
-        pairs.append((*(max(one["peak"] for one in case.values()) - case["study"]["before"] for case in (small, large)), "MB"))
-        cells = [f"{one:.3g} → {ten:.3g} {unit} ({ten / one:.1f}×{'' if ten <= 12 * one else ', **missed**'})" for one, ten, unit in pairs]
+        pairs.append(
+            (*(max(one["peak"] for one in case.values()) - case["study"]["before"] for case in (small, large)), "MB")
+        )
+        cells = [
+            f"{one:.3g} → {ten:.3g} {unit} ({ten / one:.1f}×{'' if ten <= 12 * one else ', **missed**'})"
+            for one, ten, unit in pairs
+        ]
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
     ours, theirs = (in_new_process(million, tracked=tracked) for tracked in (True, False))
-    print(f"\nA million rows: {ours['peak']:.0f} MB and {ours['seconds']:.1f} s, against {theirs['peak']:.0f} MB and", end=" ")
-    print(f"{theirs['seconds']:.1f} s for cross_validate. Memory ratio {ours['peak'] / theirs['peak']:.2f}, target 1.5.")
+    print(
+        f"\nA million rows: {ours['peak']:.0f} MB and {ours['seconds']:.1f} s, against {theirs['peak']:.0f} MB and",
+        end=" ",
+    )
+    print(
+        f"{theirs['seconds']:.1f} s for cross_validate. Memory ratio {ours['peak'] / theirs['peak']:.2f}, target 1.5."
+    )
 
 
 if __name__ == "__main__":

@@ -155,7 +155,7 @@ def assert_shows_ranking(page, link, study):
     for place, row in study.leaderboard.iterrows():
         cells = page.locator(f'.ag-row[row-index="{place}"]')
         expect(cells.get_by_role("link", name=row.algorithm, exact=True)).to_be_visible()
-        score = cells.locator('[col-id$="-accuracy"]').inner_text()
+        score = cells.locator('[col-id="metrics.`accuracy`"]').inner_text()
         assert float(score.rstrip(".…")) == pytest.approx(row["mean"], abs=1e-3)
     for column in ("rank", "accuracy", "accuracy_ci_low", "accuracy_ci_high", "baseline_accuracy"):
         expect(page.get_by_role("columnheader").get_by_text(column, exact=True)).to_be_visible()

@@ -5,11 +5,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.compose import ColumnTransformer
 from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import StandardScaler
 
 MOST_LEVELS = 64
 TEXT_COLUMNS = 256
@@ -17,11 +16,32 @@ _CELL_BUDGET = 100_000_000
 _LARGEST = 1e30  # trees compute in float32
 
 
-def as_labels(values: pd.Series) -> np.ndarray:
-    """Text for each cell and "" for a missing one. 3, 3.0 and " 3" are one label, however a reader typed them."""
+def _coded_labels(values: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    """Sorted labels, and each cell's place among them. 3, 3.0 and " 3" are one label, and a missing cell is ""."""
     codes, levels = pd.factorize(values)
     names = [str(int(level) if isinstance(level, float) and level.is_integer() else level).strip() for level in levels]
-    return np.array([*names, ""], dtype=object)[codes]
+    labels, places = np.unique(np.array([*names, ""], dtype=object), return_inverse=True)
+    return labels, places[codes]
+
+
+def as_labels(values: pd.Series) -> np.ndarray:
+    labels, places = _coded_labels(values)
+    return labels[places]
+
+
+def _common_levels(values: pd.Series, width: int) -> tuple[dict[str, int], int]:
+    """A column for each level, and the number of columns. Past `width`, the rarer levels share the last one."""
+    labels, places = _coded_labels(values)
+    counts = np.bincount(places, minlength=len(labels))
+    seen = np.count_nonzero(counts)
+    kept = np.sort(np.argsort(-counts, kind="stable")[: seen if seen <= width else width - 1])
+    return {label: column for column, label in enumerate(labels[kept])}, min(int(seen), width)
+
+
+def _one_hot(values: pd.Series, columns: dict[str, int], width: int) -> np.ndarray:
+    """A new level counts as a rare one. OneHotEncoder would look at each cell in Python, and take most of the time."""
+    labels, places = _coded_labels(values)
+    return np.array([columns.get(label, len(columns)) for label in labels])[places, None] == np.arange(width)
 
 
 def _date_parts(values: pd.Series) -> list[pd.Series]:
@@ -49,30 +69,21 @@ class Preparation(TransformerMixin, BaseEstimator):
         categories, texts = self._named("category"), self._named("text")
         # Many wide columns share a budget, so that memory follows the table and not its number of levels.
         width = max(4, _CELL_BUDGET // (len(frame) * max(1, len(categories) + len(texts))))
-        self.scaler_ = self.encoder_ = None
-        parts = []
-        if self._named("number", "boolean", "date", "empty"):
-            numbers = self._numbers(frame)
+        self.levels_ = [_common_levels(frame[name], min(MOST_LEVELS, width)) for name in categories]
+        self.words_ = HashingVectorizer(n_features=min(TEXT_COLUMNS, width), alternate_sign=False) if texts else None
+        self.scaler_ = None
+        if (numbers := self._numbers(frame)).size:
             # Finding medians sorts every column; a complete table gets the mean, should a later row need it.
             strategy = "median" if np.isnan(numbers).any() else "mean"
             imputer = SimpleImputer(strategy=strategy, add_indicator=True, keep_empty_features=True, copy=False)
             self.scaler_ = make_pipeline(imputer, StandardScaler(copy=False))
-            parts.append(self.scaler_.fit_transform(numbers))
-        if categories or texts:
-            one_hot = OneHotEncoder(
-                max_categories=min(MOST_LEVELS, width), handle_unknown="infrequent_if_exist", sparse_output=False
-            )
-            words = HashingVectorizer(n_features=min(TEXT_COLUMNS, width), alternate_sign=False)
-            steps: list[Any] = [("levels", one_hot, list(range(len(categories))))]
-            steps += [(f"words{place}", words, len(categories) + place) for place in range(len(texts))]
-            self.encoder_ = ColumnTransformer(steps, sparse_threshold=0)
-            parts.append(self.encoder_.fit_transform(self._labels(frame)))
-        return _side_by_side(parts)
+            numbers = self.scaler_.fit_transform(numbers)
+        return self._with_labels(numbers, frame)
 
     def transform(self, X: Any) -> np.ndarray:
         frame = self._frame(X)
-        steps = ((self.scaler_, self._numbers), (self.encoder_, self._labels))
-        return _side_by_side([step.transform(columns(frame)) for step, columns in steps if step is not None])
+        numbers = self._numbers(frame)
+        return self._with_labels(self.scaler_.transform(numbers) if self.scaler_ else numbers, frame)
 
     def _named(self, *kinds: str) -> list[str]:
         return [name for name, kind in self.kinds.items() if kind in kinds]
@@ -89,9 +100,9 @@ class Preparation(TransformerMixin, BaseEstimator):
             numbers[:, place] = np.where(np.isinf(column), np.nan, column.clip(-_LARGEST, _LARGEST))
         return numbers
 
-    def _labels(self, frame: pd.DataFrame) -> np.ndarray:
-        return np.column_stack([as_labels(frame[name]) for name in self._named("category") + self._named("text")])
-
-
-def _side_by_side(parts: list[np.ndarray]) -> np.ndarray:
-    return parts[0] if len(parts) == 1 else np.hstack(parts)
+    def _with_labels(self, numbers: np.ndarray, frame: pd.DataFrame) -> np.ndarray:
+        categories = zip(self._named("category"), self.levels_, strict=True)
+        parts = [_one_hot(frame[name], *levels) for name, levels in categories]
+        if self.words_:
+            parts += [self.words_.transform(as_labels(frame[name])).toarray() for name in self._named("text")]
+        return np.hstack([numbers, *parts]) if parts else numbers

@@ -1,5 +1,7 @@
 """The command line. Commands import what they need when they run, so that `--help` is instant."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -42,6 +44,9 @@ def main() -> None:
     An ID is a study's run id, a unique prefix of it, or 'last'.
     """
     os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
+    # The libraries are a million objects that stay. Looking through them for garbage slows a short study and its exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # a terminal that lacks a character must not lose the result
             stream.reconfigure(errors="replace")

@@ -1,5 +1,6 @@
 """The life of one worker process. It never touches the store."""
 
+import gc
 import os
 import pickle
 import signal
@@ -56,6 +57,7 @@ def _end_with(parent: int) -> None:
 
 
 if __name__ == "__main__":
+    gc.freeze()  # or every full collection during a fit walks through all that was imported
     threading.Thread(target=_end_with, args=(int(sys.argv[2]),), daemon=True).start()
     try:
         serve(Connection(int(sys.argv[1])))

@@ -30,7 +30,7 @@ def _lay_out(record: Record, shown: int, width: int, full: bool) -> str:
 
     def line(cells: list[str]) -> str:
         # MLflow does not pad cells, so the wide layout brings its own space.
-        return "|" + "\u2003|".join(cells) + "|" if full else "|".join([cells[0] or "-", *cells[1:3], cells[4]])
+        return "|" + "&emsp;|".join(cells) + "|" if full else "|".join([cells[0] or "-", *cells[1:3], cells[4]])
 
     table = [line([markdown(cell) for cell in board.header]), "|:--" * 6 + "|" if full else ":--|:--|:--|:--"]
     for place, (rank, name, *cells) in enumerate(board.rows[:shown]):
