@@ -7,11 +7,13 @@ import argparse
 import contextlib
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
 import threading
 import time
+import timeit
 
 import numpy as np
 import psutil
@@ -55,7 +57,7 @@ def measured(found, name):
         return total / 1e6
 
     def watch():
-        while not done.wait(0.05):
+        while not done.wait(0.1):
             samples.append(megabytes())
 
     samples, watcher, started = [megabytes()], threading.Thread(target=watch), time.perf_counter()
@@ -76,10 +78,11 @@ def overhead(rows=2_000, algorithms=3, cv="kfold"):
     (X, y), found = numeric(rows), {}
     with measured(found, "study"):
         study = th.compare({f"threshold {n}": Threshold(n) for n in range(algorithms)}, X, y, cv=cv, n_jobs=1)
-    with measured(found, "verdict"):
-        analyse(study.record.plan, study.record.fits)
-    with measured(found, "report"):
-        pages(study.record)
+    record = study.record
+    for name, action in (("verdict", lambda: analyse(record.plan, record.fits)), ("report", lambda: pages(record))):
+        with measured(found, name):
+            action()
+        found[name]["seconds"] = statistics.median(timeit.repeat(action, number=1, repeat=5))  # too short to time once
     with measured(found, "verify"):
         assert th.verify(study.run_id)
     return found

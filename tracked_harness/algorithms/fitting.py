@@ -55,7 +55,13 @@ class Problem:
     def inputs(self, positions: np.ndarray) -> Any:
         if self.layout != "frame" and self.features.size <= _SMALL_TABLE:
             return self._as_array[positions]
-        return in_layout(self.features.take(positions), self.layout)
+        if self.layout != "array":
+            return in_layout(self.features.take(positions), self.layout)
+        # Filled a column at a time: going through a DataFrame would hold three copies of a large training set.
+        array = np.empty((len(positions), self.features.shape[1]), self.features.head(1).to_numpy().dtype)
+        for place, (_, values) in enumerate(self.features.items()):
+            array[:, place] = values.take(positions).to_numpy(array.dtype)
+        return array
 
     @cached_property
     def _as_array(self) -> Any:

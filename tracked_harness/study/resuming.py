@@ -89,7 +89,7 @@ def _find_unfinished(store: "Store", wanted: str) -> tuple[Any, str]:
 
 def _stored_plan(store: "Store", run: Any) -> Plan:
     with tempfile.TemporaryDirectory() as folder, reading("The study's plan"):
-        store.download(run.info.run_id, list(PLAN_FILES), Path(folder))
+        store.download(run, list(PLAN_FILES), Path(folder))
         return read_plan(Path(folder))
 
 

@@ -78,5 +78,5 @@ def open_study(study: str | Path, tracking_uri: str | None) -> Iterator[Stored]:
 
         with Store(tracking_uri) as store:
             run = studies.find_study(store, str(study), current_user())
-            studies.fetch_record(store, run.info.run_id, folder)
+            studies.fetch_record(store, run, folder)
             yield Stored(folder, store, run)

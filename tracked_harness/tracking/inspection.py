@@ -148,7 +148,7 @@ def _file_differences(store: Store, run: Run, record: Record, split: Split) -> I
         index.FITS_FILE: lambda content: same_fits(unpack(content), _fits_of(record, split)),
     }
     with tempfile.TemporaryDirectory() as folder:
-        store.download(run.info.run_id, list(checks), Path(folder))
+        store.download(run, list(checks), Path(folder))
         for name, check in checks.items():
             path = Path(folder, name)
             try:

@@ -20,6 +20,7 @@ import sqlalchemy
 from alembic.script import ScriptDirectory
 from filelock import FileLock
 from mlflow import MlflowClient
+from mlflow.artifacts import download_artifacts, list_artifacts
 from mlflow.entities import Run, ViewType
 from mlflow.exceptions import MlflowException
 
@@ -228,12 +229,13 @@ class Store:
             if not (token := found.token):
                 return names
 
-    def download(self, run_id: str, names: list[str], folder: Path) -> None:
-        """Skips the names that the run does not have."""
+    def download(self, run: Run, names: list[str], folder: Path) -> None:
+        """Skips the names that the run does not have. By run id, MLflow would look the run up thrice for each file."""
+        root = run.info.artifact_uri.rstrip("/")
         with self.errors():
-            present = {artifact.path for artifact in self.client.list_artifacts(run_id)}
+            present = {Path(artifact.path).name for artifact in list_artifacts(root, tracking_uri=self.uri)}
             for name in present.intersection(names):
-                self.client.download_artifacts(run_id, name, str(folder))
+                download_artifacts(f"{root}/{name}", dst_path=str(folder), tracking_uri=self.uri)
 
 
 @cache

@@ -24,11 +24,11 @@ _IS_STUDY = f"tags.`{index.ROLE}` = 'study'"
 
 
 def _search(store: Store, tags: dict[str, str], deleted_too: bool, page: int = 1000) -> Iterator[Run]:
-    query = " and ".join([_IS_STUDY, *(f"tags.`{name}` = '{key_of(value)}'" for name, value in tags.items())])
+    query = " and ".join([_IS_STUDY, *(f"tags.`{name}` = '{_for_filter(value)}'" for name, value in tags.items())])
     return store.search(list(store.experiments(deleted_too)), query, deleted_too, page)
 
 
-def key_of(value: str) -> str:
+def _for_filter(value: str) -> str:
     """Hashes pass as they are; anything else that a record holds is made safe for a filter."""
     return value if re.fullmatch(r"[\w-]+", value, re.ASCII) else key(value)
 
@@ -113,7 +113,7 @@ def list_studies(
     if not ids and experiment:
         raise InputError(f"There is no experiment {quoted(experiment)}. {suggestion(experiment, experiments.values())}")
     clauses = [_IS_STUDY]
-    clauses += [f"tags.`{index.DATA}` LIKE '{key_of(data)}%'"] if data else []
+    clauses += [f"tags.`{index.DATA}` LIKE '{_for_filter(data)}%'"] if data else []
     clauses += [f"tags.`{index.USER}` = '{key(user)}'"] if user else []
     clauses += [f"attributes.status = '{key(status.upper())}'"] if status else []
     return (_listing(run, experiments, active) for run in store.search(ids, " and ".join(clauses), deleted, page))
@@ -131,11 +131,11 @@ def related_studies(store: Store, plan: Plan) -> tuple[Listing, ...]:
     return tuple(_listing(run, experiments, active) for run in others.values())
 
 
-def fetch_record(store: Store, run_id: str, folder: Path) -> None:
+def fetch_record(store: Store, run: Run, folder: Path) -> None:
     """Downloads what the manifest lists, and the decisions. Without a manifest, the folder stays empty."""
-    store.download(run_id, [MANIFEST], folder)
+    store.download(run, [MANIFEST], folder)
     if (folder / MANIFEST).exists():
-        store.download(run_id, [*read_manifest(folder).files, DECISIONS], folder)
+        store.download(run, [*read_manifest(folder).files, DECISIONS], folder)
 
 
 def decision_tag(decision: Decision) -> tuple[str, str]:

@@ -224,7 +224,7 @@ class StudyWriter:
         for split in self._plan.splits:
             if (name := index.fold_key(split)) in self._complete:
                 with tempfile.TemporaryDirectory() as folder, reading(f"The stored fold {split.index + 1}"):
-                    self._store.download(self._children[name].info.run_id, [index.FITS_FILE], Path(folder))
+                    self._store.download(self._children[name], [index.FITS_FILE], Path(folder))
                     fits += unpack(Path(folder, index.FITS_FILE).read_bytes())
         return fits
 
