@@ -123,11 +123,12 @@ def against_time(record: Record) -> Axes | None:
     axes.scatter(np.log10(seconds), means, c=[_colour(record, entry.algorithm) for entry in entries])
     powers = range(int(np.floor(np.log10(seconds.min()))), int(np.ceil(np.log10(seconds.max()) + 0.1)) + 1)
     axes.set_xticks(powers, [f"{10.0**power:g}" for power in powers])
-    axes.margins(x=0.15, y=0.15)
+    axes.margins(y=0.15)
+    axes.set_xlim(powers[0] - 0.15, powers[-1] + 0.15)
     taken: list[np.ndarray] = []
     for entry, x, y in zip(entries, np.log10(seconds), means, strict=True):
         text = f"{entry.rank} {label(entry.algorithm, 18)}" if len(entries) <= _MOST_LINES else str(entry.rank)
-        spot = np.array([x / len(powers) * 90 / len(text), y / (np.ptp(means) or 1) * 11])
+        spot = np.array([x / len(powers) * 90 / max(len(text), 3), y / (np.ptp(means) or 1) * 11])
         if all(np.abs(spot - other).max() >= 1 for other in taken):  # a better rank has the place
             taken.append(spot)
             axes.annotate(text, (x, y), xytext=(0, 5), textcoords="offset points", ha="center")

@@ -11,7 +11,7 @@ from tracked_harness.resampling.splits import Scheme, Split
 from tracked_harness.text import counted, listing
 
 ENOUGH_GROUPS = 20
-_NOTABLE_SHARE = 0.02
+_NOTABLE_SHARE, _FEW_REPEATS = 0.02, 2
 
 
 def split_findings(dataset: Dataset, scheme: Scheme, splits: Sequence[Split]) -> list[Finding]:
@@ -40,7 +40,7 @@ def _duplicate_findings(dataset: Dataset, scheme: Scheme, splits: Sequence[Split
     identity = pd.factorize(pd.util.hash_pandas_object(dataset.frame[names], index=False))[0]
     used = np.r_[rows.order, rows.final_test]
     repeats = len(used) - len(pd.unique(identity[used]))
-    if not repeats or repeats <= 3 * _repeats_by_chance(dataset.frame[names].iloc[used]):
+    if repeats <= _FEW_REPEATS or repeats <= 3 * _repeats_by_chance(dataset.frame[names].iloc[used]):
         return []
     leaked = np.zeros(len(identity), dtype=bool)
     for train, test in splits:
