@@ -1,7 +1,6 @@
 name: tracked-harness
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.12
   - pip
