@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import tracked_harness as th
@@ -172,3 +173,18 @@ def test_reading_commands_do_not_create_a_store(cli):
     assert "No studies" in cli("list").stderr
     assert "no MLflow store" in cli("show", "last", status=2).stderr
     assert not list(Path().iterdir())
+
+
+def test_none_among_a_specs_parameters_is_pythons_none(cli, client):
+    Path("spec.yaml").write_text("algorithms: [{use: tree, search: {grid: {max_depth: [1, None]}}}]")
+    (study,) = cli(
+        "run", saved(houses()), "-t", "price", "-s", "kfold", "--config", "spec.yaml", "--format", "json"
+    ).objects
+    assert study["leaderboard"][0]["warnings"] == {} and "None" in study["leaderboard"][0]["chosen"]["max_depth"]
+
+
+def test_a_frames_codes_and_classes_stay_text():
+    X = pd.DataFrame({"zip": ["01", "02", "10"] * 20, "size": ["1.5", " ", "7", "2"] * 15})
+    study = th.compare(["linear"], X, ["0", "1", "1", "0", "1"] * 12, cv=3, track=False)
+    assert [column["type"] for column in study.to_dict()["columns"]] == ["category", "number", "category"]
+    assert study.classes == ("0", "1")

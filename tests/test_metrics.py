@@ -128,3 +128,13 @@ def test_the_default_metric_follows_the_task_and_the_class_shares():
 def test_an_unusable_metric_is_refused(scoring, message):
     with pytest.raises(th.InputError, match=message):
         th.compare(["linear"], customers(), target="churn", scoring=scoring)
+
+
+def test_a_function_of_probabilities_is_never_given_labels():
+    table = houses().assign(price=lambda table: (table.price > 100).astype(int))
+    settings = {"target": "price", "cv": 3, "track": False}
+    study = th.compare([LogisticRegression()], table, scoring=metrics.roc_auc_score, **settings)
+    expected = cross_val_score(LogisticRegression(), table.iloc[:, :3], table.price, cv=study.splits, scoring="roc_auc")
+    assert study.leaderboard.scores[0] == pytest.approx(expected)
+    with pytest.raises(th.InputError, match="make_scorer"):
+        th.compare(["linear"], table, scoring=metrics.hinge_loss, **settings)

@@ -12,7 +12,7 @@ import requests
 from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
-from xgboost import XGBClassifier
+from xgboost import XGBClassifier, XGBRegressor
 
 import tracked_harness as th
 from tests.support.servers import answers, background, free_port, wait_until
@@ -136,3 +136,22 @@ def test_no_model_is_saved_without_a_recommendation_or_a_decision(cli, client):
     )
     assert not children(client, th.load("last").run_id, "model")
     assert "decide" in cli("refit", "last", status=2).stderr
+
+
+@pytest.mark.parametrize("form", ["array", "numbered columns", "durations"])
+def test_a_model_takes_the_table_that_it_was_made_from(uri, form):
+    table = houses()
+    X, y = np.c_[np.arange(120), table.area, table.age], np.where(table.area > 0, "01", "02")
+    X = {"array": X, "numbered columns": pd.DataFrame(X)}.get(form)
+    X = pd.DataFrame({"wait": pd.to_timedelta(table.area, "h")}) if X is None else X
+    study = th.compare(["linear"], X, y, cv=5, refit=True)
+    assert np.mean(mlflow.pyfunc.load_model(study.model.uri).predict(X) == y) > 0.9
+
+
+def test_an_extension_saves_a_reused_winner_or_says_at_once_that_it_cannot(cli, client):
+    run = ("run", saved(houses()), "-t", "price", "-s", "kfold")
+    cli(*run, "-a", "linear")
+    assert "(linear)" in cli("run", "--extend", "last", "-a", "random", "--refit").stdout
+    th.compare({"theirs": XGBRegressor(n_estimators=2)}, "table.csv", target="price", cv=3)
+    assert "refit last --trust" in cli("run", "--extend", "last", "-a", "tree", "--refit", status=2).stderr
+    assert len(cli("list", "--format", "json").objects) == 3

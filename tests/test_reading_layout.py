@@ -162,7 +162,7 @@ LONG = "town,x,y,kind\n" + "".join(f"t{n % 2},{n}.5,{10 * n},k{n % 2}\n" for n i
         (LONG.replace("kind\n", "kind\n,mm,kg,\n"), "'mm' on line 2.*units"),
         ("<!DOCTYPE html><p>Sign in</p>", "web page"),
         (b"\x89PNG\0\0\0", "not text"),
-        (gzip.compress(CLEAN.encode())[:-9], "damaged or incomplete gzip"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "damaged or incomplete gzip"),
         (b"PK\x03\x04junk", "not a workbook"),
         (b"PAR1\x15junk", "damaged or incomplete Parquet"),
     ],

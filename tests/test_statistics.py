@@ -207,3 +207,28 @@ def test_equivalent_is_said_only_within_a_given_margin():
     ]
     assert ["equivalent" in verdict for verdict in verdicts] == [False, False, True]
     assert "not shown to differ" in verdicts[0]
+
+
+def test_rmse_does_not_drop_groups_of_one_row():
+    groups = np.r_[np.repeat(np.arange(15), 4), np.arange(15, 35)]
+    table = houses(80).assign(price=lambda table: table.price + 100 * (groups >= 15) * (-1) ** groups)
+    study = run(["linear"], table, groups=groups, cv="loo")
+    made = study.predictions.query("algorithm == 'linear'")
+    by_group = ((made.actual - made.predicted) ** 2).groupby(made.split).mean()
+    assert row(study, "linear")["mean"] == pytest.approx(np.sqrt(by_group.mean()))
+    assert study.verdict.recommended is None and "undefined-metric" not in codes(study)
+
+
+@pytest.mark.parametrize(("total", "scale"), [(np.mean, 1), (np.sum, 40)])
+def test_a_metric_of_ones_own_allows_for_the_class_shares_too(total, scale):
+    table = customers(200).assign(churn=["Yes"] * 40 + ["No"] * 160)
+    baseline = row(run(["linear"], table, cv=5, scoring=lambda actual, made: total(actual != made)), "baseline")
+    binomial = stats.t.ppf(0.975, 4) * (0.2 * 0.8 / 200) ** 0.5
+    assert baseline["ci_high"] / scale - 0.2 == pytest.approx(binomial, rel=0.02)
+
+
+def test_agreeing_on_few_rows_does_not_show_equivalence():
+    study = run({"a": "linear", "b": "linear"}, customers(80), cv=5, margin=0.01)
+    gap = study.gaps.set_index(["first", "second"]).loc["a", "b"]
+    assert (gap.p, gap.relation) == (1, "not shown to differ")
+    assert gap.ci_high == pytest.approx(stats.binomtest(0, 80).proportion_ci(method="wilson").high)

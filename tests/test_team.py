@@ -140,3 +140,9 @@ def test_an_export_cannot_be_changed(cli, verb):
     assert (
         "export cannot be changed" in cli(verb, ROOT / "tests/fixtures/format_1_classes.zip", *options, status=2).stderr
     )
+
+
+def test_comparing_says_when_the_features_differ(client):
+    studies = [th.compare(["linear"], houses(), target="price", cv=3, drop=drop) for drop in ([], ["age"])]
+    (finding,) = th.compare_studies([study.run_id for study in studies]).findings
+    assert finding.code == "different-features" and "'age'" in finding.message

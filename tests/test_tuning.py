@@ -200,3 +200,13 @@ def test_a_final_test_file_is_appended_checked_and_replayed(cli, client):
 def test_the_final_test_is_not_spent_when_nothing_is_recommended():
     study = th.compare(["random"], houses(), target="price", cv=5, final_test=0.2, track=False)
     assert study.final_test.estimates == {} and "were not used" in study.final_test.text
+
+
+def test_the_labels_of_a_final_test_cannot_shape_the_selection():
+    X, y = houses(100).iloc[:, :3], np.where(houses(100).area > 0.5, "big", "small")
+    settings = {"cv": 5, "scoring": "f1", "track": False}
+    study = th.compare(["linear"], X, y, final_test=(houses(90, 1).iloc[:, :3], ["big"] * 90), **settings)
+    assert study.to_dict()["positive"] == "big" and study.final_test.n_rows == 90
+    assert study.scores.equals(th.compare(["linear"], X, y, **settings).scores)
+    with pytest.raises(th.InputError, match="lacks: 'huge'"):
+        th.compare(["linear"], X, y, final_test=(X[:2], ["big", "huge"]), **settings)

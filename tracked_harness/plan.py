@@ -93,6 +93,10 @@ class Plan:
         return self.info.scheme.strategy == "bootstrap"
 
     @property
+    def saves_model(self) -> bool:
+        return bool(self.info.spec["refit"] or self.info.spec["register"])
+
+    @property
     def steps(self) -> list[int]:
         """The splits that every algorithm is fitted on."""
         return [*range(len(self.splits)), *([APPARENT] if self.has_apparent_fit else [])]

@@ -66,7 +66,15 @@ def read_spec_file(path: Path) -> dict[str, Any]:
         value = settings.get(name)
         if isinstance(value, str) and "://" not in value and (name == "data" or (path.parent / value).exists()):
             settings[name] = str(path.parent / Path(value).expanduser())
+    settings["algorithms"] = _with_none(settings.get("algorithms"))
     return {name: value for name, value in settings.items() if value is not None}
+
+
+def _with_none(value: Any) -> Any:
+    """Python's None, as people write it among an estimator's parameters. Elsewhere the word may be a label."""
+    if isinstance(value, dict):
+        return {name: _with_none(item) for name, item in value.items()}
+    return list(map(_with_none, value)) if isinstance(value, list) else None if value == "None" else value
 
 
 def _limit_size(text: str) -> None:

@@ -48,12 +48,18 @@ class RawRows(TransformerMixin, BaseEstimator):
     """The first step of a saved model: gives raw rows the types that the study's table had."""
 
     def __init__(
-        self, kinds: dict[str, str], missing: dict[str, list[str]], layout: str, categorical: list[str]
+        self,
+        kinds: dict[str, str],
+        missing: dict[str, list[str]],
+        layout: str,
+        categorical: list[str],
+        places: list[int],
     ) -> None:
         self.kinds = kinds
         self.missing = missing
         self.layout = layout
         self.categorical = categorical
+        self.places = places
 
     def __sklearn_is_fitted__(self) -> bool:
         return True
@@ -62,12 +68,14 @@ class RawRows(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: Any) -> Any:
-        raw = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X, columns=list(self.kinds))
+        raw = pd.DataFrame(X)
+        raw = raw.iloc[:, self.places].set_axis(list(self.kinds), axis=1) if self.places else raw
         typed = pd.DataFrame({name: self._typed(name, raw[name]) for name in self.kinds})
         return in_layout(typed, self.layout)
 
     def _typed(self, name: str, values: pd.Series) -> pd.Series:
         kind = self.kinds[name]
+        values = values.dt.total_seconds() if values.dtype.kind == "m" else values
         cells = pd.Series(as_labels(values), index=values.index)
         is_missing = cells.isin(["", *self.missing[name]])
         if name in self.categorical:

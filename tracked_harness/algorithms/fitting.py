@@ -217,7 +217,9 @@ def _fill_in(model: Any, seed: int) -> None:
         if value is None and name == "random_state":
             settings[path] = seed
         elif (
-            value is None and name == "n_jobs" and not type(params.get(owner, model)).__module__.startswith("sklearn.")
+            value is None
+            and name == "n_jobs"
+            and not params.get(owner, model).__init__.__module__.startswith("sklearn.")
         ):
             settings[path] = 1
     if settings:

@@ -97,7 +97,7 @@ def resolve_algorithms(entries: list[tuple[AlgorithmSpec, Any]], spec: Spec, dat
         if algorithm.name in algorithms:
             raise InputError(
                 f"The name {quoted(algorithm.name)} is used twice, counting the baseline that always runs. "
-                "Rename one, as in -a other=module:name."
+                "Rename one, as in -a other=module:name, or in Python with a dict of names."
             )
         algorithms[algorithm.name] = algorithm
     return list(algorithms.values())

@@ -25,9 +25,10 @@ _SAMPLE_ROWS, _MOST_CANDIDATES, _MOST_NAMED = 2_000, 200, 3
 
 def metric_findings(metric: Metric, rows: Rows, splits: Sequence[Split]) -> list[Finding]:
     """Known before any fit."""
-    usable = sum(metric.is_defined(rows.actual[split.test], rows) for split in splits)
+    judged = BUILT_IN["mse"] if metric is BUILT_IN["rmse"] else metric
+    usable = sum(judged.is_defined(rows.actual[split.test], rows) for split in splits)
     remedy = "Use repeated k-fold with fewer folds, or a metric such as accuracy or mae."
-    if usable == 0 and metric is not BUILT_IN["rmse"]:
+    if usable == 0:
         return [Finding("undefined-metric", f"No split has a value for {metric.name}, so there is no verdict.", remedy)]
     if 0 < usable < len(splits):
         message = f"{metric.name} has no value on {len(splits) - usable} of {len(splits)} splits; they are left out."

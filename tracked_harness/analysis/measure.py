@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tracked_harness.analysis import formulas
+from tracked_harness.analysis.class_shares import class_share_spread
 from tracked_harness.analysis.result import Estimate, Gap
 from tracked_harness.analysis.tested import Tested
 from tracked_harness.metrics.base import Metric, Prediction
@@ -13,7 +14,6 @@ from tracked_harness.metrics.builtin import BUILT_IN
 from tracked_harness.resampling.splits import Scheme
 
 FEWEST_SPLITS = 3
-_STEP = 1e-5
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,7 @@ class Measurement:
         row = self.names.index(name)
         mean, scores = float(self.means[row]), self.scores[row]
         usable = scores[~np.isnan(scores)]
-        std = float(usable.std(ddof=1)) if len(usable) > 1 else None
+        std = float(usable.std(ddof=1)) if len(usable) > 1 and not self.squared else None
         std = 0.0 if std and std < 1e-12 * abs(mean) else std
         listed = tuple(None if np.isnan(score) else score for score in scores.tolist())
         if self.spread is None:
@@ -62,15 +62,19 @@ class Measurement:
         se = float(np.linalg.norm(self.spread[rows[0]] - self.spread[rows[1]]))
         se = se / float(means.sum()) if self.squared and means.any() else se
         if se <= noise and abs(gap) <= noise:
-            return Gap(first, second, 0.0, 0.0, 0.0, 0.0, 1.0)
-        if se <= noise:
+            gap = se = 0.0
+        elif se <= noise:
             # The same gap on every split says nothing of its spread. For a share, the number of rows still does.
             if not self.independent_trials:
                 return Gap(first, second, gap)
             reach = [np.abs(np.subtract(formulas.wilson(mean, self.independent_trials), mean)).max() for mean in means]
             se = float(np.hypot(*reach)) / formulas.Z
-        half = formulas.t_quantile(self.degrees) * se
-        return Gap(first, second, gap, se, gap - half, gap + half, formulas.two_sided_p(gap, se, self.degrees))
+        quantile = formulas.t_quantile(self.degrees)
+        if self.trials and self.metric.needs == "values":
+            # Two algorithms that agree on all of n labels may still differ on about 4 in n.
+            se = max(se, formulas.wilson(0, self.trials)[1] / quantile)
+        p = formulas.two_sided_p(gap, se, self.degrees) if se else 1.0
+        return Gap(first, second, gap, se, gap - quantile * se, gap + quantile * se, p)
 
 
 def measure(
@@ -86,6 +90,11 @@ def measure(
         ]
     ).reshape(len(able), len(tested.splits))
     usable = ~np.isnan(scores).all(axis=0)
+    if metric is BUILT_IN["rmse"] and able and len(tested.splits) > 1 and not usable.all():
+        squares = measure(BUILT_IN["mse"], able, tested, scheme)
+        method = "One-row splits have no RMSE, so it is the root of the mean MSE, and is tested as the MSE."
+        kept, means = [name in squares.names for name in able], np.sqrt(squares.means)
+        return replace(squares, metric=metric, scores=scores[kept], means=means, squared=True, method=method)
     if usable.any():
         means = scores[:, usable].mean(axis=1)
     else:
@@ -106,10 +115,6 @@ def measure(
         return _from_rows(found, parts, tested, 1 + split.n_test / split.n_train if scheme else 1)
     if usable.any():
         return _from_splits(found, parts, tested, scheme, usable)
-    if metric is BUILT_IN["rmse"]:
-        squares = measure(BUILT_IN["mse"], {name: able[name] for name in names}, tested, scheme)
-        method = "One-row splits have no RMSE, so it is the root of the pooled MSE, and is tested as the MSE."
-        return replace(found, spread=squares.spread, degrees=squares.degrees, squared=True, method=method)
     method = "No single split has a value, so it is pooled over all of them. Pooling biases it, so it is not tested."
     return replace(_from_rows(found, parts, tested, 2), testable=False, method=method)
 
@@ -128,27 +133,10 @@ def _from_splits(
         return replace(found, method=f"Under {FEWEST_SPLITS} usable splits there is no interval or test.{left_out}")
     share = 1 / len(usable) if scheme.strategy == "forward" else scheme.coverage.test_share
     spread = _centred(found.scores[:, usable], formulas.variance_factor(count, share))
-    if scheme.stratified and found.metric.tally and found.metric.needs != "ranking":
-        spread = np.hstack(
-            [spread, [_class_share_spread(found.metric, Prediction.join(part), tested) for part in parts]]
-        )
+    if scheme.stratified and found.metric.needs != "ranking":
+        spread = np.hstack([spread, [class_share_spread(found.metric, part, tested, usable) for part in parts]])
     method = f"Mean of {count:,} splits, with a t-interval corrected for their overlap.{left_out}"
     return replace(found, spread=spread, degrees=count - 1, method=method)
-
-
-def _class_share_spread(metric: Metric, prediction: Prediction, tested: Tested) -> np.ndarray:
-    """Stratified splits all have the sample's class shares, and so hide that another sample's would differ.
-
-    The score's slope along each class's weight gives that variance. For a mean over rows it is Σ π (m_k − m)² / n.
-    """
-    assert metric.tally and metric.finish
-    size = len(tested.rows.classes)
-    by_class = metric.tally(tested.actual, prediction, tested.rows, tested.actual, size)
-    with np.errstate(all="ignore"):
-        more, less = (metric.finish(by_class.sum(axis=0) + step * by_class, tested.rows) for step in (_STEP, -_STEP))
-        slopes = np.nan_to_num((more - less) / (2 * _STEP)).round(8)
-    counts = np.bincount(tested.rows.actual[tested.distinct], minlength=size)
-    return slopes / np.sqrt(np.maximum(counts, 1))
 
 
 def _from_rows(found: Measurement, parts: list[Sequence[Prediction]], tested: Tested, factor: float) -> Measurement:

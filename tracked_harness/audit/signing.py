@@ -22,6 +22,8 @@ def decide(run_id: str, choose: str, reason: str = "", *, tracking_uri: str | No
             raise InputError(
                 f"The study has no algorithm {quoted(choose)}. {suggestion(choose, record.plan.algorithms)}"
             )
+        if (entry := record.result.entry(choose)).status == "failed":
+            raise InputError(f"{quoted(choose)} failed on every split ({entry.error}). Mend it, and run a new study.")
         recommended = record.result.verdict.recommended
         if choose != recommended and not reason.strip():
             advice = quoted(recommended) if recommended else "nothing"

@@ -49,6 +49,12 @@ class DataSummary:
     def feature_kinds(self) -> dict[str, Kind]:
         return {column.name: column.kind for column in self.columns if column.role == "feature"}
 
+    @property
+    def feature_places(self) -> list[int]:
+        """Where the features stand in a table without column names; empty if it has names."""
+        features = {place: column.name for place, column in enumerate(self.columns) if column.role == "feature"}
+        return list(features) if all(name in (f"column_{at}", str(at)) for at, name in features.items()) else []
+
     def columns_with(self, role: Role) -> list[str]:
         return [column.name for column in self.columns if column.role == role]
 
@@ -76,7 +82,9 @@ def build_dataset(table: Table, final: Table | None, spec: Spec, layout: Layout,
     assert table.target is not None
     frame, kind = stack(table, final), table.kinds[table.target]
     task, reason = (spec.task, "you chose it") if spec.task else guess_task(table.frame[table.target], kind, hint)
-    rows = encode_target(frame[table.target], kind, task, spec.positive)
+    rows = encode_target(table.frame[table.target], kind, task, spec.positive)
+    if final:
+        rows = _with_final_targets(rows, frame[table.target], kind)
 
     def find(name: str) -> str:
         return find_column(name, list(frame.columns), table.source)
@@ -103,6 +111,16 @@ def build_dataset(table: Table, final: Table | None, spec: Spec, layout: Layout,
     if final:
         summary = replace(summary, final_source=final.source, final_sha256=table_hash(column_hashes(final.frame)))
     return Dataset(frame, rows, summary)
+
+
+def _with_final_targets(rows: Rows, values: pd.Series, kind: Kind) -> Rows:
+    """The main table alone sets the classes and the positive one, or held-out rows would shape the selection."""
+    stacked = encode_target(values, kind, rows.task, None)
+    if unseen := [label for label in stacked.classes if str(label) not in map(str, rows.classes)]:
+        raise InputError(
+            f"The final-test file has labels that the main table lacks: {listing(unseen)}. Correct or remove them."
+        )
+    return replace(stacked, positive=rows.positive)
 
 
 def _number_levels(values: pd.Series, rows: Rows, option: str, by_value: bool) -> np.ndarray:
@@ -141,8 +159,8 @@ def _assign_roles(table: Table, rows: Rows, named: dict[str, Role], kept: set[st
             roles[name] = "identifier"
         elif screening.recodes_target(values, table.kinds[name], rows):
             raise InputError(
-                f"[target-copy] Column {quoted(name)} is a copy or a recoding of the target {quoted(table.target)}, so "
-                "every score would be false. Leave it out with --drop, or use --keep if it is known in advance."
+                f"[target-copy] Column {quoted(name)} is a copy or a recoding of the target, so every score would be "
+                "false. Leave it out with --drop, or use --keep if it is known in advance."
             )
         else:
             roles[name] = "feature"

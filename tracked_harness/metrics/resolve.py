@@ -1,5 +1,6 @@
 """From what the user names, or what a record says, to a metric."""
 
+import inspect
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -7,7 +8,14 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.metrics import get_scorer, get_scorer_names
+from sklearn.metrics import (
+    average_precision_score,
+    brier_score_loss,
+    get_scorer,
+    get_scorer_names,
+    log_loss,
+    roc_auc_score,
+)
 
 from tracked_harness.data.rows import Rows
 from tracked_harness.errors import InputError, suggestion
@@ -26,6 +34,14 @@ _ALIASES = {
     "root_mean_squared_error": "rmse",
     "mean_absolute_error": "mae",
 }
+# Given labels, as f(actual, predicted) is, these would return a wrong number and no error.
+_OF_PROBABILITIES = {
+    roc_auc_score: "roc_auc",
+    average_precision_score: "average_precision",
+    log_loss: "log_loss",
+    brier_score_loss: "brier",
+}
+_PROBABILITY_ARGUMENTS = {"y_score", "y_prob", "y_proba", "y_pred_proba", "pred_decision"}
 _RESERVED = {"rank", "algorithm", "split", "repeat", "fold", "fit_seconds"}
 
 
@@ -93,6 +109,14 @@ def _resolve(entry: Any, rows: Rows) -> Metric:
     if not callable(own.function):
         raise InputError(f"A metric is a name, a scorer or a function f(actual, predicted), not {quoted(entry)}.")
     name = key(own.name or getattr(own.function, "__name__", "metric").strip("<>"))
+    if inspect.isfunction(own.function):
+        if own.function in _OF_PROBABILITIES:
+            return BUILT_IN[_OF_PROBABILITIES[own.function]]
+        if _PROBABILITY_ARGUMENTS.intersection(inspect.signature(own.function).parameters):
+            raise InputError(
+                f"The metric {quoted(name)} takes probabilities, and a plain function is given labels. "
+                "Pass make_scorer(f, response_method='predict_proba')."
+            )
     exact = _guarded(name, lambda actual, made, rows: own.function(rows.labels(actual), rows.labels(made.values)), rows)
     direction = _direction(name, exact, rows) if own.greater_is_better is None else own.greater_is_better
     return Metric(name=name, greater_is_better=direction, origin="own", exact=exact)

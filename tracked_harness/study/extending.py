@@ -12,6 +12,7 @@ from tracked_harness.algorithms.resolve import load_entries, resolve_algorithms
 from tracked_harness.analysis.analyse import analyse
 from tracked_harness.analysis.findings import metric_findings
 from tracked_harness.errors import InputError
+from tracked_harness.findings import Finding
 from tracked_harness.metrics.base import Metric, distance
 from tracked_harness.metrics.resolve import resolve_metrics
 from tracked_harness.plan import Fits, Plan
@@ -67,7 +68,6 @@ def plan_extension(spec: Spec, inputs: Inputs, source: Record) -> Work:
         raise InputError(
             f"The study already has {listing(taken)}. Give the newcomer a name, as in -a NAME=module:name."
         )
-    require_shippable(fresh, spec)
     infos = [*(algorithm.info for algorithm in fresh), *(_reused(source, info) for info in old.info.algorithms)]
     limits.enforce(len(infos) - 1, limits.ALGORITHMS, "algorithms", "Start a new study with the best of them.")
     plan = _with_metrics(
@@ -86,12 +86,19 @@ def plan_extension(spec: Spec, inputs: Inputs, source: Record) -> Work:
         environment=describe_environment(infos),
         earlier=(),
     )
-    return with_reused(Work(within_limits(plan), dataset, {algorithm.name: algorithm for algorithm in fresh}), source)
+    work = with_reused(Work(within_limits(plan), dataset, {algorithm.name: algorithm for algorithm in fresh}), source)
+    if plan.saves_model and (lacking := [name for name in plan.algorithms if name not in work.algorithms]):
+        raise InputError(
+            f"If {listing(lacking)} won, saving it would take its author's code. Leave out --refit and --register, "
+            "and afterwards run: tracked-harness refit last --trust MODULE"
+        )
+    require_shippable(work.algorithms.values(), spec)
+    return work
 
 
 def with_reused(work: Work, source: Record) -> Work:
-    """A reused algorithm is fitted again only for a final test, and only if the record alone can rebuild it."""
-    names = list(source.plan.algorithms) if len(work.plan.rows.final_test) else []
+    """A reused algorithm is fitted again only for a final test or a model, if the record alone can rebuild it."""
+    names = list(source.plan.algorithms) if len(work.plan.rows.final_test) or work.plan.saves_model else []
     rebuilt, _ = restore_algorithms(work.plan, work.dataset, Supplied(), names)
     return replace(work, algorithms=rebuilt | work.algorithms, done=source.fits)
 
@@ -116,7 +123,15 @@ def merge(records: Sequence[Record], metrics: Sequence[object]) -> Record:
     plan = _with_metrics(first.plan, _metrics_for(first.plan, metrics), name=title, algorithms=tuple(infos))
     result = analyse(plan, fits)
     findings = dict.fromkeys([*result.findings, *(finding for record in records for finding in record.result.findings)])
-    return Record(plan, fits, replace(result, findings=tuple(findings)))
+    return Record(plan, fits, replace(result, findings=(*_feature_findings(records), *findings)))
+
+
+def _feature_findings(records: Sequence[Record]) -> list[Finding]:
+    features = [set(record.plan.info.data.feature_kinds) for record in records]
+    if not (uneven := sorted(set.union(*features) - set.intersection(*features))):
+        return []
+    message = f"Only some of these studies have {listing(uneven)} as features, so a gap may be due to that."
+    return [Finding("different-features", message, "To compare algorithms alone, use --extend.")]
 
 
 def _same_predictions(first: Record, second: Record, name: str) -> bool:

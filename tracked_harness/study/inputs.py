@@ -56,6 +56,9 @@ def read_tables(inputs: Inputs, spec: Spec) -> Tables:
     final = spec.final_test if inputs.final is None else inputs.final
     if final is None or isinstance(final, float):
         return Tables(main, None, layout, spec)
+    if isinstance(final, tuple) and len(final) == 2:
+        final = _with_columns(final[0], layout, spec, {"target": final[1]})[0]
+        final.columns = [*final.columns[:-1], main.target]
     return Tables(
         main, read_table(final, spec, main.target if main.has_header else spec.target, main, spec.drop), layout, spec
     )

@@ -16,7 +16,6 @@ from tracked_harness.study.inputs import Inputs
 from tracked_harness.study.loading import as_study
 from tracked_harness.study.planning import Work, plan_studies
 from tracked_harness.study.refitting import ship
-from tracked_harness.study.restoring import Supplied, require_unchanged
 from tracked_harness.study.running import Observer, explain_disk, run_tracked, run_untracked
 from tracked_harness.study.stored import open_study
 from tracked_harness.study.view import Study
@@ -52,7 +51,7 @@ def executor_for(work: Work, spec: Spec) -> Executor:
 
 
 def run_without_store(work: Work, spec: Spec, observer: Observer) -> Study:
-    if spec.refit or spec.register_as:
+    if work.plan.saves_model:
         raise InputError("A model is saved in MLflow, so refit needs tracking. Leave out track=False.")
     with executor_for(work, spec) as executor, without_autologging():
         return Study(run_untracked(work, executor, observer))
@@ -87,21 +86,11 @@ def carry_out(work: Work, executor: Executor, store: "Store", journal: Journal, 
     with without_autologging():
         record, run = run_tracked(work, executor, store, journal, run, observer)
         study, spec, chosen = as_study(record, store, run), work.plan.info.spec, record.result.verdict.recommended
-        if not (spec["refit"] or spec["register"]):
+        if not work.plan.saves_model:
             return study
         if chosen is None:
             observer.notice(
                 "Nothing was recommended, so no model was saved. To choose one anyway: 'decide', then 'refit'."
             )
             return study
-        algorithms = (
-            work.algorithms
-            if chosen in work.algorithms
-            else require_unchanged(work.plan, work.dataset, Supplied(), [chosen])
-        )
-        return replace(
-            study,
-            model=ship(
-                replace(work, algorithms=algorithms), record, chosen, store, run, spec["register"], spec["allow_pickle"]
-            ),
-        )
+        return replace(study, model=ship(work, record, chosen, store, run, spec["register"], spec["allow_pickle"]))

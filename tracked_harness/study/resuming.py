@@ -46,7 +46,7 @@ def resume(
             observer.notice("This study had already finished.")
             study = load(run.info.run_id, store.uri)
             spec = study.record.plan.info.spec
-            if (spec["refit"] or spec["register"]) and study.verdict.recommended and not models.has_model(store, run):
+            if study.record.plan.saves_model and study.verdict.recommended and not models.has_model(store, run):
                 return replace(
                     study, model=refit(run.info.run_id, supplied, spec["register"], spec["allow_pickle"], store.uri)
                 )

@@ -70,7 +70,7 @@ def fit_shipment(plan: Plan, job: Job, name: str, allow_pickle: bool) -> "Shipme
     # A marker that a column still holds was read as one of its labels, as NA can be Namibia.
     held = {name: set(MARKERS).intersection(values[values.isin(MARKERS)]) for name, values in features.items()}
     missing = {name: sorted({*MARKERS, *plan.info.spec["missing"]} - held[name]) for name in features}
-    rows = RawRows(dict(data.feature_kinds), missing, data.layout, categorical)
+    rows = RawRows(dict(data.feature_kinds), missing, data.layout, categorical, data.feature_places)
     model = Pipeline([("rows", rows), ("model", _without_search(fitted))])
     types = _trusted_types(model, algorithm)
     if types is None and not allow_pickle:

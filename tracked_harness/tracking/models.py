@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -49,9 +50,10 @@ def has_model(store: Store, study: Run) -> bool:
 
 def _signature(record: Record) -> ModelSignature:
     """MLflow refuses whole numbers for a double, and a missing value for a long, so the model checks types itself."""
-    rows = record.plan.rows
+    rows, data = record.plan.rows, record.plan.info.data
     output = {bool: "boolean", int: "long", str: "string"}[type(rows.classes[0])] if rows.classes else "double"
-    columns: list[Any] = [ColSpec(AnyType(), name) for name in record.plan.info.data.feature_kinds]
+    names: Iterable[str | None] = [None] * (data.feature_places[-1] + 1) if data.feature_places else data.feature_kinds
+    columns: list[Any] = [ColSpec(AnyType(), name) for name in names]
     return ModelSignature(Schema(columns), Schema([ColSpec(output)]))
 
 

@@ -14,6 +14,7 @@ from tracked_harness.data.reading.missing import MARKERS, without_markers
 from tracked_harness.data.reading.numbers import DecimalMark, numeric_markers, plain_numbers, written_numbers
 from tracked_harness.data.reading.raw import RawColumn, RawTable, as_cells, spelled
 from tracked_harness.data.table import Kind
+from tracked_harness.data.target import MOST_GUESSED_CLASSES
 from tracked_harness.errors import InputError
 from tracked_harness.spec import ReadOptions
 from tracked_harness.text import counted, listing, quoted
@@ -157,6 +158,16 @@ class ColumnReader:
                 self._columns_by_marker[word][name] += int(found.sum())
                 values = values.astype(np.float64).mask(found)
         return values
+
+
+def meant_as(column: RawColumn, is_target: bool) -> Kind | None:
+    """A file cannot say that 1 is a label. A program can, and means it for a target and for codes like "01"."""
+    if not isinstance(column, pd.Series) or not _holds_strings(column):
+        return None
+    levels = pd.Series(column.dropna().unique(), dtype=STRINGS)
+    are_classes = is_target and len(levels) <= min(MOST_GUESSED_CLASSES, len(column) / 2)
+    are_codes = levels.str.fullmatch(r"0\d+").any() and levels.str.fullmatch(r"\d*").all()
+    return "category" if are_classes or are_codes else None
 
 
 def _suits(typed: Typed, as_written: bool, expected: Kind | None) -> bool:

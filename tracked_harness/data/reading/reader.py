@@ -12,7 +12,7 @@ import pyarrow as pa
 from tracked_harness.data.reading import not_data, sources, typed_formats, workbook
 from tracked_harness.data.reading.delimited import read_delimited
 from tracked_harness.data.reading.header import Wanted
-from tracked_harness.data.reading.kinds import ColumnReader
+from tracked_harness.data.reading.kinds import ColumnReader, meant_as
 from tracked_harness.data.reading.names import column_names, find_column, find_target, folded, matching
 from tracked_harness.data.reading.raw import RawTable
 from tracked_harness.data.table import Kind, Table
@@ -44,11 +44,10 @@ def read_table(
     columns: dict[str, pd.Series] = {}
     kinds: dict[str, Kind] = {}
     for position, name in names.items():
+        expected = like.kinds.get(name) if like else meant_as(raw.columns[position], is_target=name == target)
         read = partial(reader.read, name, raw.columns.pop(position), nominal=position in raw.declared_labels)
         try:
-            columns[name], kinds[name] = read(
-                as_written=name in as_written, expected=like.kinds.get(name) if like else None
-            )
+            columns[name], kinds[name] = read(as_written=name in as_written, expected=expected)
         except InputError:
             if not matching(name, dropped):
                 raise
