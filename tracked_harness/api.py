@@ -9,7 +9,7 @@ from tracked_harness.audit.replaying import Replay, replay_study
 from tracked_harness.audit.verifying import Verification, verify_study
 from tracked_harness.errors import InputError
 from tracked_harness.metrics.resolve import OwnMetric
-from tracked_harness.spec import parse_spec
+from tracked_harness.spec import as_list, parse_spec
 from tracked_harness.study import launching, refitting, resuming
 from tracked_harness.study.extending import merge
 from tracked_harness.study.inputs import Inputs
@@ -79,17 +79,13 @@ def _algorithm_entries(algorithms: Any) -> list[dict[str, Any]]:
         raise InputError(
             "The algorithms come first, then the data: th.compare(['linear', 'forest'], table, target=...)."
         )
-    return [entry(use) for use in _as_list(algorithms)]
+    return [entry(use) for use in as_list(algorithms)]
 
 
 def _metric_entries(scoring: Any) -> list[Any]:
     if isinstance(scoring, Mapping):
         return [use if isinstance(use, str | OwnMetric) else OwnMetric(use, name=name) for name, use in scoring.items()]
-    return _as_list(scoring)
-
-
-def _as_list(value: Any) -> list[Any]:
-    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
+    return as_list(scoring)
 
 
 def _supplied(
@@ -104,7 +100,7 @@ def _supplied(
     trust: str | Sequence[str] | None = None,
 ) -> Supplied:
     return Supplied(
-        Inputs(data, y, groups, time, final_test), algorithms or {}, _metric_entries(scoring), _as_list(trust)
+        Inputs(data, y, groups, time, final_test), algorithms or {}, _metric_entries(scoring), as_list(trust)
     )
 
 

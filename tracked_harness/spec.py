@@ -1,6 +1,6 @@
 """The one validated request behind the flags, the YAML file, the Python call and the MLproject parameters."""
 
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
@@ -10,18 +10,17 @@ from tracked_harness.text import quoted
 StrategyName = Literal["auto", "holdout", "repeated-holdout", "kfold", "repeated-kfold", "loo", "bootstrap", "forward"]
 Task = Literal["classification", "regression"]
 Rule = Literal["one-se", "best", "simplest"]
-STRATEGY_NAMES: tuple[str, ...] = get_args(StrategyName)
 
 
-def _as_list(value: Any) -> Any:
-    return [] if value is None else value if isinstance(value, list | tuple) else [value]
+def as_list(value: Any) -> list[Any]:
+    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
 
 
 def _as_algorithms(value: Any) -> Any:
-    return [{"use": entry} if isinstance(entry, str) else entry for entry in _as_list(value)]
+    return [{"use": entry} if isinstance(entry, str) else entry for entry in as_list(value)]
 
 
-Names = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
+Names = Annotated[tuple[str, ...], BeforeValidator(as_list)]
 
 
 class _Model(BaseModel):
@@ -73,7 +72,7 @@ class Spec(ReadOptions):
     drop: Names = ()
     keep: Names = ()
 
-    strategy: Annotated[tuple[StrategyName, ...], BeforeValidator(_as_list)] = ()
+    strategy: Annotated[tuple[StrategyName, ...], BeforeValidator(as_list)] = ()
     folds: int | None = Field(None, ge=2)
     repeats: int | None = Field(None, ge=1)
     test_size: float | None = Field(None, gt=0, lt=1)
@@ -87,7 +86,7 @@ class Spec(ReadOptions):
     algorithms: Annotated[tuple[AlgorithmSpec, ...], BeforeValidator(_as_algorithms)] = ()
     prepare: bool = True
     tune: bool = False
-    metrics: Annotated[tuple[Any, ...], BeforeValidator(_as_list)] = ()
+    metrics: Annotated[tuple[Any, ...], BeforeValidator(as_list)] = ()
     rule: Rule = "one-se"
     margin: float | None = Field(None, gt=0)
     simplicity: Names = ()

@@ -36,20 +36,12 @@ def verify(
 @options.supplies
 @options.execution
 @options.output
-def replay(
-    study: str,
-    jobs: int | None,
-    timeout: float | None,
-    scheduler: str | None,
-    as_json: bool,
-    tracking_uri: str | None,
-    **supplies: Any,
-) -> None:
+def replay(study: str, as_json: bool, tracking_uri: str | None, **supplies: Any) -> None:
     """Fit a study or an export again, and compare the predictions. Nothing is written."""
     from tracked_harness.audit.replaying import replay_study
     from tracked_harness.cli.output import ProgressBar
 
-    settings = options.given({"jobs": jobs, "timeout": timeout, "scheduler": scheduler})
+    settings = options.take_execution(supplies)
     with ProgressBar() as progress:
         outcome = replay_study(study, options.supplied(**supplies), settings, tracking_uri, progress)
     _report(outcome, as_json)

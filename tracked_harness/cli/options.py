@@ -63,6 +63,11 @@ def given(values: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value not in (None, (), "")}
 
 
+def take_execution(values: dict[str, Any]) -> dict[str, Any]:
+    """Removes the `execution` options from `values`, and returns those that were given."""
+    return given({name: values.pop(name) for name in ("jobs", "timeout", "scheduler")})
+
+
 def split_commas(text: str) -> list[str]:
     """An MLproject parameter can be given only once, so it lists. A name before `=` may hold commas of its own."""
     return [text] if "=" in text else [part.strip() for part in text.split(",") if part.strip()]

@@ -98,20 +98,12 @@ def _exit_for(studies: list["Study"]) -> None:
 @options.supplies
 @options.execution
 @options.output
-def resume(
-    study: str,
-    jobs: int | None,
-    timeout: float | None,
-    scheduler: str | None,
-    as_json: bool,
-    tracking_uri: str | None,
-    **supplies: Any,
-) -> None:
+def resume(study: str, as_json: bool, tracking_uri: str | None, **supplies: Any) -> None:
     """Finish a study that was stopped, fitting only what it lacks."""
     from tracked_harness.cli.output import ProgressBar, print_study
     from tracked_harness.study import resuming
 
-    settings = options.given({"jobs": jobs, "timeout": timeout, "scheduler": scheduler})
+    settings = options.take_execution(supplies)
     with ProgressBar() as progress:
         finished = resuming.resume(study, options.supplied(**supplies), settings, tracking_uri, progress)
     print_study(finished, as_json)
