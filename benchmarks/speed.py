@@ -76,6 +76,7 @@ def main():
     parser.add_argument("--file", type=lambda name: str(Path(name).resolve()), help="a CSV file with two classes")
     parser.add_argument("--target", default="churn")
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--warm-only", action="store_true")
     options = parser.parse_args()
     os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
@@ -95,17 +96,18 @@ def main():
                 for way in (contenders.harness, contenders.untracked)
             ]
             report("warm process, SQLite", name, "`cross_validate`", actions, rounds, goal)
-        for name in contenders.SETS:
-            report("whole process, SQLite", name, "script", whole_processes(file, target, name, uri), rounds, 0.7)
-        with MlflowServer(f"sqlite:///{folder}/server.db", Path(folder)) as server:
+        if not options.warm_only:
             for name in contenders.SETS:
-                report(
-                    "whole process, local server",
-                    name,
-                    "script",
-                    whole_processes(file, target, name, server.url),
-                    rounds,
-                )
+                report("whole process, SQLite", name, "script", whole_processes(file, target, name, uri), rounds, 0.7)
+            with MlflowServer(f"sqlite:///{folder}/server.db", Path(folder)) as server:
+                for name in contenders.SETS:
+                    report(
+                        "whole process, local server",
+                        name,
+                        "script",
+                        whole_processes(file, target, name, server.url),
+                        rounds,
+                    )
         breakdown(file, target, "heavy", uri, rounds)
 
 

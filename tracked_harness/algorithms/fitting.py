@@ -107,6 +107,7 @@ class Fold:
         seed = fit_seed(self.problem.seed, algorithm.name, self.index)
         prediction, error, chosen = None, None, dict[str, str]()
         with warnings.catch_warnings(record=True) as caught:
+            warnings.resetwarnings()  # scikit-learn installs every filter anew for each tree of a forest
             warnings.simplefilter("always")
             warnings.simplefilter("ignore", ResourceWarning)
             started = time.perf_counter()
