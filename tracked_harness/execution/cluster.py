@@ -12,7 +12,7 @@ from typing import Any
 import cloudpickle
 
 from tracked_harness.algorithms.fitting import Fit
-from tracked_harness.algorithms.recipe import is_local
+from tracked_harness.algorithms.recipe import is_local, module_of
 from tracked_harness.errors import HarnessError, InputError
 from tracked_harness.execution.job import Job, Task
 from tracked_harness.execution.pool import Dispatcher, Parcel, without_given_up
@@ -43,7 +43,7 @@ def connect(address: str) -> Any:
 def pack_for_cluster(job: Job) -> Parcel:
     """The cluster has no copy of the user's own modules, so their code travels with the job."""
     folder = Path.cwd()
-    named = {path.partition(":")[0] for algorithm in job.algorithms.values() for path in algorithm.info.code}
+    named = {module_of(path) for algorithm in job.algorithms.values() for path in algorithm.info.code}
     with ExitStack() as stack:
         for name, module in list(sys.modules.items()):
             file = vars(module).get("__file__") if isinstance(module, type(sys)) else None

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from tracked_harness.algorithms.recipe import module_of
 from tracked_harness.analysis.result import Entry, Estimate, Gap
 from tracked_harness.plan import Listing, Plan
 from tracked_harness.record.files import as_plain
@@ -181,7 +182,7 @@ def command(verb: str, run_id: str, *options: str) -> str:
 
 def trust_options(plan: Plan) -> list[str]:
     paths = [path for algorithm in plan.info.algorithms for path in algorithm.code]
-    modules = {path.partition(":")[0].partition(".")[0] for path in paths} - {"__main__"}
+    modules = {module_of(path).partition(".")[0] for path in paths} - {"__main__"}
     return [part for module in sorted(modules) for part in ("--trust", module)]
 
 

@@ -22,7 +22,7 @@ from tracked_harness.study.planning import Work
 from tracked_harness.study.refitting import refit
 from tracked_harness.study.restoring import Supplied, require_unchanged, restore_dataset, with_own_metrics
 from tracked_harness.study.running import Observer
-from tracked_harness.study.stored import open_study
+from tracked_harness.study.stored import open_study, require_active
 from tracked_harness.study.view import Study
 from tracked_harness.text import listing, quoted
 
@@ -51,8 +51,8 @@ def resume(
                     study, model=refit(run.info.run_id, supplied, spec["register"], spec["allow_pickle"], store.uri)
                 )
             return study
-        if run and run.info.lifecycle_stage != "active":
-            raise InputError(f"This study is deleted. First run: tracked-harness restore {run.info.run_id}")
+        if run:
+            require_active(run)
         journal.lock()
         stack.callback(journal.unlock)
         if not journal.has_plan:

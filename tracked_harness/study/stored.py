@@ -56,9 +56,13 @@ class Stored:
     def in_store(self, verb: str) -> "Store":
         if self.store is None:
             raise InputError(f"An export cannot be changed. To {verb}, give the study's id in its store.")
-        if self.run.info.lifecycle_stage != "active":
-            raise InputError(f"This study is deleted. First run: tracked-harness restore {self.run.info.run_id}")
+        require_active(self.run)
         return self.store
+
+
+def require_active(run: Any) -> None:
+    if run.info.lifecycle_stage != "active":
+        raise InputError(f"This study is deleted. First run: tracked-harness restore {run.info.run_id}")
 
 
 def is_export(study: str | Path) -> bool:
