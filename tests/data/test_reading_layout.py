@@ -28,6 +28,8 @@ FORMS = {
     "tabs": CLEAN.replace(",", "\t"),
     "pipes": CLEAN.replace(",", "|"),
     "aligned with spaces": CLEAN.replace(",", "   ").replace("San José", '"San José"'),
+    "tabs above spaces": CLEAN.replace(",", "\t", 3).replace(",", "  ").replace("San José", '"San José"'),
+    "doubled tabs": CLEAN.replace(",7", ",,7").replace(",", "\t").replace("San José", '"San José"'),
     "separator line": "sep=;\n" + SEMICOLONS,
     "decimal commas": SEMICOLONS.replace(".", ","),
     "thousands commas": CLEAN.replace("1200", '"1,200"').replace("31000", '"31,000"'),
@@ -163,13 +165,64 @@ LONG = "town,x,y,kind\n" + "".join(f"t{n % 2},{n}.5,{10 * n},k{n % 2}\n" for n i
         ("<!DOCTYPE html><p>Sign in</p>", "web page"),
         (b"\x89PNG\0\0\0", "not text"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "damaged or incomplete gzip"),
-        (b"PK\x03\x04junk", "not a workbook"),
+        (b"PK\x03\x04junk", "damaged or incomplete zip or xlsx"),
         (b"PAR1\x15junk", "damaged or incomplete Parquet"),
     ],
 )
 def test_a_broken_file_is_refused_with_its_cause(read, content, message):
     with pytest.raises(InputError, match=message):
         read(content)
+
+
+def messages(separator, changed):
+    texts = [changed.get(n, f"note {n} for you") for n in range(12)]
+    return texts, f"kind{separator}text\n" + "".join(f"k{n % 2}{separator}{text}\n" for n, text in enumerate(texts))
+
+
+STRAY_QUOTES = [{3: '"wait'}, {0: '"wait', 5: 'he said"'}, {2: '"wait', 4: 'a "b" c', 9: '"so" it is'}]
+
+
+@pytest.mark.parametrize("changed", [*STRAY_QUOTES, {3: '"wait', 4: 'here"'}])
+def test_a_quote_that_would_swallow_rows_is_text_between_tabs(read, changed):
+    texts, content = messages("\t", changed)
+    table = read(content)
+    assert table.frame["text"].tolist() == texts
+    assert f"the one on line {min(changed) + 2} " in table.notes[-1]
+
+
+@pytest.mark.parametrize("separator", ",;|")
+@pytest.mark.parametrize("changed", STRAY_QUOTES)
+def test_a_quote_that_would_swallow_rows_stops_other_files(read, separator, changed):
+    with pytest.raises(InputError, match=f"quote that opens on line {min(changed) + 2} "):
+        read(messages(separator, changed)[1])
+
+
+@pytest.mark.parametrize(("separator", "cell"), [("\t", "Dear Ann\nsee you"), (",", "1 High St\nLeeds, UK")])
+def test_a_real_line_break_stays_in_its_cell(read, separator, cell):
+    table = read(messages(separator, {3: f'"{cell}"'})[1])
+    assert (len(table.frame), table.frame["text"][3]) == (12, cell)
+
+
+def test_a_first_label_that_recurs_shows_that_there_is_no_header(read):
+    texts, content = messages("\t", {})
+    assert read(content.split("\n", 1)[1], "0").frame["column_1"].tolist() == texts
+    named_like_a_label = content.replace("kind", "k1")
+    assert read(named_like_a_label, "k1").frame["text"].tolist() == texts
+    with pytest.raises(InputError, match="--header or --no-header"):
+        read(named_like_a_label, "0")
+
+
+def test_numbers_lined_up_with_spaces_before_a_tab_are_columns(read):
+    table = read('18.0   8   307.0\t"red van"\n9.5    4   98.0\t"old car"\n', "0")
+    assert table.frame.to_numpy().tolist() == [[18, 8, 307, "red van"], [9.5, 4, 98, "old car"]]
+
+
+def test_a_doubled_tab_is_padding_only_where_it_makes_a_cell_too_many(read):
+    rows = "".join(f"{n}.5\t{n}\t{n % 2}\n" for n in range(300))
+    assert read(rows + "7.5\t\t8\t1\n", "last").frame.iloc[-1].tolist() == [7.5, 8, 1]
+    assert read(rows + "7.5\t\t1\n", "last").frame.iloc[-1].isna().tolist() == [False, True, False]
+    with pytest.raises(InputError, match=r"Line 302 of towns.dat has 4 cells"):
+        read(rows + "7.5\t\t1\n7.5\t\t8\t1\n", "last")
 
 
 def test_a_label_called_total_can_be_kept(read):

@@ -107,7 +107,6 @@ def test_the_usual_spellings_of_dates_agree(read, cells, hour):
         (["1.5", "oops", "2.5"], "'oops' on line 3.*--missing 'oops'", {"missing": "oops"}, [1.5, None, 2.5]),
         (["1", "0", "1", "0", "l"], "'l' on line 6.*--text 'x'", {"text": "X"}, ["1", "0", "1", "0", "l"]),
         (["2024-01-31", "soon"], "dates, but has 'soon' on line 3", {"missing": "soon"}, [datetime(2024, 1, 31), None]),
-        (["yes", "no", "Yes"], "'yes' on line 2.*'Yes' on line 4.*--text 'x'", {"text": "x"}, ["yes", "no", "Yes"]),
     ],
 )
 def test_what_is_ambiguous_stops_and_names_the_option_that_settles_it(read, cells, message, options, expected):
@@ -131,6 +130,25 @@ def test_what_is_ambiguous_stops_and_names_the_option_that_settles_it(read, cell
 def test_values_that_contradict_each_other_or_the_options_stop(read, cells, options, message):
     with pytest.raises(InputError, match=message):
         read(cells, **options)
+
+
+def test_labels_that_are_nearly_alike_stop_only_a_target_or_a_group():
+    frame = pd.DataFrame({"meal": ["Not given", "Hot", "Not Given"], "y": [1, 2, 3]})
+    table = read_table(frame, ReadOptions(), "y")
+    assert table.frame["meal"].tolist() == frame["meal"].tolist()
+    assert table.notes == ("Kept labels apart that differ only in letter case, in 'meal'.",)
+    for roles in ({"target": "meal"}, {"target": "y", "group": "Meal"}):
+        with pytest.raises(InputError, match=r"'Not given' on row 0.*'Not Given' on row 2.*--text 'meal'"):
+            read_table(frame, ReadOptions(), **roles)
+        assert read_table(frame, ReadOptions(text="meal"), **roles).frame["meal"].nunique() == 3
+
+
+def test_one_message_names_every_ambiguous_column():
+    weights = {f"weight {n}": [*(f"{n} kg" for n in range(29)), "300 g"] for n in range(15)}
+    frame = pd.DataFrame({"day": "01/02/2024", "price": "1,234", "fine": 1.5, **weights, "y": "a"})
+    with pytest.raises(InputError, match=r"(?s)--date-order.*--decimal.*'300 g'") as refusal:
+        read_table(frame, ReadOptions(), "y", dropped=["weight 3"])
+    assert [name for name in frame if f"'{name}'" not in str(refusal.value)] == ["fine", "weight 3", "y"]
 
 
 def test_text_keeps_zeros_and_missing_markers(read):

@@ -52,7 +52,7 @@ def read_tables(inputs: Inputs, spec: Spec) -> Tables:
         if is_file:
             raise InputError("With a file, name the target, group and time columns; arrays go with X.")
         source, layout, spec = _with_columns(source, layout, spec, arrays)
-    main = read_table(source, spec, spec.target, dropped=spec.drop)
+    main = read_table(source, spec, spec.target, dropped=spec.drop, group=spec.group)
     final = spec.final_test if inputs.final is None else inputs.final
     if final is None or isinstance(final, float):
         return Tables(main, None, layout, spec)

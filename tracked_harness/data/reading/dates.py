@@ -41,20 +41,22 @@ def read_dates(levels: Levels, order: str | None, required: bool, notes: list[st
     written = days.dictionary.to_pylist()
     times = np.array([_time_of_day(clock) for clock in clocks.dictionary.to_pylist()])[clocks.indices.to_numpy()]
     year_last = matches(days.dictionary, _YEAR_LAST)[days.indices.to_numpy()]
+    ways = list(_ORDERS) if year_last.any() and not order else [order or "dmy"]
     readings = {
         way: np.array([_day(day, way) for day in written], "datetime64[us]")[days.indices.to_numpy()] + times
-        for way in ([order] if order else _ORDERS if year_last.any() else ["dmy"])
+        for way in ways
     }
     best = max(readings, key=lambda way: levels.share(~np.isnat(readings[way])))
     fits = ~np.isnat(readings[best])
+    dates = f"dates with the {_ORDERS[best]} first" if year_last.any() else "dates"
     if not fits.all():
         contradicts_order = bool(order) and year_last.all() and fits.any()
         # Seasons such as 2011-12 and 2012-13 look like months until they pass December.
         are_seasons = matches(levels.values, "[0-9]{4}.[0-9]{2}").all()
-        swapped = order and year_last.all() and all(_day(day, order[1::-1] + "y") for day in written)
+        other_order = "mdy" if order == "dmy" else "dmy"
+        swapped = order and year_last.all() and all(_day(day, other_order) for day in written)
         if required or contradicts_order or swapped or (levels.share(fits) >= 0.5 and not are_seasons):
-            first = f" with the {_ORDERS[best]} first (--date-order)" if year_last.any() else ""
-            levels.refuse_stray(fits, f"dates{first}")
+            levels.refuse_stray(fits, f"{dates} (--date-order)" if year_last.any() else dates)
         return None
     for other in readings.values():
         if not np.isnat(other).any() and (differs := other != readings[best]).any():
@@ -62,7 +64,7 @@ def read_dates(levels: Levels, order: str | None, required: bool, notes: list[st
                 f"Column {quoted(levels.name)} has {levels.cite(int(np.argmax(differs)))}, and none of its dates "
                 "shows whether the day or the month comes first. Pass --date-order dmy or --date-order mdy."
             )
-    notes.append(f"Read {{}} as dates{f' with the {_ORDERS[best]} first' if year_last.any() else ''}.")
+    notes.append(f"Read {{}} as {dates}.")
     if matches(days.dictionary, "[^0-9]*[0-9]{1,2}[^0-9].*[^0-9][0-9]{2}").any():
         notes.append("Read two-digit years as 1969 to 2068 in {}.")
     if matches(clocks.dictionary, ".*[-+].*").any():

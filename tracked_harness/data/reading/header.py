@@ -1,7 +1,7 @@
 """Where a table starts among the first rows of a text file or a sheet, and whether it starts with names."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise, zip_longest
@@ -9,7 +9,7 @@ from itertools import pairwise, zip_longest
 from tracked_harness.data.reading.dates import DATE
 from tracked_harness.data.reading.missing import MARKERS
 from tracked_harness.data.reading.names import folded, is_name, is_position, tidy
-from tracked_harness.data.reading.raw import Places
+from tracked_harness.data.reading.raw import Places, RawTable
 from tracked_harness.errors import InputError
 from tracked_harness.spec import ReadOptions
 from tracked_harness.text import counted
@@ -30,14 +30,6 @@ class Wanted:
     header_if_unsure: bool | None = None
 
 
-@dataclass(frozen=True)
-class Start:
-    names: list[str]
-    has_header: bool
-    first_data_row: int
-    notes: list[str]
-
-
 def usual_width(rows: Rows) -> int:
     widths = Counter(map(len, rows))
     return max(widths, key=lambda width: (widths[width], width))
@@ -50,10 +42,10 @@ def rows_naming(target: str | None, rows: Rows) -> list[int]:
     return [index for index, row in enumerate(rows) if any(folded(cell) == wanted for cell in row)]
 
 
-def find_start(head: Rows, places: Places, wanted: Wanted) -> Start:
-    """`head` holds the first rows that are not empty."""
+def find_start(head: Rows, places: Places, wanted: Wanted) -> tuple[RawTable, int]:
+    """The table without its columns, and its first row's position in `head`, the first rows that are not empty."""
     rows = [[cell.strip() for cell in row] for row in head]
-    has_header = wanted.options.header
+    has_header, markers = wanted.options.header, {*MARKERS, *wanted.options.missing}
     top = None if has_header is False else _row_with_target(rows, wanted.target)
     if top is not None:
         has_header = True
@@ -61,23 +53,25 @@ def find_start(head: Rows, places: Places, wanted: Wanted) -> Start:
         width = usual_width(rows)
         top = next((index for index in range(len(rows)) if not _is_title(rows, index, width)), 0)
     if has_header is None:
-        has_header = _holds_names(rows[top], rows[top + 1 :], {*MARKERS, *wanted.options.missing})
+        has_header = _holds_names(rows[top], rows[top + 1 :], markers)
         if not has_header and _is_named_in_digits(wanted.target, rows[top]):
             has_header = None
     if has_header is None:
         has_header = wanted.header_if_unsure
+    if has_header is None and is_name(wanted.target):
+        # A name that no row holds is most likely misspelled, and the names are needed to say so.
+        has_header = _no_values(rows[top])
     if has_header is None:
-        if not is_name(wanted.target):
+        if set(_compare(rows[top], rows[top + 1 :], markers)) != {"recurring"}:
             raise InputError(
                 f"It is unclear whether {places.of(top)} holds column names or data. Pass --header or --no-header."
             )
-        # A name that no row holds is most likely misspelled, and the names are needed to say so.
-        has_header = _no_values(rows[top])
+        has_header = False
     notes = [f"Skipped {counted(top, 'title line')} above the table."] if top else []
     if not has_header:
         notes.append("There is no header, so columns are named by position.")
     names = [tidy(cell) for cell in rows[top]] if has_header else [""] * len(rows[top])
-    return Start(names, has_header, top + has_header, notes)
+    return RawTable(names, {}, places, has_header, notes, hand_made=True), top + has_header
 
 
 def _is_named_in_digits(target: str | None, row: Sequence[str]) -> bool:
@@ -123,26 +117,32 @@ def _is_title(rows: Rows, index: int, width: int) -> bool:
     return width > 1 and bool(row[0]) and _filled(row) == 1 and not is_label
 
 
-def _holds_names(first: Sequence[str], below: Rows, markers: set[str]) -> bool | None:
-    """Whether the first row is unlike the rows below it. None if that cannot be told."""
-    if not below:
-        return _no_values(first)
-    words_above_values = recurring = new_above_levels = 0
-    values_above_values: list[tuple[str, list[str]]] = []
+def _compare(first: Sequence[str], below: Rows, markers: set[str]) -> dict[str, list[tuple[str, list[str]]]]:
+    """The first row's cells, each with the cells below it, sorted by how the two compare."""
+    found = defaultdict(list)
     columns = zip_longest(*(row[:_JUDGED_COLUMNS] for row in below), fillvalue="")
     for cell, column in zip(first, columns, strict=False):
         cells = [other for other in column if other and other not in markers]
         if not cell or cell in markers or not cells:
             continue
         if cell in cells and not _is_value(cell):
-            recurring += 1
+            found["recurring"].append((cell, cells))
         elif sum(map(_is_value, cells)) > len(cells) / 2:
-            if _is_value(cell):
-                values_above_values.append((cell, cells))
-            else:
-                words_above_values += 1
+            found["value above values" if _is_value(cell) else "word above values"].append((cell, cells))
         elif len(set(cells)) * 5 <= len(cells):
-            new_above_levels += 1
+            found["new above levels"].append((cell, cells))
+        elif " " not in cell and sum(" " in other for other in cells) > len(cells) / 2:
+            found["word above phrases"].append((cell, cells))
+    return found
+
+
+def _holds_names(first: Sequence[str], below: Rows, markers: set[str]) -> bool | None:
+    """Whether the first row is unlike the rows below it. None if that cannot be told."""
+    if not below:
+        return _no_values(first)
+    found = _compare(first, below, markers)
+    recurring, new_above_levels = len(found["recurring"]), len(found["new above levels"])
+    words_above_values, values_above_values = len(found["word above values"]), found["value above values"]
     if values_above_values:
         has_names = words_above_values or new_above_levels > recurring
         return None if has_names or _could_be_numbered_names(values_above_values) else False

@@ -1,20 +1,23 @@
 """Deciding what each column holds."""
 
+import re
 from collections import Counter, defaultdict
+from contextlib import suppress
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from pandas.api import types
 
 from tracked_harness.data.reading.dates import read_dates
 from tracked_harness.data.reading.labels import STRINGS, read_booleans, read_labels
 from tracked_harness.data.reading.levels import Levels
-from tracked_harness.data.reading.missing import MARKERS, without_markers
-from tracked_harness.data.reading.numbers import DecimalMark, numeric_markers, plain_numbers, written_numbers
+from tracked_harness.data.reading.missing import MARKERS
+from tracked_harness.data.reading.numbers import DecimalMark, plain_numbers, written_numbers
 from tracked_harness.data.reading.raw import RawColumn, RawTable, as_cells, spelled
 from tracked_harness.data.table import Kind
-from tracked_harness.data.target import MOST_GUESSED_CLASSES
 from tracked_harness.errors import InputError
 from tracked_harness.spec import ReadOptions
 from tracked_harness.text import counted, listing, quoted
@@ -22,8 +25,21 @@ from tracked_harness.text import counted, listing, quoted
 Typed = tuple[pd.Series, Kind]
 
 _SAMPLED_CELLS = 50_000
+_MOST_CLASSES_IN_DIGITS = 20
 _LABELS = ("category", "text")
 _GAP_DTYPES = {"category": STRINGS, "text": STRINGS, "date": "datetime64[us]"}
+
+
+@dataclass
+class Request:
+    """How one column is to be read, and what was decided on the way."""
+
+    name: str
+    expected: Kind | None = None  # its kind in the table that this one must resemble
+    as_written: bool = False
+    nominal: bool = False  # the file declares that it holds labels
+    is_strict: bool = False  # "Yes" beside "yes" stops the reading
+    notes: list[str] = field(default_factory=list)
 
 
 class ColumnReader:
@@ -42,26 +58,22 @@ class ColumnReader:
         self._columns_by_note: dict[str, list[str]] = defaultdict(list)
         self._columns_by_marker: dict[str, Counter[str]] = defaultdict(Counter)
 
-    def read(self, name: str, column: RawColumn, *, as_written: bool, nominal: bool, expected: Kind | None) -> Typed:
-        """`expected` is the column's kind in the table that this one must resemble."""
-        notes: list[str] = []
-        expected = None if expected == "empty" or (as_written and expected not in _LABELS) else expected
-        typed = None
-        if isinstance(column, pd.Series):
-            typed = self._from_dtype(name, column, notes)
-            if typed and not _suits(typed, as_written, expected):
-                typed = None
-        if typed is None:
-            cells = self._spell(name, column) if isinstance(column, pd.Series) else column
-            typed = self._from_cells(name, cells, as_written, nominal, expected, notes)
+    def read(self, column: RawColumn, request: Request) -> Typed:
+        if request.expected == "empty" or (request.as_written and request.expected not in _LABELS):
+            request.expected = None
+        name, expected = request.name, request.expected
+        typed = self._from_dtype(name, column, request.notes) if isinstance(column, pd.Series) else None
+        wanted_kind = "category" if request.as_written or expected in _LABELS else expected
+        if typed is None or wanted_kind not in (None, typed[1]):
+            typed = self._from_cells(self._spell(column, request) if isinstance(column, pd.Series) else column, request)
             if not self._hand_made and typed[1] in ("number", "boolean") and _holds_strings(column):
-                notes.append(f"Read the strings in {{}} as {typed[1]}s.")
-        for note in notes:
+                request.notes.append(f"Read the strings in {{}} as {typed[1]}s.")
+        for note in request.notes:
             self._columns_by_note[note].append(name)
         values, kind = typed
         if kind == "number":
             values = self._without_numeric_markers(name, values)
-        if _is_empty(values):
+        if pd.isna(values.iloc[0]) and values.isna().all():
             return pd.Series(np.nan, values.index).astype(_GAP_DTYPES.get(expected or "", float)), expected or "empty"
         return values, expected or kind
 
@@ -106,55 +118,51 @@ class ColumnReader:
                 column = pd.Series(column.to_numpy(np.float64, na_value=np.nan))
         return column, "boolean" if dtype.kind == "b" else "number"
 
-    def _spell(self, name: str, column: pd.Series) -> pa.ChunkedArray:
-        try:
-            if types.infer_dtype(column) == "string":
+    def _spell(self, column: pd.Series, request: Request) -> pa.ChunkedArray:
+        if types.infer_dtype(column) == "string":
+            with suppress(pa.ArrowException, UnicodeError):
                 cells = pa.array(column, pa.large_string(), from_pandas=True)
                 return cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells])
-        except (pa.ArrowException, UnicodeError):
-            pass
         values = column.to_numpy(object)
-        if nested := next((type(v) for v in values if isinstance(v, list | dict | set | np.ndarray)), None):
-            raise InputError(
-                f"Column {quoted(name)} holds a {nested.__name__} in a cell. Give each value a column, or remove it."
-            )
+        nested = next((value for value in values if isinstance(value, list | dict | set | np.ndarray)), None)
+        if nested is not None and not request.as_written:
+            problem = f"Column {quoted(request.name)} holds a {type(nested).__name__} in a cell."
+            raise InputError(f"{problem} Give each value a column, or leave it out with --drop.")
         texts = (spelled(value, self._options.decimal).encode(errors="backslashreplace").decode() for value in values)
         return as_cells([text or None for text in texts])
 
-    def _from_cells(
-        self,
-        name: str,
-        cells: pa.ChunkedArray,
-        as_written: bool,
-        nominal: bool,
-        expected: Kind | None,
-        notes: list[str],
-    ) -> Typed:
-        cells, counts = without_markers(cells, [*self._given_markers, *(() if as_written or nominal else MARKERS)])
-        for marker, count in counts.items():
-            self._columns_by_marker[marker][name] += count
+    def _from_cells(self, cells: pa.ChunkedArray, request: Request) -> Typed:
+        expected, notes = request.expected, request.notes
+        is_verbatim = request.as_written or request.nominal
+        cells = pc.utf8_trim_whitespace(cells)
+        is_missing = pc.is_in(
+            cells, pa.array(["", *self._given_markers, *(() if is_verbatim else MARKERS)], cells.type)
+        )
+        if pc.any(is_missing).as_py():
+            for marker in pc.value_counts(cells.filter(is_missing)).to_pylist():
+                self._columns_by_marker[marker["values"]][request.name] += marker["counts"]
+            cells = pc.if_else(is_missing, pa.scalar(None, cells.type), cells)
         if cells.null_count == len(cells):
             return pd.Series(np.full(len(cells), np.nan)), "empty"
-        only_labels = as_written or expected in _LABELS
-        may_be_number = expected == "number" or (not only_labels and not nominal and not expected)
+        is_open = expected is None and not is_verbatim
+        may_be_number = is_open or expected == "number"
         if may_be_number and (values := plain_numbers(cells, self._decimal, notes)) is not None:
             return values, "number"
-        levels = Levels.of(cells, name, self._places)
-        if not only_labels and expected in (None, "boolean"):
-            values = read_booleans(levels, required=bool(expected))
-            if values is not None:
-                return values, "boolean"
-        if expected == "date" or (may_be_number and not expected):
-            values = read_dates(levels, self._options.date_order, bool(expected), notes)
-            if values is not None:
-                return values, "date"
-        if may_be_number and (values := written_numbers(levels, self._decimal, bool(expected), notes)) is not None:
+        levels, required = Levels.of(cells, request.name, self._places), expected is not None
+        may_be_boolean = expected in (None, "boolean") and not request.as_written
+        if may_be_boolean and (values := read_booleans(levels, required)) is not None:
+            return values, "boolean"
+        may_be_date = is_open or expected == "date"
+        if may_be_date and (values := read_dates(levels, self._options.date_order, required, notes)) is not None:
+            return values, "date"
+        if may_be_number and (values := written_numbers(levels, self._decimal, required, notes)) is not None:
             return values, "number"
-        return read_labels(levels, as_written or nominal)
+        return read_labels(levels, is_verbatim, request.is_strict, notes)
 
     def _without_numeric_markers(self, name: str, values: pd.Series) -> pd.Series:
-        for word, number in numeric_markers(self._given_markers).items():
-            if (found := values == number).any():
+        """A marker such as -999 also stands for -999.0."""
+        for word in self._given_markers:
+            if re.fullmatch(r"-?([0-9]+(\.[0-9]*)?|inf)", word) and (found := values == float(word)).any():
                 self._columns_by_marker[word][name] += int(found.sum())
                 values = values.astype(np.float64).mask(found)
         return values
@@ -165,20 +173,10 @@ def meant_as(column: RawColumn, is_target: bool) -> Kind | None:
     if not isinstance(column, pd.Series) or not _holds_strings(column):
         return None
     levels = pd.Series(column.dropna().unique(), dtype=STRINGS)
-    are_classes = is_target and len(levels) <= min(MOST_GUESSED_CLASSES, len(column) / 2)
+    are_classes = is_target and len(levels) <= min(_MOST_CLASSES_IN_DIGITS, len(column) / 2)
     are_codes = levels.str.fullmatch(r"0\d+").any() and levels.str.fullmatch(r"\d*").all()
     return "category" if are_classes or are_codes else None
 
 
-def _suits(typed: Typed, as_written: bool, expected: Kind | None) -> bool:
-    if as_written or expected in _LABELS:
-        return typed[1] == "category"
-    return expected in (None, typed[1])
-
-
 def _holds_strings(column: RawColumn) -> bool:
     return not isinstance(column, pd.Series) or types.infer_dtype(column) == "string"
-
-
-def _is_empty(values: pd.Series) -> bool:
-    return bool(pd.isna(values.iloc[0]) and values.isna().all())

@@ -42,15 +42,15 @@ class Levels:
 
     def refuse_stray(self, fits: np.ndarray, what: str) -> NoReturn:
         level = int(np.argmin(fits))
-        rows = np.flatnonzero(self.codes == level)
-        at_edge = {len(self.codes) - 1: " If that row holds totals or a note, remove it."}
-        at_edge[0] = " If that row holds units or names, remove it."
+        row = int(np.argmax(self.codes == level))
+        at_edge = {len(self.codes) - 1: "totals or a note", 0: "units or names"}
+        edge_hint = f" If that row holds {at_edge[row]}, remove it." if row in at_edge else ""
         others = int(self.counts[~fits].sum()) - 1
         raise InputError(
             f"Column {quoted(self.name)} holds {what}, but has {self.cite(level)}"
             f"{f' and {others:,} more that do not fit' if others else ''}. Correct it, pass --missing "
             f"{quoted(self.values[level].as_py())} if it means no value, or {self.text_option} to read the column "
-            f"as labels.{at_edge.get(int(rows[0]), '')}"
+            f"as labels.{edge_hint}"
         )
 
 

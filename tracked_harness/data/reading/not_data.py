@@ -6,9 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
-from pandas.api.extensions import ExtensionArray
 
-from tracked_harness.data.reading.raw import Places, RawColumn, RawTable
+from tracked_harness.data.reading.raw import RawColumn, RawTable
 from tracked_harness.data.table import Kind
 from tracked_harness.errors import InputError
 from tracked_harness.text import counted, quoted
@@ -61,27 +60,17 @@ def refuse_repeated_header(raw: RawTable) -> None:
     )
 
 
-def refuse_summary_row(columns: dict[str, pd.Series], kinds: dict[str, Kind], kept: set[str], places: Places) -> None:
-    """Looks at the last row and the first. `kept` names the columns whose labels the user vouches for."""
-    if len(places.numbers) >= 3:
-        for row, step in ((-1, 1), (0, -1)):
-            arrays = {name: column.array[::step] for name, column in columns.items()}
-            _refuse_final_summary(arrays, kinds, kept, places.of(row))
-
-
-def _refuse_final_summary(
-    arrays: dict[str, ExtensionArray], kinds: dict[str, Kind], kept: set[str], where: str
-) -> None:
+def refuse_summary_row(frame: pd.DataFrame, kinds: dict[str, Kind], kept: set[str], where: str) -> None:
+    """Looks at the last row. `kept` names the columns whose labels the user vouches for."""
+    arrays = {name: column.array for name, column in frame.items()}
     last = {name: values[-1] for name, values in arrays.items()}
     filled = [name for name, value in last.items() if not pd.isna(value)]
     labels = [name for name in filled if kinds[name] in ("category", "text")]
     numbers = [np.asarray(arrays[name]) for name in filled if kinds[name] == "number"]
     for name in labels:
-        is_summary = (
-            _TOTAL.fullmatch(last[name])
-            or (_AVERAGE.fullmatch(last[name]) and any(map(_ends_in_mean, numbers)))
-            or (filled == list(last)[:1] and len(last) > 2 and " " in last[name])
-        )
+        is_average = _AVERAGE.fullmatch(last[name]) and any(map(_ends_in_mean, numbers))
+        is_note = filled == list(last)[:1] and len(last) > 2 and " " in last[name]
+        is_summary = _TOTAL.fullmatch(last[name]) or is_average or is_note
         if is_summary and name not in kept and (arrays[name] == last[name]).sum() == 1:
             raise InputError(
                 f"Column {quoted(name)} has {quoted(last[name])} on {where}, which looks like a totals row or a note. "

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeAlias
@@ -103,20 +103,19 @@ def _holds(cells: Cells, text: str) -> bool:
 def _convert(cells: Cells, notes: list[str], has_gaps: bool = False) -> np.ndarray | None:
     """None for whole numbers that no dtype holds exactly: those are codes, and rounding would merge them."""
     floats = cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
-    digits = (
-        pc.ascii_ltrim(cells, "+-") if (floats == np.floor(floats)).sum() == len(cells) - cells.null_count else None
-    )
-    if digits is None or not pc.all(pc.ascii_is_decimal(digits)).as_py():
+    if (floats == np.floor(floats)).sum() < len(cells) - cells.null_count:
+        return floats.copy()
+    digits = pc.ascii_ltrim(cells, "+-")
+    if not pc.all(pc.ascii_is_decimal(digits)).as_py():
         return floats.copy()
     if pc.any(pc.and_(pc.starts_with(digits, "0"), pc.greater(pc.binary_length(digits), 1))).as_py():
         notes.append("Dropped leading zeros in {}; --text keeps them.")
     has_gaps = has_gaps or cells.null_count > 0
     if np.nanmax(np.abs(floats)) < 2**53:
         return floats.astype(np.float64 if has_gaps else np.int64)
-    integers = [] if has_gaps else [int(cell) if len(cell) < 22 else 2**64 for cell in cells.to_pylist()]
-    for dtype in (np.int64, np.uint64):
-        if integers and np.iinfo(dtype).min <= min(integers) and max(integers) <= np.iinfo(dtype).max:
-            return np.array(integers, dtype)
+    for dtype in () if has_gaps else (pa.int64(), pa.uint64()):
+        with suppress(pa.ArrowInvalid):
+            return pc.ascii_ltrim(cells, "+").cast(dtype).to_numpy().copy()
     return None
 
 
@@ -176,8 +175,3 @@ def _has_strays(levels: Levels, values: pa.Array, is_number: np.ndarray, has_uni
     if few_codes and levels.counts[is_number].mean() >= 2:
         return bool(levels.counts[~is_number].max() == 1) and share >= 0.75
     return words <= 5 and numbers > words
-
-
-def numeric_markers(words: Iterable[str]) -> dict[str, float]:
-    """The --missing words that are numbers, such as -999, which also stand for -999.0."""
-    return {word: float(word) for word in words if re.fullmatch(r"-?([0-9]+(\.[0-9]*)?|inf)", word)}

@@ -2,31 +2,39 @@
 
 import os
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
-from tracked_harness.data.reading import not_data, sources, typed_formats, workbook
+from tracked_harness.data.reading import arff_file, not_data, sources, typed_formats, workbook
 from tracked_harness.data.reading.delimited import read_delimited
 from tracked_harness.data.reading.header import Wanted
-from tracked_harness.data.reading.kinds import ColumnReader, meant_as
+from tracked_harness.data.reading.kinds import ColumnReader, Request, meant_as
 from tracked_harness.data.reading.names import column_names, find_column, find_target, folded, matching
 from tracked_harness.data.reading.raw import RawTable
 from tracked_harness.data.table import Kind, Table
 from tracked_harness.errors import InputError
 from tracked_harness.spec import ReadOptions
+from tracked_harness.text import listing
+
+_EXPLAINED_COLUMNS = 10
 
 
 def read_table(
-    source: Any, options: ReadOptions, target: str | None, like: Table | None = None, dropped: Sequence[str] = ()
+    source: Any,
+    options: ReadOptions,
+    target: str | None,
+    like: Table | None = None,
+    dropped: Sequence[str] = (),
+    group: str | None = None,
 ) -> Table:
     """Read a path, a URL, a DataFrame, a 2-D array or a list of rows.
 
     `target` is a column's name, "last", a position in digits, or None. With `like`, columns take the names and
-    kinds that they have in that table. A column in `dropped` never stops the reading.
+    kinds that they have in that table. A column in `dropped` never stops the reading. Labels that are nearly alike
+    stop it only in the target and in `group`.
     """
     raw, location = _load(source, Wanted(options, target, like.has_header if like else None))
     if raw.hand_made:
@@ -43,23 +51,37 @@ def read_table(
     reader = ColumnReader(raw, options)
     columns: dict[str, pd.Series] = {}
     kinds: dict[str, Kind] = {}
+    problems: dict[str, str] = {}
     for position, name in names.items():
-        expected = like.kinds.get(name) if like else meant_as(raw.columns[position], is_target=name == target)
-        read = partial(reader.read, name, raw.columns.pop(position), nominal=position in raw.declared_labels)
+        column = raw.columns.pop(position)
+        expected = like.kinds.get(name) if like else meant_as(column, is_target=name == target)
+        is_strict = name == target or bool(group and matching(group, [name]))
+        request = Request(name, expected, name in as_written, position in raw.declared_labels, is_strict)
         try:
-            columns[name], kinds[name] = read(as_written=name in as_written, expected=expected)
-        except InputError:
-            if not matching(name, dropped):
-                raise
-            columns[name], kinds[name] = read(as_written=True, expected=None)
-        del read
+            columns[name], kinds[name] = reader.read(column, request)
+        except InputError as error:
+            if matching(name, dropped):
+                columns[name], kinds[name] = reader.read(column, Request(name, as_written=True))
+            else:
+                problems[name] = str(error)
+        del column
         if len(raw.places.numbers) > 100_000:
             # Arrow would keep the memory of the cells that were just typed.
             pa.default_memory_pool().release_unused()
-    if raw.hand_made and target is not None:
-        not_data.refuse_summary_row(columns, kinds, as_written, raw.places)
+    if problems:
+        raise InputError(_one_message(problems))
     frame = pd.DataFrame(columns, copy=False)
+    if raw.hand_made and target is not None and len(frame) >= 3:
+        not_data.refuse_summary_row(frame, kinds, as_written, raw.places.of(-1))
+        not_data.refuse_summary_row(frame.iloc[::-1], kinds, as_written, raw.places.of(0))
     return Table(frame, kinds, target, location, (*raw.notes, *reader.notes()), raw.has_header)
+
+
+def _one_message(problems: dict[str, str]) -> str:
+    lines = list(problems.values())[:_EXPLAINED_COLUMNS]
+    if others := list(problems)[_EXPLAINED_COLUMNS:]:
+        lines.append(f"These cannot be read as they are, either: {listing(others, len(others))}.")
+    return "\n".join(lines)
 
 
 def _load(source: Any, wanted: Wanted) -> tuple[RawTable, str]:
@@ -75,11 +97,15 @@ def _load(source: Any, wanted: Wanted) -> tuple[RawTable, str]:
         raw = workbook.read_workbook(content, name, wanted)
     elif content.startswith(b"PAR1\x15") or (content.startswith(b"PAR1") and content.endswith(b"PAR1")):
         raw = typed_formats.read_parquet(content, name)
+    elif typed_formats.STATA_START.match(content):
+        raw = typed_formats.read_stata(content, name)
     else:
         text = sources.decode(content, name, notes)
         del content  # at most two copies of a large file are alive at once
-        if typed_formats.is_arff(text):
-            raw = typed_formats.read_arff(text, name)
+        if arff_file.START.match(text):
+            raw = arff_file.read_arff(text, name)
+        elif typed_formats.JSON_START.match(text) and not wanted.options.separator:
+            raw = typed_formats.read_json(text, name, wanted)
         else:
             content = text.encode(errors="replace")
             del text

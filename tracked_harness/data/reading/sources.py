@@ -3,9 +3,9 @@
 import gzip
 import io
 import re
-import zlib
-from collections.abc import Iterable
-from functools import partial
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote
 
@@ -13,19 +13,15 @@ from bs4 import UnicodeDammit
 
 from tracked_harness import limits
 from tracked_harness.errors import InputError, suggestion
-from tracked_harness.text import printable, without_secrets
+from tracked_harness.text import listing, printable, without_secrets
 
 _CHUNK_BYTES = 1 << 20
 _TIMEOUT_SECONDS = 60
 
 
-def is_url(source: str | Path) -> bool:
-    return isinstance(source, str) and source.lower().startswith(("http://", "https://"))
-
-
 def identify(source: str | Path) -> tuple[str, str]:
     """The source as the record gives it, and as messages do."""
-    if is_url(source):
+    if isinstance(source, str) and source.lower().startswith(("http://", "https://")):
         # A space or a quote would end the address for without_secrets, and leave the rest of its query.
         address = without_secrets(re.sub(r"[\s'\"]", lambda found: quote(found[0]), str(source)))
         return address, printable(address)
@@ -42,16 +38,35 @@ def enforce_bytes(count: int, name: str) -> None:
     limits.enforce(count, limits.FILE_BYTES, f"bytes in {name}", "Use a sample of the rows, or fewer columns.")
 
 
-def fetch(source: str | Path, location: str, name: str, notes: list[str]) -> bytes:
-    content = _download(str(source), name) if is_url(source) else _read(Path(location), Path(source), name)
-    if not content.startswith(b"\x1f\x8b"):
-        return content
-    notes.append("Unpacked with gzip.")
+@contextmanager
+def unless_damaged(name: str, form: str, remedy: str = "Download or save it again.") -> Iterator[None]:
+    """Each library has its own errors for a file that it cannot read, and few of them say which."""
     try:
-        with gzip.GzipFile(fileobj=io.BytesIO(content)) as packed:
-            return _gather(iter(partial(packed.read, _CHUNK_BYTES), b""), f"{name}, once unpacked,")
-    except (OSError, EOFError, zlib.error):
-        raise InputError(f"{name} is a damaged or incomplete gzip file. Download or pack it again.") from None
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        raise InputError(f"{name} is a damaged or incomplete {form} file, or an unusual one. {remedy}") from error
+
+
+def fetch(source: str | Path, location: str, name: str, notes: list[str]) -> bytes:
+    content = _download(str(source), name) if "://" in location else _read(Path(location), Path(source), name)
+    if content.startswith(b"\x1f\x8b"):
+        notes.append("Unpacked with gzip.")
+        with unless_damaged(name, "gzip"), gzip.open(io.BytesIO(content)) as packed:
+            content = _gather(packed.read, f"{name}, once unpacked,")
+    if not content.startswith(b"PK\x03\x04"):
+        return content
+    with unless_damaged(name, "zip or xlsx", "Save it again, without a password."):
+        archive = zipfile.ZipFile(io.BytesIO(content))
+        files = [path for path in archive.namelist() if not re.search(r"/$|(^|/)(__MACOSX/|\.[^./])", path)]
+        if any(path.lower().startswith(("xl/", "content.xml")) for path in files):
+            return content  # a workbook
+        if len(files) != 1:
+            raise InputError(f"{name} holds {listing(files) or 'no file'}. Unpack it, and give the path of one table.")
+        notes.append("Unpacked with zip.")
+        with archive.open(files[0]) as member:
+            return _gather(member.read, f"{name}, once unpacked,")
 
 
 def decode(content: bytes, name: str, notes: list[str]) -> str:
@@ -71,9 +86,9 @@ def decode(content: bytes, name: str, notes: list[str]) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-def _gather(chunks: Iterable[bytes], name: str) -> bytes:
+def _gather(read: Callable[[int], bytes], name: str) -> bytes:
     content = io.BytesIO()
-    for chunk in chunks:
+    while chunk := read(_CHUNK_BYTES):
         enforce_bytes(content.tell() + len(chunk), name)
         content.write(chunk)
     return content.getvalue()
@@ -87,7 +102,7 @@ def _read(resolved: Path, given: Path, name: str) -> bytes:
             raise InputError(f"{printable(resolved)} is a folder. Give the path of one file.")
         enforce_bytes(path.stat().st_size, name)
         with path.open("rb") as file:
-            return _gather(iter(partial(file.read, _CHUNK_BYTES), b""), name)
+            return _gather(file.read, name)
     except FileNotFoundError:
         nearby = suggestion(resolved.name, (entry.name for entry in resolved.parent.glob("*")))
         hint = nearby if nearby.startswith("Did you mean") else "Check the path."
@@ -105,7 +120,8 @@ def _download(url: str, name: str) -> bytes:
                 raise InputError(f"{name} answered with HTTP status {response.status_code}. Check the address.")
             length = response.headers.get("Content-Length", "")
             enforce_bytes(int(length) if length.isdecimal() else 0, name)
-            return _gather(response.iter_content(_CHUNK_BYTES), name)
+            chunks = response.iter_content(_CHUNK_BYTES)
+            return _gather(lambda _: next(chunks, b""), name)
     except InputError:
         raise
     except (OSError, ValueError) as error:

@@ -1,6 +1,9 @@
-"""Sources that declare their types: DataFrames, arrays, lists of rows, Parquet and ARFF."""
+"""Sources that declare their types: DataFrames, arrays, lists of rows, Parquet, Stata and JSON."""
 
+import io
+import json
 import re
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,13 +12,14 @@ import pandas as pd
 import pyarrow as pa
 
 from tracked_harness.data.reading.header import Wanted, rows_naming
-from tracked_harness.data.reading.raw import Places, RawColumn, RawTable, as_cells, as_numbers, enforce_size, spelled
-from tracked_harness.data.reading.sources import enforce_bytes
+from tracked_harness.data.reading.raw import Places, RawTable, enforce_size, spelled
+from tracked_harness.data.reading.sources import enforce_bytes, unless_damaged
 from tracked_harness.errors import InputError
-from tracked_harness.text import counted, printable, shorten
+from tracked_harness.text import counted
 
-_ARFF_START = re.compile(r"\s*+(?:%[^\n]*+\s*+)*+@relation\s", re.I)
-_ARFF_TYPE = r"""(?im)^([ \t]*@attribute\s+(?:'[^'\n]*'|"[^"\n]*"|\S+)[ \t]+){}\b.*$"""
+STATA_START = re.compile(rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01")
+# A key with its colon, or the first of several lists. A header such as [a],[b] is neither.
+JSON_START = re.compile(r'[\s\[]*\{\s*"(\\.|[^"\\])*"\s*:|\s*\[(\s*\[\s*[-\d"]|[-\d"][^\]\n]*\]\n\[|\s*\]\s*$)')
 
 
 def read_frame(frame: pd.DataFrame, name: str, has_header: bool = True) -> RawTable:
@@ -31,12 +35,16 @@ def _flat(name: object) -> str:
     return "_".join(str(part) for part in name if part != "") if isinstance(name, tuple) else spelled(name)
 
 
-def read_rows(source: Any, wanted: Wanted) -> RawTable:
-    name = "the array"
+def read_rows(source: Any, wanted: Wanted, name: str = "the array") -> RawTable:
     if isinstance(source, list | tuple):
         if all(isinstance(row, Mapping) for row in source):
             return read_frame(pd.DataFrame(list(source)), name)
-        _check_rows(source)
+        for at, row in enumerate(source):
+            if not (isinstance(row, list | tuple) or (isinstance(row, np.ndarray | pd.Series) and row.ndim == 1)):
+                raise InputError(f"Row {at} of the data is a {type(row).__name__}. Give each row as a list of cells.")
+            if len(row) != len(source[0]):
+                problem = f"Row {at} of the data has {counted(len(row), 'cell')}, but row 0 has {len(source[0]):,}."
+                raise InputError(f"{problem} Put None where a value is missing.")
     elif isinstance(source, np.ndarray) and source.dtype.names and source.ndim == 1:
         return read_frame(pd.DataFrame(source), name)
     elif not isinstance(source, np.ndarray) or source.ndim != 2:
@@ -51,31 +59,20 @@ def read_rows(source: Any, wanted: Wanted) -> RawTable:
         has_header = bool(rows_naming(wanted.target, [first]))
     body = source[has_header:]
     enforce_size(len(body), len(first))
-    # Lists start as objects, since pandas would round a large integer that stands beside a None.
-    frame = (
-        pd.DataFrame(body, copy=False) if isinstance(body, np.ndarray) else pd.DataFrame(map(list, body), dtype=object)
-    )
+    if isinstance(body, np.ndarray):
+        frame = pd.DataFrame(body, copy=False)
+    else:
+        frame = pd.DataFrame(map(list, body), dtype=object)  # or pandas would round a large integer beside a None
     raw = read_frame(frame, name, has_header=False)
     if has_header:
         raw.names, raw.has_header, raw.places = first, True, Places(name, "row", range(1, len(source)))
     return raw
 
 
-def _check_rows(rows: list[Any] | tuple[Any, ...]) -> None:
-    for position, row in enumerate(rows):
-        if not (isinstance(row, list | tuple) or (isinstance(row, np.ndarray | pd.Series) and row.ndim == 1)):
-            raise InputError(f"Row {position} of the data is a {type(row).__name__}. Give each row as a list of cells.")
-        if len(row) != len(rows[0]):
-            raise InputError(
-                f"Row {position} of the data has {counted(len(row), 'cell')}, but row 0 has {len(rows[0]):,}. "
-                "Put None where a value is missing."
-            )
-
-
 def read_parquet(content: bytes, name: str) -> RawTable:
     import pyarrow.parquet
 
-    try:
+    with unless_damaged(name, "Parquet"):
         file = pyarrow.parquet.ParquetFile(pa.BufferReader(content))
         layout = file.metadata
         enforce_size(layout.num_rows, layout.num_columns)
@@ -84,46 +81,41 @@ def read_parquet(content: bytes, name: str) -> RawTable:
         table = file.read()
         kept = [at for at, column in enumerate(table.column_names) if not column.startswith("__index_level_")]
         frame = table.select(kept).to_pandas(ignore_metadata=True, integer_object_nulls=True)
-    except InputError:
-        raise
-    except (pa.ArrowException, OSError, ValueError):
-        raise InputError(f"{name} is a damaged or incomplete Parquet file. Export it again.") from None
     raw = read_frame(frame, name)
     if len(kept) < table.num_columns:
         raw.notes.append("Left out the unnamed index that pandas stored.")
     return raw
 
 
-def is_arff(text: str) -> bool:
-    return bool(_ARFF_START.match(text))
+def read_stata(content: bytes, name: str) -> RawTable:
+    with unless_damaged(name, "Stata"), warnings.catch_warnings(action="ignore"):
+        frame = pd.read_stata(io.BytesIO(content))
+    # Stata can label only some of a column's numbers, as in 99 "refused", so labels are typed like a file's cells.
+    return read_frame(frame.astype(dict.fromkeys(frame.select_dtypes("category"), object)), name)
 
 
-def read_arff(text: str, name: str) -> RawTable:
-    import arff
-
-    # liac-arff knows no dates, and cuts the fraction off any value that is declared an integer.
-    text = re.sub(_ARFF_TYPE.format("date"), r"\1string", text)
-    text = re.sub(_ARFF_TYPE.format("integer"), r"\1real", text)
+def read_json(text: str, name: str, wanted: Wanted) -> RawTable:
+    """A list of rows, an object of columns, or one object a line."""
+    text, joins = re.subn(r"(?<=[}\]])(?=[ \t]*\n\s*[{\[])", ",", text)
     try:
-        attributes = arff.loads(text, return_type=arff.DENSE_GEN)["attributes"]
-        enforce_size(len(re.findall(r"(?m)^[ \t]*[^\s%@]", text)), len(attributes))
-        rows = arff.loads(text)["data"]
-    except InputError:
-        raise
-    except (arff.ArffException, ValueError, IndexError, TypeError) as error:
-        raise InputError(f"{name} is not valid ARFF: {_arff_reason(error)} Mend the file, or save it as CSV.") from None
-    columns: dict[int, RawColumn] = {
-        position: as_numbers(cells) if attributes[position][1] in ("NUMERIC", "REAL") else as_cells(cells)
-        for position, cells in enumerate(zip(*rows, strict=True))
-    }
-    nominal = frozenset(position for position, (_, kind) in enumerate(attributes) if isinstance(kind, list))
-    places = Places(name, "data row", range(1, len(rows) + 1))
-    return RawTable([column for column, _ in attributes], columns, places, True, declared_labels=nominal)
-
-
-def _arff_reason(error: Exception) -> str:
-    try:
-        return shorten(printable(error), 200)
-    except (TypeError, ValueError):
-        # liac-arff cannot format its own message when the offending cell holds a percent sign.
-        return f"line {getattr(error, 'line', '?')} does not fit the attributes."
+        # Long whole numbers stay text, since pandas would round one that stands beside a null.
+        found = json.loads(f"[{text}]" if joins else text, parse_int=lambda n: int(n) if len(n) < 16 else n)
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"{name} is not valid JSON: {error}. Mend it, or give --separator if it is not JSON."
+        ) from None
+    with unless_damaged(name, "JSON", "It must hold a list of rows, an object of columns, or one object a line."):
+        if isinstance(found, dict):
+            if found.keys() - {"index"} == {"columns", "data"}:
+                return read_frame(pd.DataFrame(found["data"], columns=found["columns"]), name)
+            lists = [value for value in found.values() if isinstance(value, list)]
+            if len(lists) != 1 or not isinstance(lists[0][0], dict):
+                return read_frame(pd.DataFrame(found), name)
+            found = lists[0]  # as in {"count": 2, "results": [...]}
+        if all(isinstance(row, dict) for row in found):
+            frame = pd.json_normalize(found)
+            # Flattened columns come last, which would change what "last" and a position mean.
+            keys = {key: position for position, key in enumerate(found[0] if found else ())}
+            order = sorted(frame, key=lambda column: keys.get(column, keys.get(column.split(".")[0], len(keys))))
+            return read_frame(frame[order], name)
+        return read_rows(found, wanted, name)

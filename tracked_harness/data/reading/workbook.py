@@ -4,52 +4,44 @@ import io
 import re
 import warnings
 import zipfile
-import zlib
-from dataclasses import dataclass
+from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from tracked_harness import limits
 from tracked_harness.data.reading.header import HEAD_ROWS, Wanted, find_start, rows_naming
 from tracked_harness.data.reading.names import is_name, matching
 from tracked_harness.data.reading.raw import Places, RawColumn, RawTable, as_cells, as_numbers, enforce_size, spelled
-from tracked_harness.data.reading.sources import enforce_bytes
+from tracked_harness.data.reading.sources import enforce_bytes, unless_damaged
 from tracked_harness.errors import InputError, suggestion
 from tracked_harness.text import listing, quoted
 
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
-
-@dataclass(frozen=True)
-class _Sheet:
-    rows: list[list[Any]]
-    numbers: list[int]
-    head: list[list[str]]
+Sheet = dict[int, list[Any]]  # the rows that are not empty, by number
 
 
 def read_workbook(content: bytes, name: str, wanted: Wanted) -> RawTable:
-    from python_calamine import CalamineError, CalamineWorkbook
+    from python_calamine import CalamineWorkbook
 
-    try:
+    with unless_damaged(name, "workbook", "Save it again as xlsx or CSV, without a password."):
         if content.startswith(b"PK"):
             _enforce_unpacked_size(content, name)
         # Newer versions announce a change to merged ranges, which are not used, and older ones lack the setting.
         quietly = warnings.catch_warnings(action="ignore", category=DeprecationWarning)
         with quietly, CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
-            titles = _named_sheets(book.sheet_names, name, wanted.options.sheet)
+            given = wanted.options.sheet
+            titles = book.sheet_names if given is None else matching(given, book.sheet_names)
+            if given is not None and not titles:
+                raise InputError(f"Sheet {quoted(given)} is not in {name}. {suggestion(given, book.sheet_names)}")
             sheets = {title: _load(book.get_sheet_by_name(title)) for title in titles}
-    except (CalamineError, zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError):
-        raise InputError(
-            f"{name} is not a workbook that can be read: it is damaged, locked with a password, or another kind of "
-            "archive. Save it again as xlsx or CSV, or unpack it."
-        ) from None
-    title = _choose({title: sheet for title, sheet in sheets.items() if sheet.rows}, name, wanted.target)
-    sheet, source = sheets[title], f"sheet {quoted(title)} of {name}"
-    start = find_start(sheet.head, Places(source, "row", sheet.numbers), wanted)
-    cells = zip(*sheet.rows[start.first_data_row :], strict=True)
-    columns = {position: _column(column, wanted.options.decimal) for position, column in enumerate(cells)}
-    places = Places(source, "row", sheet.numbers[start.first_data_row :])
-    notes = [f"Read sheet {quoted(title)}.", *start.notes]
-    return RawTable(start.names, columns, places, start.has_header, notes, hand_made=True)
+    heads = {title: _head(sheet) for title, sheet in sheets.items() if sheet}
+    title = _choose(heads, name, wanted.target)
+    numbers, rows = list(sheets[title]), list(sheets[title].values())
+    table, first = find_start(heads[title], Places(f"sheet {quoted(title)} of {name}", "row", numbers), wanted)
+    table.notes.insert(0, f"Read sheet {quoted(title)}.")
+    columns = [_column(cells, wanted.options.decimal) for cells in zip(*rows[first:], strict=True)]
+    return replace(table, columns=dict(enumerate(columns)), places=replace(table.places, numbers=numbers[first:]))
 
 
 def _enforce_unpacked_size(content: bytes, name: str) -> None:
@@ -67,28 +59,21 @@ def _enforce_unpacked_size(content: bytes, name: str) -> None:
                 limits.enforce(width * int(corner[2]), limits.CELLS, f"cells in a sheet of {name}", remedy)
 
 
-def _named_sheets(titles: list[str], name: str, given: str | None) -> list[str]:
-    found = titles if given is None else matching(given, titles)
-    if given is not None and not found:
-        raise InputError(f"Sheet {quoted(given)} is not in {name}. {suggestion(given, titles)}")
-    return found
-
-
-def _load(sheet: Any) -> _Sheet:
+def _load(sheet: Any) -> Sheet:
     enforce_size(sheet.height - 1, sheet.width)
-    first = sheet.start[0] + 1 if sheet.start else 1
-    rows = {
-        number: row for number, row in enumerate(sheet.to_python(), first) if any(str(cell).strip() for cell in row)
-    }
-    filled = list(rows.values())
-    return _Sheet(filled, list(rows), [[spelled(cell) for cell in row] for row in filled[:HEAD_ROWS]])
+    rows = enumerate(sheet.to_python(), start=sheet.start[0] + 1 if sheet.start else 1)
+    return {number: row for number, row in rows if any(str(cell).strip() for cell in row)}
 
 
-def _choose(sheets: dict[str, _Sheet], name: str, target: str | None) -> str:
-    if not sheets:
+def _head(sheet: Sheet) -> list[list[str]]:
+    return [[spelled(cell) for cell in row] for row in islice(sheet.values(), HEAD_ROWS)]
+
+
+def _choose(heads: dict[str, list[list[str]]], name: str, target: str | None) -> str:
+    if not heads:
         raise InputError(f"{name} has no cells to read. Check the file, and --sheet if it was given.")
-    tables = [title for title, sheet in sheets.items() if target is None or len(sheet.head[0]) > 1] or list(sheets)
-    with_target = [title for title in tables if rows_naming(target, sheets[title].head)]
+    tables = [title for title, head in heads.items() if target is None or len(head[0]) > 1] or list(heads)
+    with_target = [title for title in tables if rows_naming(target, heads[title])]
     if len(with_target or tables) == 1:
         return (with_target or tables)[0]
     if with_target:
