@@ -71,7 +71,7 @@ def measured(found, name):
 
 def overhead(rows=2_000, algorithms=3, cv="kfold"):
     import tracked_harness as th
-    from tracked_harness.analysis.analyse import analyse
+    from tracked_harness.inference.infer import infer
     from tracked_harness.report.html import pages
 
     th.verify(th.compare([Threshold(0)], *numeric(100), cv=3, n_jobs=1).run_id)  # imports, and the database
@@ -79,7 +79,7 @@ def overhead(rows=2_000, algorithms=3, cv="kfold"):
     with measured(found, "study"):
         study = th.compare({f"threshold {n}": Threshold(n) for n in range(algorithms)}, X, y, cv=cv, n_jobs=1)
     record = study.record
-    for name, action in (("verdict", lambda: analyse(record.plan, record.fits)), ("report", lambda: pages(record))):
+    for name, action in (("verdict", lambda: infer(record.plan, record.fits)), ("report", lambda: pages(record))):
         with measured(found, name):
             action()
         found[name]["seconds"] = statistics.median(timeit.repeat(action, number=1, repeat=5))  # too short to time once

@@ -19,7 +19,7 @@ import tracked_harness
 from benchmarks import contenders
 from benchmarks.tables import churn_like
 from tests.support.servers import MlflowServer
-from tracked_harness.analysis.analyse import analyse
+from tracked_harness.inference.infer import infer
 from tracked_harness.report.html import pages
 
 
@@ -65,7 +65,7 @@ def breakdown(file, target, algorithm_set, uri, rounds):
         [lambda: records.append(contenders.harness(file, target, contenders.SETS[algorithm_set], uri).record)], rounds
     )
     fits = statistics.median(sum(fit.seconds for fit in one.fits.values()) for one in records[1:]) / contenders.JOBS
-    verdict, plots = medians([partial(analyse, records[0].plan, records[0].fits), partial(pages, records[0])], rounds)
+    verdict, plots = medians([partial(infer, records[0].plan, records[0].fits), partial(pages, records[0])], rounds)
     parts = {"the estimators' own fit and predict": fits, "report": plots, "verdict": verdict}
     parts["reading, preparation, store and record"] = total - sum(parts.values())
     print(f"Of {total:.2f} s, {algorithm_set}: " + "; ".join(f"{name} {part:.2f} s" for name, part in parts.items()))

@@ -46,6 +46,22 @@ def client(tmp_path, empty_database):
     return MlflowClient(f"sqlite:///{tmp_path}/mlflow.db", f"sqlite:///{tmp_path}/mlflow.db")
 
 
+@pytest.fixture(scope="session")
+def unpacked_release(tmp_path_factory):
+    from tests.support.released import unpack
+
+    return unpack(tmp_path_factory.mktemp("release"))
+
+
+@pytest.fixture
+def released(tmp_path, unpacked_release):
+    """The store that release 0.1.0 made in another folder, as the one in the working folder."""
+    from tests.support.released import Released
+
+    shutil.copytree(unpacked_release, tmp_path, dirs_exist_ok=True)
+    return Released(tmp_path)
+
+
 @pytest.fixture
 def cli():
     from tracked_harness.cli import main

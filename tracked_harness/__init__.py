@@ -9,18 +9,19 @@ from tracked_harness.version import __version__
 if TYPE_CHECKING:
     from tracked_harness.algorithms.algorithm import function
     from tracked_harness.api import compare, compare_studies, refit, replay, resume, verify
-    from tracked_harness.audit.signing import decide, export
-    from tracked_harness.metrics.resolve import metric
-    from tracked_harness.resampling.splitters import (
+    from tracked_harness.audit.decide import decide
+    from tracked_harness.audit.export import export
+    from tracked_harness.resampling.data_folds import KFoldCrossValidation
+    from tracked_harness.resampling.strategies import (
         Bootstrap,
         Forward,
         Holdout,
         KFold,
-        KFoldCrossValidation,
         LeaveOneOut,
     )
-    from tracked_harness.study.loading import load
-    from tracked_harness.study.view import Study
+    from tracked_harness.scoring.resolve import metric
+    from tracked_harness.study.load import load
+    from tracked_harness.study.study import Study
 
 __all__ = [
     "Bootstrap", "Forward", "HarnessError", "Holdout", "InputError", "KFold", "KFoldCrossValidation", "LeaveOneOut",
@@ -32,11 +33,13 @@ __all__ = [
 _HOMES = {
     "algorithms.algorithm": ("function",),
     "api": ("compare", "compare_studies", "refit", "replay", "resume", "verify"),
-    "audit.signing": ("decide", "export"),
-    "metrics.resolve": ("metric",),
-    "resampling.splitters": ("Bootstrap", "Forward", "Holdout", "KFold", "KFoldCrossValidation", "LeaveOneOut"),
-    "study.loading": ("load",),
-    "study.view": ("Study",),
+    "audit.decide": ("decide",),
+    "audit.export": ("export",),
+    "scoring.resolve": ("metric",),
+    "resampling.strategies": ("Bootstrap", "Forward", "Holdout", "KFold", "LeaveOneOut"),
+    "resampling.data_folds": ("KFoldCrossValidation",),
+    "study.load": ("load",),
+    "study.study": ("Study",),
 }
 
 

@@ -3,25 +3,27 @@
 from collections.abc import Mapping, Sequence
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from tracked_harness.audit.replaying import Replay, replay_study
-from tracked_harness.audit.verifying import Verification, verify_study
+from tracked_harness.audit.replay import Replay, replay_study
+from tracked_harness.audit.verify import Verification, verify_study
 from tracked_harness.errors import InputError
-from tracked_harness.metrics.resolve import OwnMetric
+from tracked_harness.models.shipment import SavedModel
+from tracked_harness.scoring.resolve import OwnMetric
+from tracked_harness.shared_state import warnings_restored
 from tracked_harness.spec import as_list, parse_spec
-from tracked_harness.study import launching, refitting, resuming
-from tracked_harness.study.extending import merge
 from tracked_harness.study.inputs import Inputs
-from tracked_harness.study.restoring import Supplied
-from tracked_harness.study.running import Observer
+from tracked_harness.study.joint import joint_record
+from tracked_harness.study.observer import Observer
+from tracked_harness.study.recorded_code import Supplied
+from tracked_harness.study.refit import refit as refit_study
+from tracked_harness.study.resume import resume as resume_study
+from tracked_harness.study.start import make_plans, start, start_untracked
 from tracked_harness.study.stored import open_study
-from tracked_harness.study.view import Study
-
-if TYPE_CHECKING:
-    from tracked_harness.tracking.models import SavedModel
+from tracked_harness.study.study import Study
 
 
+@warnings_restored
 def compare(
     algorithms: Any = None,
     data: Any = None,
@@ -61,12 +63,8 @@ def compare(
     if len(spec.strategy) > 1:
         raise InputError("th.compare makes one study. Call it once for each strategy.")
     inputs = Inputs(objects["data"], y, objects["group"], objects["time"], objects["final_test"], cv)
-    (work,) = launching.make_plans(spec, inputs, tracking_uri)
-    return (
-        launching.launch(work, spec, tracking_uri, Observer())
-        if track
-        else launching.run_without_store(work, spec, Observer())
-    )
+    (work,) = make_plans(spec, inputs, tracking_uri)
+    return start(work, spec, tracking_uri, Observer()) if track else start_untracked(work, spec, Observer())
 
 
 def _algorithm_entries(algorithms: Any) -> list[dict[str, Any]]:
@@ -108,6 +106,7 @@ def _execution(n_jobs: int | None, scheduler: str | None) -> dict[str, Any]:
     return {name: value for name, value in {"jobs": n_jobs, "scheduler": scheduler}.items() if value is not None}
 
 
+@warnings_restored
 def verify(
     run_id: str | Path,
     data: Any = None,
@@ -121,6 +120,7 @@ def verify(
     return verify_study(run_id, _supplied(data, y, **arrays).inputs, seal, tracking_uri)
 
 
+@warnings_restored
 def replay(
     run_id: str | Path,
     data: Any = None,
@@ -135,6 +135,7 @@ def replay(
     return replay_study(run_id, _supplied(data, y, **supplied), _execution(n_jobs, scheduler), tracking_uri, Observer())
 
 
+@warnings_restored
 def resume(
     run_id: str,
     data: Any = None,
@@ -146,11 +147,10 @@ def resume(
     **supplied: Any,
 ) -> Study:
     """Finish a study that was stopped. `supplied` is as for `replay`."""
-    return resuming.resume(
-        run_id, _supplied(data, y, **supplied), _execution(n_jobs, scheduler), tracking_uri, Observer()
-    )
+    return resume_study(run_id, _supplied(data, y, **supplied), _execution(n_jobs, scheduler), tracking_uri, Observer())
 
 
+@warnings_restored
 def refit(
     run_id: str,
     data: Any = None,
@@ -160,11 +160,12 @@ def refit(
     allow_pickle: bool = False,
     tracking_uri: str | None = None,
     **supplied: Any,
-) -> "SavedModel":
+) -> SavedModel:
     """Save the decided, or else the recommended, algorithm as an MLflow model. `supplied` is as for `replay`."""
-    return refitting.refit(run_id, _supplied(data, y, **supplied), register, allow_pickle, tracking_uri)
+    return refit_study(run_id, _supplied(data, y, **supplied), register, allow_pickle, tracking_uri)
 
 
+@warnings_restored
 def compare_studies(run_ids: Sequence[str | Path], *, scoring: Any = None, tracking_uri: str | None = None) -> Study:
     """One paired leaderboard over studies with the same data, target and splits. It fits and writes nothing."""
     if len(run_ids) < 2:
@@ -173,4 +174,4 @@ def compare_studies(run_ids: Sequence[str | Path], *, scoring: Any = None, track
     for run_id in run_ids:
         with open_study(run_id, tracking_uri) as stored:
             records.append(stored.record)
-    return Study(merge(records, _metric_entries(scoring)))
+    return Study(joint_record(records, _metric_entries(scoring)))

@@ -7,7 +7,6 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from tracked_harness.errors import InputError, suggestion
 from tracked_harness.text import quoted
 
-StrategyName = Literal["auto", "holdout", "repeated-holdout", "kfold", "repeated-kfold", "loo", "bootstrap", "forward"]
 Task = Literal["classification", "regression"]
 Rule = Literal["one-se", "best", "simplest"]
 
@@ -63,6 +62,8 @@ class AlgorithmSpec(_Model):
 
 
 class Spec(ReadOptions):
+    """A record stores this too. So a new setting's default must mean what happened before the setting existed."""
+
     data: str | None = None
     target: str | None = None
     task: Task | None = None
@@ -72,7 +73,7 @@ class Spec(ReadOptions):
     drop: Names = ()
     keep: Names = ()
 
-    strategy: Annotated[tuple[StrategyName, ...], BeforeValidator(as_list)] = ()
+    strategy: Names = ()
     folds: int | None = Field(None, ge=2)
     repeats: int | None = Field(None, ge=1)
     test_size: float | None = Field(None, gt=0, lt=1)
@@ -101,6 +102,10 @@ class Spec(ReadOptions):
     jobs: int | None = None
     timeout: float | None = Field(None, gt=0)
     scheduler: str | None = None
+
+    @property
+    def saves_model(self) -> bool:
+        return self.refit or bool(self.register_as)
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

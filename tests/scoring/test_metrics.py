@@ -10,9 +10,9 @@ from sklearn.model_selection import cross_val_score
 
 import tracked_harness as th
 from tests.support.tables import codes, customers, houses
-from tracked_harness.data.rows import Rows
-from tracked_harness.metrics.base import Prediction
-from tracked_harness.metrics.builtin import BUILT_IN
+from tracked_harness.data.rows import Answers
+from tracked_harness.scoring.built_in import BUILT_IN
+from tracked_harness.scoring.prediction import Prediction
 
 
 @given(st.integers(0, 10_000), st.integers(2, 4), st.integers(0, 1))
@@ -21,7 +21,7 @@ def test_classification_metrics_equal_scikit_learns(seed, size, positive):
     actual, made = np.r_[np.arange(size), random.integers(0, size, 25)], random.integers(0, size, 25 + size)
     weights = random.integers(0, 4, (len(actual), size)) + np.eye(size)[made]  # with ties and zeros
     chances = weights / weights.sum(axis=1, keepdims=True)
-    rows = Rows(actual, np.zeros(len(actual)), tuple(range(size)), positive if size == 2 else None)
+    answers = Answers(actual, tuple(range(size)), positive if size == 2 else None)
     averaging = {"pos_label": positive} if size == 2 else {"average": "macro"}
     hits, ranked = (actual == positive, chances[:, positive]) if size == 2 else (np.eye(size)[actual], chances)
     expected = {
@@ -36,7 +36,7 @@ def test_classification_metrics_equal_scikit_learns(seed, size, positive):
     for name in ("f1", "precision", "recall"):
         score = partial(getattr(metrics, f"{name}_score"), actual, made, zero_division=0)
         expected |= {name: score(**averaging), f"{name}_macro": score(average="macro")}
-    assert {name: BUILT_IN[name].score(actual, Prediction(made, chances), rows) for name in expected} == pytest.approx(
+    assert {name: BUILT_IN[name].score(answers, Prediction(made, chances)) for name in expected} == pytest.approx(
         expected
     )
 
@@ -50,8 +50,9 @@ def test_regression_metrics_equal_scikit_learns(seed, offset):
         "mae": metrics.mean_absolute_error(actual, made),
         "r2": metrics.r2_score(actual, made),
     }
-    rows = Rows(actual, np.zeros(20))
-    assert {name: BUILT_IN[name].score(actual, Prediction(made), rows) for name in expected} == pytest.approx(expected)
+    assert {name: BUILT_IN[name].score(Answers(actual), Prediction(made)) for name in expected} == pytest.approx(
+        expected
+    )
 
 
 @pytest.mark.parametrize(("given", "positive"), [(None, "Yes"), ("no", "No")])

@@ -3,7 +3,6 @@
 import random
 import re
 import time
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
@@ -20,10 +19,12 @@ from tracked_harness.algorithms.algorithm import Algorithm, Function, fit_seed
 from tracked_harness.algorithms.estimators import in_layout
 from tracked_harness.algorithms.outputs import checked_values, predict
 from tracked_harness.algorithms.search import chosen_params, inner_folds, search_in
-from tracked_harness.data.rows import Rows
-from tracked_harness.metrics.base import Metric, Prediction
+from tracked_harness.data.rows import Answers, Rows
 from tracked_harness.resampling.build import has_repeats, inner_splits
-from tracked_harness.resampling.splitters import Strategy
+from tracked_harness.resampling.strategies import Strategy
+from tracked_harness.scoring.metric import Metric
+from tracked_harness.scoring.prediction import Prediction
+from tracked_harness.shared_state import caught_warnings
 from tracked_harness.text import shorten, without_secrets
 
 _SMALL_TABLE = 1_000_000  # cells; below this, a second copy costs less than going through pandas for every fit
@@ -39,6 +40,7 @@ class Fit:
     error: str | None = None
     warnings: tuple[str, ...] = ()
     chosen: dict[str, str] = field(default_factory=dict)
+    scores: dict[str, float] = field(default_factory=dict)  # by metric; `Plan.scored` adds them, and no file keeps them
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,10 +108,7 @@ class Fold:
     def fit(self, algorithm: Algorithm) -> Fit:
         seed = fit_seed(self.problem.seed, algorithm.name, self.index)
         prediction, error, chosen = None, None, dict[str, str]()
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.resetwarnings()  # scikit-learn installs every filter anew for each tree of a forest
-            warnings.simplefilter("always")
-            warnings.simplefilter("ignore", ResourceWarning)
+        with caught_warnings() as caught:
             started = time.perf_counter()
             try:
                 shared = self._shared_inputs(algorithm)
@@ -119,14 +118,14 @@ class Fold:
             except (Exception, SystemExit) as raised:
                 error = self.problem.for_the_record(type(raised), raised)
             seconds = time.perf_counter() - started
-        messages = dict.fromkeys((warning.category, str(warning.message)) for warning in caught)
-        notes = tuple(self.problem.for_the_record(*message) for message in list(messages)[:5])
+        distinct = [(category, text) for category, text in dict.fromkeys(caught) if category is not ResourceWarning]
+        notes = tuple(self.problem.for_the_record(category, text) for category, text in distinct[:5])
         return Fit(algorithm.name, self.index, seed, seconds, prediction, error, notes, chosen)
 
     def fit_whole(self, algorithm: Algorithm) -> Any:
         """The model that `fit` predicts with, as one estimator."""
         seed, model = fit_seed(self.problem.seed, algorithm.name, self.index), algorithm.model
-        with warnings.catch_warnings(action="ignore"):
+        with caught_warnings():
             shared = self._shared_inputs(algorithm)
             with seeded(seed):
                 if not shared:
@@ -184,11 +183,11 @@ class Fold:
     def _nest(self, search: Any, seed: int) -> None:
         """Give a search the study's metric, and inner splits that keep the study's promises."""
         rows, metric = self.problem.rows, self.problem.metric
-        actual = rows.actual[self.train]
+        answers = rows.answers(self.train)
         constrained = rows.group is not None or rows.time is not None or has_repeats(self.train)
         if constrained or isinstance(search.cv, Strategy):
             pairs = inner_splits(rows, self.train, inner_folds(search), seed, self.problem.gap)
-            search.cv = [pair for pair in pairs if metric.is_defined(actual[pair[1]], rows)]
+            search.cv = [pair for pair in pairs if metric.is_defined(answers.take(pair[1]))]
             if not search.cv:
                 raise ValueError(f"{metric.name} has no value on any inner fold; use fewer inner folds")
         if search.scoring is None:
@@ -202,9 +201,10 @@ class _Scorer:
 
     def __call__(self, model: Any, X: Any, y: np.ndarray) -> float:
         prediction = predict(model, X, len(y), self.rows)
-        if reason := self.metric.lacks(prediction):
-            raise ValueError(f"it cannot be tuned on {self.metric.name}: {reason}")
-        return self.metric.sign * self.metric.score(checked_values(y, len(y), self.rows), prediction, self.rows)
+        if not self.metric.accepts(prediction):
+            raise ValueError(f"it cannot be tuned on {self.metric.name}: it gives no probabilities")
+        answers = Answers(checked_values(y, len(y), self.rows), self.rows.classes, self.rows.positive)
+        return self.metric.sign * self.metric.score(answers, prediction)
 
 
 def _fill_in(model: Any, seed: int) -> None:

@@ -8,7 +8,7 @@ from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifie
 from sklearn.pipeline import Pipeline
 
 from tracked_harness.data.rows import Rows
-from tracked_harness.metrics.base import Prediction
+from tracked_harness.scoring.prediction import Prediction
 from tracked_harness.text import counted
 
 # Slow to ask twice, and their label is by definition the likeliest class.

@@ -21,8 +21,8 @@ from tracked_harness.algorithms import estimators, preparation
 from tracked_harness.algorithms.algorithm import Function
 from tracked_harness.errors import InputError
 from tracked_harness.importing import import_object
-from tracked_harness.metrics.resolve import OwnMetric
-from tracked_harness.resampling import splitters
+from tracked_harness.resampling import strategies
+from tracked_harness.scoring.resolve import OwnMetric
 from tracked_harness.text import is_secret, quoted, without_secrets
 
 _LIBRARIES = ("sklearn", "numpy", "scipy", "builtins", "functools", "tracked_harness")
@@ -91,6 +91,8 @@ class Describer:
 
     def _path(self, thing: Any) -> str:
         module = getattr(thing, "__module__", None) or "numpy"
+        if module.startswith("tracked_harness."):  # our own classes go by name alone, so that they are free to move
+            module = "tracked_harness"
         if module.startswith("sklearn."):  # private modules move between versions
             public = module.split("._")[0]
             module = public if getattr(sys.modules.get(public), thing.__name__, None) is thing else module
@@ -150,7 +152,7 @@ def _vouched_for() -> dict[str, Any]:
     things += [np.log, np.log1p, np.log10, np.exp, np.expm1, np.sqrt, np.square, np.abs, np.mean, np.median]
     things += [np.float64, np.float32, np.int64, np.int32, np.number, float, int, bool, make_column_selector]
     things += [preparation.Preparation, estimators.RandomGuess, estimators.NumberedLabels]
-    things += [splitters.KFold, splitters.Holdout, splitters.Bootstrap, splitters.LeaveOneOut, splitters.Forward]
+    things += [strategies.KFold, strategies.Holdout, strategies.Bootstrap, strategies.LeaveOneOut, strategies.Forward]
     return {Describer()._path(thing): thing for thing in things}
 
 

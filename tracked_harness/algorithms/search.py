@@ -11,7 +11,7 @@ from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.pipeline import Pipeline
 
 from tracked_harness.errors import InputError
-from tracked_harness.resampling.splitters import KFold
+from tracked_harness.resampling.strategies import KFold
 from tracked_harness.spec import Search
 from tracked_harness.text import quoted
 

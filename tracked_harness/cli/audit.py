@@ -25,7 +25,7 @@ def verify(
     study: str, data: str | None, final_test: str | None, seal: str | None, as_json: bool, tracking_uri: str | None
 ) -> None:
     """Check that a study or an export is whole, and that its numbers follow from its predictions."""
-    from tracked_harness.audit.verifying import verify_study
+    from tracked_harness.audit.verify import verify_study
     from tracked_harness.study.inputs import Inputs
 
     _report(verify_study(study, Inputs(data or None, final=final_test), seal or None, tracking_uri), as_json)
@@ -38,7 +38,7 @@ def verify(
 @options.output
 def replay(study: str, as_json: bool, tracking_uri: str | None, **supplies: Any) -> None:
     """Fit a study or an export again, and compare the predictions. Nothing is written."""
-    from tracked_harness.audit.replaying import replay_study
+    from tracked_harness.audit.replay import replay_study
     from tracked_harness.cli.output import ProgressBar
 
     settings = options.take_execution(supplies)
@@ -53,9 +53,9 @@ def replay(study: str, as_json: bool, tracking_uri: str | None, **supplies: Any)
 @options.store
 def export(study: str, output: str | None, tracking_uri: str | None) -> None:
     """Write a study as one zip file that verify, show and replay accept without a store."""
-    from tracked_harness.audit import signing
+    from tracked_harness.audit.export import export as export_study
 
-    click.echo(printable(signing.export(study, output, tracking_uri=tracking_uri)))
+    click.echo(printable(export_study(study, output, tracking_uri=tracking_uri)))
 
 
 @click.command()
@@ -65,7 +65,7 @@ def export(study: str, output: str | None, tracking_uri: str | None) -> None:
 @options.store
 def decide(study: str, choose: str, reason: str, tracking_uri: str | None) -> None:
     """Record who chose what, when and why."""
-    from tracked_harness.audit import signing
+    from tracked_harness.audit.decide import decide as record_decision
 
-    decision = signing.decide(study, choose, reason, tracking_uri=tracking_uri)
+    decision = record_decision(study, choose, reason, tracking_uri=tracking_uri)
     click.echo(f"Recorded: {decision}\nDecision hash: {decision.sha256}")

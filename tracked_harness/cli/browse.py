@@ -37,21 +37,20 @@ def list_studies(
     from tracked_harness.cli.output import print_json
     from tracked_harness.report import content
     from tracked_harness.report.terminal import Terminal
-    from tracked_harness.tracking import studies
-    from tracked_harness.tracking.store import Store
+    from tracked_harness.tracking import open_tracker
+    from tracked_harness.tracking.protocol import Query
 
-    start, end, digest = (
-        (page - 1) * limit,
-        page * limit + 1 if limit else None,
-        _data_hash(data, target) if data else None,
+    end = page * limit + 1 if limit else None  # one more than fits, to know whether there are more
+    query = Query(
+        experiment=experiment,
+        data=_data_hash(data, target) if data else None,
+        user=user,
+        status=status,
+        deleted_too=deleted,
+        page_size=min(end or 1000, 1000),
     )
-    with Store(tracking_uri) as store:
-        every = (
-            studies.list_studies(store, experiment, digest, user, status, deleted, min(end or 1000, 1000))
-            if store.exists
-            else ()
-        )
-        found = list(islice(every, start, end))
+    with open_tracker(tracking_uri) as tracker:
+        found = list(islice(tracker.studies(query), (page - 1) * limit, end))
     shown = found[: limit or None]
     if as_json:
         for study in shown:
@@ -60,7 +59,7 @@ def list_studies(
         Terminal().grid(content.studies(shown))
     if not shown or len(found) > len(shown):
         click.echo(
-            f"There are more: pass --page {page + 1}." if shown else f"No studies found in {store.name}.", err=True
+            f"There are more: pass --page {page + 1}." if shown else f"No studies found in {tracker.name}.", err=True
         )
 
 
@@ -80,7 +79,7 @@ def _data_hash(data: str, target: str) -> str:
 def show(study: str, as_json: bool, tracking_uri: str | None) -> None:
     """Show a study or an export: verdict, decisions, and what else was tried."""
     from tracked_harness.cli.output import print_study
-    from tracked_harness.study.loading import load
+    from tracked_harness.study.load import load
 
     print_study(load(study, tracking_uri), as_json, history=True)
 
@@ -107,13 +106,12 @@ def ui(study: str, port: int | None, browser: bool, tracking_uri: str | None) ->
     import webbrowser
 
     from tracked_harness.study.stored import open_study
-    from tracked_harness.tracking.server import serving
-    from tracked_harness.tracking.views import links
 
     with open_study(study, tracking_uri) as stored:
-        store, record = stored.in_store("open it in MLflow"), stored.record
-    with serving(store, port) as (address, wait):
-        link = links(store, stored.run.info.experiment_id, record, address).leaderboard
+        tracker, run = stored.in_store("open it in MLflow")
+        record = stored.record
+    with tracker.serving(port) as (address, wait):
+        link = tracker.links(run, record, address).leaderboard
         click.echo(link)
         if browser:
             webbrowser.open(link)
@@ -124,16 +122,16 @@ def ui(study: str, port: int | None, browser: bool, tracking_uri: str | None) ->
 
 def _set_deleted(study: str, tracking_uri: str | None, deleted: bool) -> tuple[str, str]:
     from tracked_harness.study.environment import current_user
-    from tracked_harness.tracking import studies
-    from tracked_harness.tracking.store import Store
+    from tracked_harness.tracking import open_tracker
+    from tracked_harness.tracking.protocol import SILENCE_SECONDS
 
-    with Store(tracking_uri) as store:
-        run = studies.find_study(store, study, current_user(), deleted_too=not deleted)
-        if deleted and studies.seconds_silent(run) < studies.SILENCE_SECONDS:
+    with open_tracker(tracking_uri) as tracker:
+        run = tracker.find(study, current_user(), deleted_too=not deleted)
+        if deleted and run.seconds_silent < SILENCE_SECONDS:
             raise InputError(
-                f"The study {quoted(run.info.run_name)} is running. Stop it first, or wait a minute if it has died."
+                f"The study {quoted(run.name)} is running. Stop it first, or wait a minute if it has died."
             )
-        return run.info.run_id, counted(studies.set_deleted(store, run, deleted), "run")
+        return run.run_id, counted(tracker.set_deleted(run, deleted), "run")
 
 
 @click.command()

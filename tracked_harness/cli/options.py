@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from tracked_harness.study.restoring import Supplied
+    from tracked_harness.study.recorded_code import Supplied
 
 Decorator = Callable[[Any], Any]
 
@@ -83,7 +83,7 @@ def supplied(
     data: str | None, final_test: str | None, trust: Sequence[str], algorithms: Sequence[str], metrics: Sequence[str]
 ) -> "Supplied":
     from tracked_harness.study.inputs import Inputs
-    from tracked_harness.study.restoring import Supplied
+    from tracked_harness.study.recorded_code import Supplied
 
     named = {name or use.rpartition(":")[2]: use for name, use in map(split_name, algorithms)}
     return Supplied(Inputs(data, final=final_test), named, metrics, trust)

@@ -1,19 +1,17 @@
 """Results on standard output; progress and notices on standard error."""
 
 import json
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import click
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-from tracked_harness.plan import Plan
+from tracked_harness.models.shipment import SavedModel
+from tracked_harness.record.plan import Plan
 from tracked_harness.report.terminal import Terminal
-from tracked_harness.study.running import Observer
-from tracked_harness.study.view import Study
+from tracked_harness.study.observer import Observer
+from tracked_harness.study.study import Study
 from tracked_harness.text import counted
-
-if TYPE_CHECKING:
-    from tracked_harness.tracking.models import SavedModel
 
 
 class ProgressBar(Observer):
@@ -74,6 +72,6 @@ def print_study(study: Study, as_json: bool, history: bool = False) -> None:
         terminal.say(study.url, wrap=False)
 
 
-def print_model(model: "SavedModel") -> None:
+def print_model(model: SavedModel) -> None:
     registered = f", registered as {model.registered}" if model.registered else ""
     Terminal().say(f"Model: {model.uri} ({model.algorithm}){registered}", wrap=False)

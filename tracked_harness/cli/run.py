@@ -8,7 +8,7 @@ import click
 from tracked_harness.cli import options
 
 if TYPE_CHECKING:
-    from tracked_harness.study.view import Study
+    from tracked_harness.study.study import Study
 
 _STRATEGIES = "auto, holdout, repeated-holdout, kfold, repeated-kfold, loo, bootstrap or forward"
 _ALGORITHMS = "linear, naive-bayes, tree, knn, svm, forest, boosting, random, or [NAME=]module:name"
@@ -74,7 +74,7 @@ def run(config: Path | None, dry_run: bool, as_json: bool, tracking_uri: str | N
     from tracked_harness.report.content import plan_summary
     from tracked_harness.report.terminal import Terminal
     from tracked_harness.study.inputs import Inputs
-    from tracked_harness.study.launching import launch, make_plans
+    from tracked_harness.study.start import make_plans, start
 
     works, studies = make_plans(spec, Inputs(), tracking_uri), []
     for work in works:
@@ -82,7 +82,7 @@ def run(config: Path | None, dry_run: bool, as_json: bool, tracking_uri: str | N
             print_json(plan_summary(work.plan)) if as_json else Terminal().plan(work.plan)
             continue
         with ProgressBar() as progress:
-            studies.append(launch(work, spec, tracking_uri, progress, may_adopt=len(works) == 1))
+            studies.append(start(work, spec, tracking_uri, progress, may_adopt=len(works) == 1))
         print_study(studies[-1], as_json)
     if len(studies) > 1 and not as_json:
         Terminal().strategies([study.record for study in studies])
@@ -101,11 +101,11 @@ def _exit_for(studies: list["Study"]) -> None:
 def resume(study: str, as_json: bool, tracking_uri: str | None, **supplies: Any) -> None:
     """Finish a study that was stopped, fitting only what it lacks."""
     from tracked_harness.cli.output import ProgressBar, print_study
-    from tracked_harness.study import resuming
+    from tracked_harness.study.resume import resume as resume_study
 
     settings = options.take_execution(supplies)
     with ProgressBar() as progress:
-        finished = resuming.resume(study, options.supplied(**supplies), settings, tracking_uri, progress)
+        finished = resume_study(study, options.supplied(**supplies), settings, tracking_uri, progress)
     print_study(finished, as_json)
     _exit_for([finished])
 
@@ -125,7 +125,7 @@ def refit(
 ) -> None:
     """Save the decided, or else the recommended, algorithm as an MLflow model."""
     from tracked_harness.cli.output import print_json, print_model
-    from tracked_harness.study import refitting
+    from tracked_harness.study.refit import refit as refit_study
 
-    model = refitting.refit(study, options.supplied(**supplies), register, bool(allow_pickle), tracking_uri)
+    model = refit_study(study, options.supplied(**supplies), register, bool(allow_pickle), tracking_uri)
     print_json(vars(model)) if as_json else print_model(model)

@@ -13,7 +13,6 @@ from tracked_harness.data.rows import FINAL_TEST, NO_TARGET, SELECTION, Rows
 from tracked_harness.data.table import Kind, Table
 from tracked_harness.data.target import encode_target, guess_task
 from tracked_harness.errors import InputError
-from tracked_harness.findings import Finding
 from tracked_harness.spec import Spec, Task
 from tracked_harness.text import counted, listing, quoted
 
@@ -169,28 +168,3 @@ def _assign_roles(table: Table, rows: Rows, named: dict[str, Role], kept: set[st
         hint = f"Left out: {listing(others)}. --keep brings one back." if others else "Is --separator right?"
         raise InputError(f"No column is left to predict from. {hint}")
     return roles
-
-
-def data_findings(dataset: Dataset) -> list[Finding]:
-    findings = []
-    summary, rows = dataset.summary, dataset.rows
-    if identifiers := summary.columns_with("identifier"):
-        message = f"Left out of the features as row numbers or identifiers: {listing(identifiers)}."
-        findings.append(Finding("identifier", message, "If one is a real measurement, name it with --keep."))
-    if unlabelled := int((rows.role == NO_TARGET).sum()):
-        message = f"Left out {counted(unlabelled, 'row')} without a value for {quoted(summary.target)}."
-        findings.append(Finding("missing-target", message, "Check that such rows are not a special kind of case."))
-    features = summary.feature_kinds.items()
-    if copies := [name for name, kind in features if screening.recodes_target(dataset.frame[name], kind, rows)]:
-        message = f"Kept at your request, though a copy or a recoding of the target: {listing(copies)}."
-        findings.append(Finding("target-copy", message, "Use --drop unless it is known before the target is."))
-    if rows.group is None:
-        repeating = [
-            name
-            for name, kind in features
-            if screening.is_repeating_identifier(values := dataset.frame[name], kind) and not values.is_unique
-        ]
-        if repeating:
-            message = f"{listing(repeating)} looks like an identifier that repeats, so one entity can be on both sides."
-            findings.append(Finding("repeating-identifier", message, "To score on new entities, name it with --group."))
-    return findings

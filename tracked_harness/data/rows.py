@@ -1,6 +1,6 @@
 """What a study knows about each row, apart from its features. All of it goes on the record."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,29 @@ from tracked_harness.spec import Task
 Label = str | int | bool
 ROLES = ("selection", "final-test", "no-target")
 SELECTION, FINAL_TEST, NO_TARGET = range(len(ROLES))
+
+
+def _labels(values: np.ndarray, classes: tuple[Label, ...]) -> np.ndarray:
+    return np.array(classes)[values] if classes else values
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """What the predictions for some rows are scored against."""
+
+    actual: np.ndarray
+    classes: tuple[Label, ...] = ()
+    positive: int | None = None
+    weight: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.actual)
+
+    def take(self, places: np.ndarray | slice) -> "Answers":
+        return replace(self, actual=self.actual[places], weight=None if self.weight is None else self.weight[places])
+
+    def labels(self, values: np.ndarray) -> np.ndarray:
+        return _labels(values, self.classes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +45,7 @@ class Rows:
     positive: int | None = None
     group: np.ndarray | None = None  # numbered, because group names are often personal
     time: np.ndarray | None = None  # the timestamp's rank
+    weight: np.ndarray | None = None
 
     @property
     def task(self) -> Task:
@@ -43,6 +67,9 @@ class Rows:
     def in_order(self, positions: np.ndarray) -> np.ndarray:
         return positions if self.time is None else positions[np.argsort(self.time[positions], kind="stable")]
 
+    def answers(self, positions: np.ndarray) -> Answers:
+        return Answers(self.actual, self.classes, self.positive, self.weight).take(positions)
+
     def labels(self, values: np.ndarray) -> np.ndarray:
         """Actual or predicted values as the user wrote them."""
-        return np.array(self.classes)[values] if self.classes else values
+        return _labels(values, self.classes)

@@ -1,7 +1,6 @@
 """Fits on a Dask cluster. Each Dask thread drives a worker process of ours, so a fit runs just as it does locally."""
 
 import sys
-import warnings
 from collections import deque
 from collections.abc import Generator, Sequence
 from contextlib import ExitStack
@@ -14,8 +13,9 @@ import cloudpickle
 from tracked_harness.algorithms.fitting import Fit
 from tracked_harness.algorithms.recipe import is_local, module_of
 from tracked_harness.errors import HarnessError, InputError
-from tracked_harness.execution.job import Job, Task
+from tracked_harness.execution.job import Assignment, Job
 from tracked_harness.execution.pool import Dispatcher, Parcel, without_given_up
+from tracked_harness.shared_state import caught_warnings
 
 _CONNECT_SECONDS = 5
 
@@ -59,9 +59,9 @@ def _hold(parcel: Parcel) -> Parcel:
     return parcel
 
 
-def _run_task(parcel: Parcel, task: Task, timeout: float | None) -> tuple[list[Fit], dict[str, str]]:
+def _run_assignment(parcel: Parcel, assignment: Assignment, timeout: float | None) -> tuple[list[Fit], dict[str, str]]:
     dispatcher = Dispatcher(parcel, 1, timeout)
-    return list(dispatcher.run([task], keep_job=True)), dispatcher.given_up
+    return list(dispatcher.run([assignment], keep_job=True)), dispatcher.given_up
 
 
 def count_threads(client: Any) -> int:
@@ -69,23 +69,23 @@ def count_threads(client: Any) -> int:
 
 
 def run_on_cluster(
-    client: Any, parcel: Parcel, tasks: Sequence[Task], timeout: float | None
+    client: Any, parcel: Parcel, assignments: Sequence[Assignment], timeout: float | None
 ) -> Generator[Fit, None, None]:
     from distributed import as_completed
 
     # Submitted, not scattered: the scheduler can then restore it when the workers that held it are lost.
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
+    with caught_warnings():
         shared = client.submit(_hold, parcel, pure=False)
-    queue, running = deque(tasks), as_completed(loop=client.loop)
+    queue, running = deque(assignments), as_completed(loop=client.loop)
     pending: set[Any] = set()
     given_up: dict[str, str] = {}
     try:
         while queue or pending:
             room = 2 * count_threads(client)
             while queue and len(pending) < room:
-                task, failures = without_given_up(queue.popleft(), given_up, parcel)
+                assignment, failures = without_given_up(queue.popleft(), given_up, parcel)
                 yield from failures
-                pending.add(future := client.submit(_run_task, shared, task, timeout, pure=False))
+                pending.add(future := client.submit(_run_assignment, shared, assignment, timeout, pure=False))
                 running.add(future)
             for future in running.next_batch():
                 pending.remove(future)

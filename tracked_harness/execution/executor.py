@@ -8,7 +8,7 @@ import joblib
 from tracked_harness.algorithms.fitting import Fit
 from tracked_harness.errors import InputError
 from tracked_harness.execution import cluster, pool
-from tracked_harness.execution.job import Job, Task
+from tracked_harness.execution.job import Assignment, Job
 
 # Rough costs in seconds. They only decide whether workers are worth starting.
 _WORKER_START = 3.0
@@ -56,17 +56,26 @@ class Executor:
         if self._client and self._owns_client:
             self._client.close()
 
-    def run(self, tasks: Sequence[Task]) -> Generator[Fit, None, None]:
+    def run(self, assignments: Sequence[Assignment]) -> Generator[Fit, None, None]:
         if self._parcel is None:
-            return self._job.run(tasks)
+            return self._job.run(assignments)
         if self._client:
-            tasks = self._spread(tasks, cluster.count_threads(self._client))
-            return cluster.run_on_cluster(self._client, self._parcel, tasks, self._timeout)
-        return pool.Dispatcher(self._parcel, self._workers, self._timeout).run(self._spread(tasks, self._workers))
+            assignments = self._spread(assignments, cluster.count_threads(self._client))
+            return cluster.run_on_cluster(self._client, self._parcel, assignments, self._timeout)
+        return pool.Dispatcher(self._parcel, self._workers, self._timeout).run(self._spread(assignments, self._workers))
 
-    def _spread(self, tasks: Sequence[Task], workers: int) -> list[Task]:
+    def _spread(self, assignments: Sequence[Assignment], workers: int) -> list[Assignment]:
         """A whole split to a worker shares its preparation. Those left over are cut up, so that none stands idle."""
-        whole = len(tasks) - len(tasks) % max(1, workers)
-        singles = [Task(task.split, (name,)) for task in tasks[whole:] for name in task.algorithms]
-        singles.sort(key=lambda task: (task.split.index, -self._job.algorithms[task.algorithms[0]].info.simplicity))
-        return [*tasks[:whole], *singles]
+        whole = len(assignments) - len(assignments) % max(1, workers)
+        singles = [
+            Assignment(assignment.split, (name,))
+            for assignment in assignments[whole:]
+            for name in assignment.algorithms
+        ]
+        singles.sort(
+            key=lambda assignment: (
+                assignment.split.index,
+                -self._job.algorithms[assignment.algorithms[0]].info.simplicity,
+            )
+        )
+        return [*assignments[:whole], *singles]

@@ -21,7 +21,7 @@ _ONE_FIT_AT_A_TIME = threading.RLock()
 
 
 @dataclass(frozen=True, eq=False)
-class Task:
+class Assignment:
     split: Split
     algorithms: tuple[str, ...]
 
@@ -50,10 +50,10 @@ class Job:
         with self.conditions(name):
             return fold.fit(self.algorithms[name])
 
-    def run(self, tasks: Sequence[Task]) -> Generator[Fit, None, None]:
-        for task in tasks:
-            fold = self.fold(task.split)
-            for name in task.algorithms:
+    def run(self, assignments: Sequence[Assignment]) -> Generator[Fit, None, None]:
+        for assignment in assignments:
+            fold = self.fold(assignment.split)
+            for name in assignment.algorithms:
                 yield self.fit(fold, name)
 
     @property

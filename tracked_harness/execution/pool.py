@@ -21,7 +21,7 @@ import cloudpickle
 from tracked_harness.algorithms.algorithm import fit_seed
 from tracked_harness.algorithms.fitting import Fit
 from tracked_harness.errors import HarnessError
-from tracked_harness.execution.job import Job, Task
+from tracked_harness.execution.job import Assignment, Job
 from tracked_harness.resampling.splits import Split
 
 _CHUNK_BYTES = 1 << 20
@@ -102,7 +102,7 @@ _idle_lock = threading.Lock()
 
 
 def warm_up(count: int) -> None:
-    """Start workers ahead of their first task, since each takes a second to import its libraries."""
+    """Start workers ahead of their first assignment, since each takes a second to import its libraries."""
     with _idle_lock:
         _idle.extend(Worker() for _ in range(count - sum(worker.suits(None) for worker in _idle)))
 
@@ -145,14 +145,14 @@ class Dispatcher:
 
     def __init__(self, parcel: Parcel, count: int, timeout: float | None) -> None:
         self._parcel, self._count, self._timeout = parcel, count, timeout
-        self._queue: deque[Task] = deque()
+        self._queue: deque[Assignment] = deque()
         self._free: list[Worker] = []
-        self._busy: dict[Worker, Task] = {}  # with the algorithms that it has yet to answer
+        self._busy: dict[Worker, Assignment] = {}  # with the algorithms that it has yet to answer
         self._retried: set[tuple[str, int]] = set()
         self.given_up: dict[str, str] = {}
 
-    def run(self, tasks: Sequence[Task], keep_job: bool = False) -> Generator[Fit, None, None]:
-        self._queue.extend(tasks)
+    def run(self, assignments: Sequence[Assignment], keep_job: bool = False) -> Generator[Fit, None, None]:
+        self._queue.extend(assignments)
         try:
             while self._queue or self._busy:
                 yield from self._hand_out()
@@ -169,18 +169,18 @@ class Dispatcher:
     def _hand_out(self) -> list[Fit]:
         skipped = []
         while self._queue and len(self._busy) < self._count:
-            task, failures = without_given_up(self._queue.popleft(), self.given_up, self._parcel)
+            assignment, failures = without_given_up(self._queue.popleft(), self.given_up, self._parcel)
             skipped += failures
-            if task.algorithms:
+            if assignment.algorithms:
                 worker = self._free.pop() if self._free else _hire(self._parcel)
                 if not worker.suits(self._parcel):
                     worker.kill()
                     worker = Worker()
-                self._busy[worker] = task
+                self._busy[worker] = assignment
                 if worker.token != self._parcel.token:
                     worker.load(self._parcel)
                 with contextlib.suppress(OSError):  # a dead worker shows when its answer is read
-                    worker.connection.send(task)
+                    worker.connection.send(assignment)
                 worker.since = time.monotonic()
         return skipped
 
@@ -190,7 +190,7 @@ class Dispatcher:
             patience = max(0.0, min(worker.since for worker in self._busy) + self._timeout - time.monotonic())
         wait([worker.connection for worker in self._busy], patience)
         fits = []
-        for worker, task in list(self._busy.items()):
+        for worker, assignment in list(self._busy.items()):
             if worker.connection.poll():
                 try:
                     fits.append(worker.connection.recv())
@@ -198,8 +198,8 @@ class Dispatcher:
                     fits += self._lose(worker, None)
                     continue
                 worker.since = time.monotonic()
-                self._busy[worker] = Task(task.split, task.algorithms[1:])
-                if len(task.algorithms) == 1:
+                self._busy[worker] = Assignment(assignment.split, assignment.algorithms[1:])
+                if len(assignment.algorithms) == 1:
                     del self._busy[worker]
                     self._free.append(worker)
             elif self._timeout and time.monotonic() - worker.since >= self._timeout:
@@ -207,18 +207,20 @@ class Dispatcher:
         return fits
 
     def _lose(self, worker: Worker, cause: str | None) -> list[Fit]:
-        ending, task = worker.kill(), self._busy.pop(worker)
-        name = task.algorithms[0]
+        ending, assignment = worker.kill(), self._busy.pop(worker)
+        name = assignment.algorithms[0]
         # Something else may have killed the worker, so a first death is not held against the algorithm.
-        if cause is None and (name, task.split.index) not in self._retried:
-            self._retried.add((name, task.split.index))
-            self._queue.appendleft(task)
+        if cause is None and (name, assignment.split.index) not in self._retried:
+            self._retried.add((name, assignment.split.index))
+            self._queue.appendleft(assignment)
             return []
         self.given_up.setdefault(name, cause or f"it killed its worker process ({ending})")
-        self._queue.appendleft(Task(task.split, task.algorithms[1:]))
-        return [self._parcel.failure(name, task.split, self.given_up[name])]
+        self._queue.appendleft(Assignment(assignment.split, assignment.algorithms[1:]))
+        return [self._parcel.failure(name, assignment.split, self.given_up[name])]
 
 
-def without_given_up(task: Task, given_up: dict[str, str], parcel: Parcel) -> tuple[Task, list[Fit]]:
-    failures = [parcel.failure(name, task.split, given_up[name]) for name in task.algorithms if name in given_up]
-    return Task(task.split, tuple(name for name in task.algorithms if name not in given_up)), failures
+def without_given_up(assignment: Assignment, given_up: dict[str, str], parcel: Parcel) -> tuple[Assignment, list[Fit]]:
+    failures = [
+        parcel.failure(name, assignment.split, given_up[name]) for name in assignment.algorithms if name in given_up
+    ]
+    return Assignment(assignment.split, tuple(name for name in assignment.algorithms if name not in given_up)), failures

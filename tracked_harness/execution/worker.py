@@ -7,19 +7,20 @@ import signal
 import sys
 import threading
 import time
+import warnings
 from multiprocessing.connection import Connection
 
-from tracked_harness.execution.job import Job, Task
+from tracked_harness.execution.job import Assignment, Job
 
 IDLE_SECONDS = 300
 
 
 def serve(connection: Connection) -> None:
-    """Takes a job, then tasks of that job, and answers each algorithm of a task with its fit. None ends a job."""
+    """Takes a job, then its assignments, and answers each of their algorithms with a fit. None ends a job."""
     job = fold = None
     while connection.poll(IDLE_SECONDS):
         message = connection.recv()
-        if isinstance(message, Task):
+        if isinstance(message, Assignment):
             assert job is not None
             if fold is None or fold.index != message.split.index:
                 fold = None  # frees the last split's columns before the next are made
@@ -46,6 +47,7 @@ def _load_job(connection: Connection, path: list[str], folder: str, payload: byt
     except Exception as error:
         connection.send(f"{type(error).__name__}: {error}")
         return None
+    warnings.resetwarnings()  # scikit-learn installs every filter anew for each tree of a forest
     connection.send(None)
     return job
 

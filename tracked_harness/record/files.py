@@ -13,7 +13,7 @@ _adapter: Any = cache(TypeAdapter)
 
 
 def as_plain(value: Any) -> Any:
-    return _adapter(type(value)).dump_python(value, mode="json")
+    return _adapter(type(value)).dump_python(value, mode="json", by_alias=True)
 
 
 def to_json(plain: Any) -> bytes:

@@ -12,10 +12,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tracked_harness.algorithms.fitting import Fit
-from tracked_harness.metrics.base import Prediction, distance
-from tracked_harness.plan import APPARENT, FINAL, Fits, Plan
 from tracked_harness.record.files import to_json
+from tracked_harness.record.plan import APPARENT, FINAL, Fits, Plan
 from tracked_harness.record.plan_files import label_column, label_values
+from tracked_harness.scoring.prediction import Prediction, distance
 
 FITS, PREDICTIONS = "fits.json", "predictions.parquet"
 # Apart, so that nobody averages them in with the splits by mistake.
@@ -24,7 +24,7 @@ _PARTS = ("values", "probabilities", "decision")
 
 
 def _facts(fit: Fit) -> dict[str, Any]:
-    return {name: value for name, value in vars(fit).items() if name != "prediction"}
+    return {name: value for name, value in vars(fit).items() if name not in ("prediction", "scores")}
 
 
 def _from_facts(facts: dict[str, Any], prediction: Prediction | None = None) -> Fit:
@@ -105,7 +105,7 @@ def read_fits(plan: Plan, folder: Path) -> Fits:
     fits = {
         (facts["algorithm"], facts["split"]): _from_facts(facts) for facts in json.loads((folder / FITS).read_bytes())
     }
-    if any((name, index) not in fits for name in plan.algorithms for index in plan.steps):
+    if any((name, index) not in fits for index in plan.steps for name in plan.algorithms_on(index)):
         raise ValueError(f"{FITS} lacks a fit that the plan calls for")
     for file, indices in _files(plan).items():
         wanted = [(name, index) for name in plan.algorithms for index in indices]

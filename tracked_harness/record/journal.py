@@ -14,9 +14,9 @@ from filelock import FileLock, Timeout
 
 from tracked_harness.algorithms.fitting import Fit
 from tracked_harness.errors import InputError
-from tracked_harness.plan import Plan
 from tracked_harness.record.files import as_plain, from_plain, to_json, write_whole
 from tracked_harness.record.fit_files import pack, unpack
+from tracked_harness.record.plan import Plan
 from tracked_harness.record.plan_files import PLAN, write_plan
 
 _DESTINATION = "destination.json"
@@ -87,8 +87,12 @@ class Journal:
         return from_plain(Destination, json.loads(path.read_bytes())) if path.exists() else None
 
     def begin(self, plan: Plan, destination: Destination) -> None:
-        write_whole(self._folder / _DESTINATION, to_json(as_plain(destination)))
+        self.begin_with(destination)
         write_plan(plan, self.record)
+
+    def begin_with(self, destination: Destination) -> None:
+        """For a plan that is then copied into `record`."""
+        write_whole(self._folder / _DESTINATION, to_json(as_plain(destination)))
 
     def add(self, fit: Fit) -> None:
         name = hashlib.sha256(fit.algorithm.encode()).hexdigest()[:16]

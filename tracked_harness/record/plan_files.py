@@ -10,22 +10,24 @@ import pyarrow.parquet as pq
 
 from tracked_harness.data.rows import ROLES, Rows
 from tracked_harness.errors import InputError
-from tracked_harness.metrics.resolve import restore_metric
-from tracked_harness.plan import Plan, PlanInfo
 from tracked_harness.record.files import as_plain, from_plain, to_json, write_whole
+from tracked_harness.record.migrations import upgraded_plan
+from tracked_harness.record.plan import Plan, PlanInfo
 from tracked_harness.resampling.splits import Split
+from tracked_harness.scoring.resolve import restore_metric
 from tracked_harness.version import __version__
 
-FORMAT = 1
+FORMAT = 2
 PLAN, ROWS, SPLITS = PLAN_FILES = ("plan.json", "rows.parquet", "splits.parquet")
 _PARTS = ("train", "test")
+_OPTIONAL_COLUMNS = ("group", "time", "weight")
 
 
 def require_known_format(header: dict[str, object]) -> None:
-    if header["format"] != FORMAT:
+    if header["format"] not in range(1, FORMAT + 1):
         raise InputError(
-            f"This study has record format {header['format']!r}, and tracked-harness {__version__} reads format "
-            f"{FORMAT}. Upgrade tracked-harness to open it."
+            f"This study has record format {header['format']!r}, and tracked-harness {__version__} reads formats up "
+            f"to {FORMAT}. Upgrade tracked-harness to open it."
         )
 
 
@@ -58,27 +60,38 @@ def write_plan(plan: Plan, folder: Path) -> None:
         "actual": label_column(rows.actual, rows),
         "role": coded_column(rows.role, ROLES),
         "place": place,
-        **{name: values for name, values in (("group", rows.group), ("time", rows.time)) if values is not None},
     }
+    columns |= {name: getattr(rows, name) for name in _OPTIONAL_COLUMNS if getattr(rows, name) is not None}
     pq.write_table(pa.table(columns), folder / ROWS, use_dictionary=["role"])
-    ranges = [part for split in plan.splits for part in (split.train_ranges, split.test_ranges)]
-    owner, joined = np.repeat(np.arange(len(ranges), dtype=np.int32), list(map(len, ranges))), np.concatenate(ranges)
-    repeats, folds = np.array([(split.repeat, split.fold) for split in plan.splits], dtype=np.int32).T
-    columns = {"split": owner // 2, "repeat": repeats[owner // 2], "fold": folds[owner // 2]}
-    columns |= {"part": coded_column(owner % 2, _PARTS), "start": joined[:, 0], "stop": joined[:, 1]}
-    pq.write_table(pa.table(columns), folder / SPLITS, use_dictionary=["split", "repeat", "fold", "part"])
+    _write_splits(plan.splits, folder)
     # Last, so that a folder with this file has the others.
     write_whole(folder / PLAN, to_json({"format": FORMAT, **as_plain(plan.info)}))
+
+
+def _write_splits(splits: tuple[Split, ...], folder: Path) -> None:
+    parts = [ranges for split in splits for ranges in (split.train_ranges, split.test_ranges)]
+    owner = np.repeat(np.arange(len(parts), dtype=np.int32), [len(ranges) for ranges in parts])
+    split_of, side = np.divmod(owner, 2)
+    starts, stops = np.concatenate(parts).T
+    columns = {
+        "split": split_of,
+        "repeat": np.array([split.repeat for split in splits], dtype=np.int32)[split_of],
+        "fold": np.array([split.fold for split in splits], dtype=np.int32)[split_of],
+        "part": coded_column(side, _PARTS),
+        "start": starts,
+        "stop": stops,
+    }
+    pq.write_table(pa.table(columns), folder / SPLITS, use_dictionary=["split", "repeat", "fold", "part"])
 
 
 def read_plan(folder: Path) -> Plan:
     header = json.loads((folder / PLAN).read_bytes())
     require_known_format(header)
-    info = from_plain(PlanInfo, header)
+    info = from_plain(PlanInfo, upgraded_plan(header))
     table = pq.ParquetFile(folder / ROWS).read()
-    group, time = (table[name].to_numpy() if name in table.column_names else None for name in ("group", "time"))
+    optional = {name: table[name].to_numpy() for name in _OPTIONAL_COLUMNS if name in table.column_names}
     role = codes_of(table["role"], ROLES).astype(np.int8)
-    rows = Rows(label_values(table["actual"], info.classes), role, info.classes, info.positive, group, time)
+    rows = Rows(label_values(table["actual"], info.classes), role, info.classes, info.positive, **optional)
     if not np.array_equal(table["place"].to_numpy()[rows.order], np.arange(len(rows.order))):
         raise ValueError(f"the places in {ROWS} do not follow from its roles and times")
     metrics = tuple(restore_metric(metric, rows) for metric in info.metrics)

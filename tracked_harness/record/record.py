@@ -7,18 +7,20 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from tracked_harness.analysis.result import Result
 from tracked_harness.errors import HarnessError, RecordError
-from tracked_harness.plan import Fits, Plan
 from tracked_harness.record.files import as_plain, from_plain, to_json
 from tracked_harness.record.fit_files import read_fits, write_fits
+from tracked_harness.record.index import Index
+from tracked_harness.record.plan import Fits, Plan
 from tracked_harness.record.plan_files import FORMAT, read_plan, require_known_format
+from tracked_harness.record.result import Result
 from tracked_harness.text import quoted, spreadsheet
 
 MANIFEST, RESULT, SCORES = "manifest.json", "result.json", "scores.csv"
+INDEX, DROPPED = "index.json", "dropped.json"
 REPORT, DESCRIPTION, MAIN_PLOT = "report.html", "description.md", "leaderboard.svg"
 PLAIN_NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,99}")
 
@@ -28,7 +30,8 @@ class Manifest:
     format: int
     run_id: str
     files: dict[str, str]
-    project_params: dict[str, str]  # what `mlflow run` had logged on the run that became the study
+    # Format 1 only: what `mlflow run` had logged on the study's run. Since then the index has it.
+    project_params: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,17 +64,20 @@ def scores_csv(plan: Plan, result: Result) -> bytes:
     return text.getvalue().encode()
 
 
-def seal_record(record: Record, pages: dict[str, str], project_params: dict[str, str], folder: Path) -> str:
+def seal_record(record: Record, pages: dict[str, str], index: Index, folder: Path) -> str:
     """Complete a folder that holds the plan, and return its seal."""
     assert record.run_id
     write_fits(record.plan, record.fits, folder)
+    if record.plan.dropped:
+        (folder / DROPPED).write_bytes(to_json(record.plan.dropped))
     (folder / RESULT).write_bytes(to_json(as_plain(record.result)))
     (folder / SCORES).write_bytes(scores_csv(record.plan, record.result))
+    (folder / INDEX).write_bytes(to_json(as_plain(index)))
     for name, page in pages.items():
         (folder / name).write_bytes(page.encode())
     names = sorted(path.name for path in folder.iterdir() if path.name != MANIFEST and PLAIN_NAME.fullmatch(path.name))
-    manifest = Manifest(FORMAT, record.run_id, {name: file_hash(folder / name) for name in names}, project_params)
-    (folder / MANIFEST).write_bytes(to_json(as_plain(manifest)))
+    hashes = {name: file_hash(folder / name) for name in names}
+    (folder / MANIFEST).write_bytes(to_json({"format": FORMAT, "run_id": record.run_id, "files": hashes}))
     return file_hash(folder / MANIFEST)
 
 
@@ -106,10 +112,20 @@ def damaged_files(manifest: Manifest, folder: Path) -> list[str]:
     ]
 
 
+def read_index(folder: Path) -> Index | None:
+    """Format 1 has none."""
+    if read_manifest(folder).format == 1:
+        return None
+    with reading(INDEX):
+        return from_plain(Index, json.loads((folder / INDEX).read_bytes()))
+
+
 def read_record(folder: Path) -> Record:
     """Does not check the hashes."""
     manifest = read_manifest(folder)
     with reading("The record"):
         plan = read_plan(folder)
+        if DROPPED in manifest.files:
+            plan = replace(plan, dropped=from_plain(dict[str, int], json.loads((folder / DROPPED).read_bytes())))
         result = from_plain(Result, json.loads((folder / RESULT).read_bytes()))
         return Record(plan, read_fits(plan, folder), result, manifest.run_id, file_hash(folder / MANIFEST))

@@ -2,7 +2,6 @@
 
 import io
 import threading
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -12,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from tracked_harness.shared_state import caught_warnings
 from tracked_harness.text import printable, shorten
 
 WIDTH = 8.0
@@ -35,7 +35,7 @@ _DRAWING = threading.RLock()
 @contextmanager
 def house_style() -> Iterator[None]:
     # The reader's browser draws the text, so a glyph that our font lacks is no problem.
-    with _DRAWING, matplotlib.rc_context(), warnings.catch_warnings(action="ignore", category=UserWarning):
+    with _DRAWING, matplotlib.rc_context(), caught_warnings():
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(_STYLE)
         yield

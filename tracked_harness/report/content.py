@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from tracked_harness.algorithms.recipe import module_of
-from tracked_harness.analysis.result import Entry, Estimate, Gap
-from tracked_harness.plan import Listing, Plan
 from tracked_harness.record.files import as_plain
+from tracked_harness.record.plan import Listing, Plan
 from tracked_harness.record.record import Record
+from tracked_harness.record.result import Entry, Estimate, Gap
 from tracked_harness.text import counted, listing, number, printable, quoted, span
 
 
@@ -84,6 +84,11 @@ def bootstrap_estimates(record: Record) -> Grid | None:
     return Grid(["algorithm", "metric", "out-of-bag (ranked on)", ".632", ".632+"], rows) if rows else None
 
 
+def _lacks_some_scores(record: Record, metric: str) -> bool:
+    is_root = any(one.root_of for one in record.plan.metrics if one.name == metric)  # its square stands in
+    return not is_root and any(None in entry.estimates[metric].scores for entry in record.result.leaderboard)
+
+
 def notes(record: Record) -> list[str]:
     """Failures, missing scores, reuse, tuning and warnings: each said once."""
     plan, result = record.plan, record.result
@@ -96,9 +101,7 @@ def notes(record: Record) -> list[str]:
         if origin := plan.algorithms[entry.algorithm].reused_from:
             shared.setdefault(f"The predictions of {{}} come from study {origin.run_id}.", []).append(entry.algorithm)
     lines += [line.replace("{}", listing(names), 1) for line, names in shared.items()]
-    lines += [
-        f"{name}: {method}" for name, method in result.methods.items() if "no value" in method or "pooled" in method
-    ]
+    lines += [f"{name}: {method}" for name, method in result.methods.items() if _lacks_some_scores(record, name)]
     warned: dict[str, dict[str, int]] = {}
     for entry in result.leaderboard:
         for warning, count in entry.warnings.items():

@@ -4,11 +4,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from sklearn.metrics import roc_curve
 
-from tracked_harness.data.rows import Rows
-from tracked_harness.metrics.base import Prediction
-from tracked_harness.metrics.builtin import rankings
+from tracked_harness.data.rows import Answers, Rows
 from tracked_harness.record.record import Record
 from tracked_harness.report.canvas import BLUE, COLOURS, GREY, WIDTH, frame, label, room_for
+from tracked_harness.scoring.built_in.ranking import rankings
+from tracked_harness.scoring.prediction import Prediction
 
 _MOST_CLASSES, _MOST_DOTS, _MOST_RANKED = 15, 1_000, 100_000
 
@@ -85,7 +85,8 @@ def _unit_square(xlabel: str, ylabel: str) -> Axes:
 
 
 def _roc(actual: np.ndarray, prediction: Prediction, rows: Rows) -> Axes:
-    axes, curves = _unit_square("false positive rate", "true positive rate"), rankings(actual, prediction, rows)
+    answers = Answers(actual, rows.classes, rows.positive)
+    axes, curves = _unit_square("false positive rate", "true positive rate"), rankings(answers, prediction)
     classes = _commonest(rows, len(COLOURS)) if rows.positive is None else [rows.positive]
     lines = []
     for place, colour in zip(classes, COLOURS, strict=False):

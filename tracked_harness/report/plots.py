@@ -8,8 +8,8 @@ from matplotlib.colors import ListedColormap
 from matplotlib.ticker import MaxNLocator
 
 from tracked_harness.algorithms.catalogue import BASELINE
-from tracked_harness.analysis.result import Entry
 from tracked_harness.record.record import Record
+from tracked_harness.record.result import Entry
 from tracked_harness.report.canvas import BLUE, COLOURS, GREEN, GREY, frame, label, named_rows, room_for
 from tracked_harness.report.content import main_estimate
 

@@ -7,8 +7,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from tracked_harness.findings import Finding
-from tracked_harness.plan import Listing, Plan
+from tracked_harness.record.finding import Finding
+from tracked_harness.record.plan import Listing, Plan
 from tracked_harness.record.record import Record
 from tracked_harness.report import content
 from tracked_harness.text import number, printable, shorten, span
@@ -58,7 +58,7 @@ class Terminal:
         names = [entry.algorithm for entry in result.leaderboard]
         self.say(plan.info.name, "bold")
         self.say(content.headline(plan))
-        if plan.info.scheme.coverage.never_tested or plan.info.scheme.strategy in ("bootstrap", "repeated-holdout"):
+        if plan.info.scheme.coverage.never_tested or plan.info.scheme.kind.draws_each_split_anew:
             self.say(content.coverage(plan))
         self.say()
         self.grid(content.leaderboard(record), names.index(name) if (name := result.verdict.recommended) else None)

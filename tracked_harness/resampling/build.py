@@ -12,7 +12,17 @@ from tracked_harness import limits
 from tracked_harness.data.rows import FINAL_TEST, Rows
 from tracked_harness.errors import InputError
 from tracked_harness.resampling.splits import Scheme, Split, broken_promises, coverage, fingerprint, to_ranges
-from tracked_harness.resampling.splitters import Forward, Holdout, KFold, Pair, ShuffledStrategy, Strategy
+from tracked_harness.resampling.strategies import (
+    CUSTOM,
+    Forward,
+    Holdout,
+    KFold,
+    Pair,
+    ShuffledStrategy,
+    Strategy,
+    kind_like,
+    kind_named,
+)
 
 _FEWER_SPLITS = "Use --strategy kfold, or fewer folds or repeats."
 
@@ -27,44 +37,39 @@ class StoredSplits:
 
 def build_splits(cv: Any, reason: str, rows: Rows, features: Any, seed: int) -> tuple[Scheme, tuple[Split, ...]]:
     # Splits from elsewhere may well be stratified, and assuming so only widens intervals.
-    name, stratified = "custom", bool(rows.classes)
+    kind, stratified = CUSTOM, bool(rows.classes)
     if isinstance(cv, Strategy):
         cv = fit_to_rows(cv, rows, rows.order, seed)
-        name, stratified = cv.name, isinstance(cv, ShuffledStrategy) and cv.stratify
+        kind, stratified = kind_named(cv.name), isinstance(cv, ShuffledStrategy) and cv.stratify
         label = ("stratified " if stratified else "") + ("grouped " if rows.group is not None else "") + cv.describe()
         pairs = _draw(cv, np.empty((len(rows.order), 0)), rows)
     elif isinstance(cv, StoredSplits):
-        name, label, stratified = cv.scheme.strategy, cv.scheme.label, cv.scheme.stratified and stratified
+        kind, label, stratified = cv.scheme.kind, cv.scheme.label, cv.scheme.stratified and stratified
         pairs = _places_of(cv.splits, rows)
     elif hasattr(cv, "split") and not isinstance(cv, PredefinedSplit):
-        label = type(cv).__name__
-        name = {"TimeSeriesSplit": "forward", "LeaveOneOut": "loo", "LeaveOneGroupOut": "loo"}.get(label, name)
+        kind, label = kind_like(cv), type(cv).__name__
         stratified &= "Stratified" in label or not type(cv).__module__.startswith("sklearn.")
         pairs = _draw(_seeded(cv, seed), features.iloc[rows.order], rows)
     else:
         label = "given splits"
         pairs = _places_of(cv.split() if isinstance(cv, PredefinedSplit) else cv, rows)
-    splits = _number(pairs, rows, each_is_a_repeat=name in ("repeated-holdout", "bootstrap"))
-    if problem := next(broken_promises(splits, rows, name), None):
+    splits = _number(pairs, rows, each_is_a_repeat=kind.draws_each_split_anew)
+    if problem := next(broken_promises(splits, rows, kind), None):
         raise InputError(f"{problem}, so its score would be false. Correct those rows, or let --strategy split them.")
-    return Scheme(name, label, reason, stratified, fingerprint(splits), coverage(splits)), splits
+    return Scheme(kind.name, label, reason, stratified, fingerprint(splits), coverage(splits)), splits
 
 
 def fit_to_rows(strategy: Strategy, rows: Rows, positions: np.ndarray, seed: int) -> Strategy:
     """Give a strategy the study's seed, task and times."""
-    if isinstance(strategy, Forward):
-        if rows.time is None:
-            raise InputError("Forward chaining needs to know the order of the rows. Name the column with --time.")
-        return replace(strategy, time=rows.time[positions])
-    if rows.time is not None:
+    runs_forward = kind_named(strategy.name).runs_forward
+    if runs_forward and rows.time is None:
+        raise InputError("Forward chaining needs to know the order of the rows. Name the column with --time.")
+    if not runs_forward and rows.time is not None:
         raise InputError(
             f"{strategy.name} would train on the future, and --time says that order matters. "
             "Use --strategy forward, or leave out --time."
         )
-    if isinstance(strategy, ShuffledStrategy):
-        seed = seed if strategy.random_state is None else strategy.random_state
-        return replace(strategy, random_state=seed, stratify=strategy.stratify and bool(rows.classes))
-    return strategy
+    return strategy.for_study(None if rows.time is None else rows.time[positions], bool(rows.classes), seed)
 
 
 def _seeded(splitter: Any, seed: int) -> Any:
@@ -144,7 +149,8 @@ def set_aside(rows: Rows, share: float, stratify: bool, seed: int) -> Rows:
         except InputError as error:
             raise InputError(str(error).replace("--test-size", "--final-test")) from None
     else:
-        final = order[rows.time[order] >= rows.time[order[min(round(len(order) * (1 - share)), len(order) - 1)]]]
+        first = order[min(round(len(order) * (1 - share)), len(order) - 1)]
+        final = order[rows.time[order] >= rows.time[first]]
         if len(final) == len(order):
             raise InputError("The final test would take every timestamp. Lower --final-test.")
     role = rows.role.copy()

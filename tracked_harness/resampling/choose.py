@@ -5,56 +5,54 @@ from collections.abc import Sequence
 import numpy as np
 
 from tracked_harness.data.rows import Rows
-from tracked_harness.errors import InputError
-from tracked_harness.resampling.splitters import Bootstrap, Forward, Holdout, KFold, LeaveOneOut, Strategy
+from tracked_harness.errors import InputError, suggestion
+from tracked_harness.resampling.strategies import KINDS, KFold, Kind, Strategy, forward, holdout, kind_named
 from tracked_harness.spec import Spec
-from tracked_harness.text import counted
+from tracked_harness.text import counted, quoted
 
-_REPEATED = {"auto", "repeated-holdout", "repeated-kfold", "bootstrap"}
-_APPLIES_TO = {
-    "folds": {"kfold", "repeated-kfold", "forward"},
-    "repeats": {"holdout", "kfold", *_REPEATED},
-    "test_size": {"holdout", "repeated-holdout"},
-    "gap": {"forward"},
-    "window": {"forward"},
-}
+AUTO = "auto"
 
 
-def refuse_unused_options(spec: Spec, chosen: Sequence[str]) -> None:
-    for option, strategies in _APPLIES_TO.items():
-        if getattr(spec, option) is not None and not strategies.intersection(chosen):
+def require_known(names: Sequence[str]) -> None:
+    for name in names:
+        if name not in (AUTO, *KINDS):
+            raise InputError(f"Unknown strategy {quoted(name)}. {suggestion(name, [AUTO, *KINDS])}")
+
+
+def refuse_unused_options(spec: Spec, chosen: Sequence[Kind]) -> None:
+    options = dict.fromkeys(option for kind in KINDS.values() for option in kind.options)
+    for option in options:
+        if getattr(spec, option) is not None and not any(option in kind.options for kind in chosen):
+            taking_it = sorted(kind.name for kind in KINDS.values() if option in kind.options)
             raise InputError(
-                f"--{option.replace('_', '-')} has no effect on {' or '.join(chosen)} splits. "
-                f"Leave it out, or use --strategy {' or '.join(sorted(strategies - {'auto'}))}."
+                f"--{option.replace('_', '-')} has no effect on {' or '.join(kind.name for kind in chosen)} splits. "
+                f"Leave it out, or use --strategy {' or '.join(taking_it)}."
             )
 
 
 def choose_strategy(name: str, spec: Spec, rows: Rows) -> tuple[Strategy, str]:
     """The strategy and the reason for it."""
-    if name == "auto":
+    if name == AUTO:
         return _automatic(spec, rows)
-    if name == "forward":
-        return Forward(spec.folds or 5, spec.gap or 0, spec.window), "you chose it"
     # Beside a repeated strategy, --repeats is meant for that one.
-    repeats = spec.repeats if name in _REPEATED or not _REPEATED.intersection(spec.strategy) else None
-    strategies: dict[str, Strategy] = {
-        "holdout": Holdout(spec.test_size or 0.25, repeats or 1, stratify=spec.stratify),
-        "repeated-holdout": Holdout(spec.test_size or 0.25, repeats or 20, stratify=spec.stratify),
-        "kfold": KFold(spec.folds or 5, repeats or 1, stratify=spec.stratify),
-        "repeated-kfold": KFold(spec.folds or 5, repeats or 3, stratify=spec.stratify),
-        "bootstrap": Bootstrap(repeats or 50, stratify=spec.stratify),
-        "loo": LeaveOneOut(),
-    }
-    return strategies[name], "you chose it"
+    beside_repeated = any(other == AUTO or kind_named(other).repeats_by_default for other in spec.strategy)
+    if beside_repeated and not KINDS[name].repeats_by_default:
+        spec = spec.model_copy(update={"repeats": None})
+    return _built(KINDS[name], spec), "you chose it"
+
+
+def _built(kind: Kind, spec: Spec) -> Strategy:
+    assert kind.build
+    return kind.build(spec)
 
 
 def _automatic(spec: Spec, rows: Rows) -> tuple[Strategy, str]:
     count = len(rows.order)
     if rows.time is not None:
-        return choose_strategy("forward", spec, rows)[0], "there is a time column, so the future must stay unseen"
+        return _built(forward.KIND, spec), "there is a time column, so the future must stay unseen"
     if spec.test_size or (count > 200_000 and not spec.folds):
         reason = "you gave a test size" if spec.test_size else f"{count:,} rows make one test set precise enough"
-        return Holdout(spec.test_size or 0.25, spec.repeats or 1, stratify=spec.stratify), reason
+        return _built(holdout.SINGLE, spec), reason
     if count < 200:
         repeats, reason = 5, "under 200 rows, the luck of the split takes five repeats to even out"
     elif count <= 20_000:
@@ -62,7 +60,8 @@ def _automatic(spec: Spec, rows: Rows) -> tuple[Strategy, str]:
     else:
         repeats, reason = 1, "above 20,000 rows, repeats add little"
     folds = spec.folds or 5
-    if rows.group is not None and not spec.folds and 2 <= (groups := len(np.unique(rows.group[rows.order]))) <= folds:
+    groups = 0 if rows.group is None else len(np.unique(rows.group[rows.order]))
+    if not spec.folds and 2 <= groups <= folds:
         return KFold(groups, spec.repeats or 1, stratify=spec.stratify), f"there are only {counted(groups, 'group')}"
     if spec.repeats:
         reason = "you gave a number of repeats"

@@ -5,7 +5,7 @@ import pandas as pd
 
 from tracked_harness import limits
 from tracked_harness.errors import InputError
-from tracked_harness.resampling.splitters import Pair
+from tracked_harness.resampling.strategies import Pair
 
 _OPENML = {"type", "rowid", "repeat", "fold"}
 

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from tracked_harness.data.rows import SELECTION, Rows
+from tracked_harness.resampling.strategies import Kind, kind_named
 
 
 def to_ranges(places: np.ndarray) -> np.ndarray:
@@ -73,6 +74,10 @@ class Scheme:
     sha256: str
     coverage: Coverage
 
+    @property
+    def kind(self) -> Kind:
+        return kind_named(self.strategy)
+
 
 def fingerprint(splits: Sequence[Split]) -> str:
     digest = hashlib.sha256(splits[0].order.astype("<i8").tobytes())
@@ -116,13 +121,13 @@ def leak_between(train: np.ndarray, test: np.ndarray, rows: Rows) -> str | None:
     return None
 
 
-def broken_promises(splits: Sequence[Split], rows: Rows, strategy: str) -> Iterator[str]:
+def broken_promises(splits: Sequence[Split], rows: Rows, kind: Kind) -> Iterator[str]:
     for split in splits:
         if problem := leak_between(split.train, split.test, rows):
             yield f"Split {split.index + 1} {problem}"
     if len(rows.final_test) and (problem := leak_between(rows.order, rows.final_test, rows)):
         yield f"The final test {problem}"
-    if strategy in ("kfold", "repeated-kfold", "loo"):
+    if kind.tests_each_row_once:
         by_repeat: dict[int, list[np.ndarray]] = {}
         for split in splits:
             by_repeat.setdefault(split.repeat, []).append(split.test)

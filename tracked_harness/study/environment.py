@@ -4,21 +4,14 @@ import getpass
 import os
 import platform
 import subprocess
-import sys
 from collections.abc import Iterable
 from datetime import UTC, datetime
-from functools import cache
-from importlib import metadata
 
 from tracked_harness.algorithms.algorithm import AlgorithmInfo
-from tracked_harness.algorithms.recipe import is_local, module_of
-from tracked_harness.plan import Environment
+from tracked_harness.algorithms.packages import package_versions
+from tracked_harness.record.plan import Environment
 from tracked_harness.text import without_secrets
 from tracked_harness.version import __version__
-
-CORE_PACKAGES = ("scikit-learn", "numpy", "scipy", "pandas")
-_version = cache(metadata.version)
-_distributions = cache(metadata.packages_distributions)
 
 
 def now() -> str:
@@ -30,17 +23,6 @@ def current_user() -> str:
         return os.environ.get("MLFLOW_TRACKING_USERNAME") or getpass.getuser()
     except (KeyError, OSError):  # a container's user may have no name
         return f"uid {os.getuid()}"
-
-
-def outside_modules(algorithms: Iterable[AlgorithmInfo]) -> list[str]:
-    """The top-level modules, beyond scikit-learn, that the algorithms come from."""
-    return sorted({module_of(path).partition(".")[0] for algorithm in algorithms for path in algorithm.code})
-
-
-def package_versions(algorithms: Iterable[AlgorithmInfo], *others: str) -> dict[str, str]:
-    installed = [name for name in outside_modules(algorithms) if name in sys.modules and not is_local(name)]
-    packages = [package for name in installed for package in _distributions().get(name, [])]
-    return {package: _version(package) for package in (*CORE_PACKAGES, *packages, *others)}
 
 
 def _git(*arguments: str) -> str | None:

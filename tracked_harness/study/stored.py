@@ -1,4 +1,4 @@
-"""Opens a stored study, from a store or from an export."""
+"""A stored study's files, from a store or from an export."""
 
 import tempfile
 from collections.abc import Iterator
@@ -6,42 +6,39 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 from tracked_harness.errors import InputError, RecordError
 from tracked_harness.record.archive import extract_archive
+from tracked_harness.record.decisions import DECISIONS, Decision, read_decisions
 from tracked_harness.record.record import MANIFEST, Record, damaged_files, file_hash, read_manifest, read_record
 from tracked_harness.study.environment import current_user
 from tracked_harness.text import quoted
+from tracked_harness.tracking import open_tracker
+from tracked_harness.tracking.protocol import StudyRun, Tracker
 
-if TYPE_CHECKING:
-    from tracked_harness.tracking.store import Store
+_VERIFY = "Run 'tracked-harness verify' for the whole picture."
 
 
 @dataclass(frozen=True, eq=False)
 class Stored:
-    """A private copy of a study's files, unchecked. An export has no `store` and no `run`."""
+    """A private copy of a study's files, unchecked. An export has no `tracker` and no `run`."""
 
     folder: Path
-    store: "Store | None" = None
-    run: Any = None
+    tracker: Tracker | None = None
+    run: StudyRun | None = None
 
     def seal_problems(self) -> list[str]:
         """Why these files are not a whole study as it was sealed."""
-        problems = []
-        if self.run:
-            from tracked_harness.tracking import index, studies
-
-            run_id, seal = self.run.info.run_id, self.run.data.tags.get(index.SEAL)
-            if not studies.is_finished(self.run):
-                state = self.run.info.status + ("" if seal else ", with no seal")
-                problems.append(f"The study is unfinished ({state}). To finish it: tracked-harness resume {run_id}")
+        problems, run = [], self.run
+        if run and not run.is_finished:
+            state = run.status + ("" if run.seal else ", with no seal")
+            problems.append(f"The study is unfinished ({state}). To finish it: tracked-harness resume {run.run_id}")
         if not (self.folder / MANIFEST).exists():
-            return problems or [f"The file {MANIFEST} is missing."]
+            return problems or [f"The file {MANIFEST} is missing. A copied store needs its folder of artifacts too."]
         manifest = read_manifest(self.folder)
-        if self.run and manifest.run_id != run_id:
+        if run and manifest.run_id != run.run_id:
             problems.append(f"The record is that of another study, {quoted(manifest.run_id)}.")
-        if self.run and seal and seal != file_hash(self.folder / MANIFEST):
+        if run and run.seal and run.seal != file_hash(self.folder / MANIFEST):
             problems.append(f"The file {MANIFEST} does not match the seal on the study's run.")
         return problems + damaged_files(manifest, self.folder)
 
@@ -49,20 +46,22 @@ class Stored:
     def record(self) -> Record:
         """Checked against its seal."""
         if problems := self.seal_problems():
-            hint = "" if "unfinished" in problems[0] else " Run 'tracked-harness verify' for the whole picture."
-            raise RecordError(problems[0] + hint)
+            is_unfinished = self.run and not self.run.is_finished
+            raise RecordError(problems[0] if is_unfinished else f"{problems[0]} {_VERIFY}")
         return read_record(self.folder)
 
-    def in_store(self, verb: str) -> "Store":
-        if self.store is None:
+    def decisions(self) -> list[Decision]:
+        """Oldest first, and checked against their hashes."""
+        decisions, problems = read_decisions(self.folder)
+        if problems:
+            raise RecordError(f"{problems[0]} {_VERIFY}")
+        return decisions
+
+    def in_store(self, verb: str) -> tuple[Tracker, StudyRun]:
+        if self.tracker is None or self.run is None:
             raise InputError(f"An export cannot be changed. To {verb}, give the study's id in its store.")
-        require_active(self.run)
-        return self.store
-
-
-def require_active(run: Any) -> None:
-    if run.info.lifecycle_stage != "active":
-        raise InputError(f"This study is deleted. First run: tracked-harness restore {run.info.run_id}")
+        self.run.require_active()
+        return self.tracker, self.run
 
 
 def is_export(study: str | Path) -> bool:
@@ -77,10 +76,9 @@ def open_study(study: str | Path, tracking_uri: str | None) -> Iterator[Stored]:
             extract_archive(Path(study), folder)
             yield Stored(folder)
             return
-        from tracked_harness.tracking import studies
-        from tracked_harness.tracking.store import Store
-
-        with Store(tracking_uri) as store:
-            run = studies.find_study(store, str(study), current_user())
-            studies.fetch_record(store, run, folder)
-            yield Stored(folder, store, run)
+        with open_tracker(tracking_uri) as tracker:
+            run = tracker.find(str(study), current_user())
+            tracker.fetch(run, [MANIFEST], folder)
+            if (folder / MANIFEST).exists():
+                tracker.fetch(run, [*read_manifest(folder).files, DECISIONS], folder)
+            yield Stored(folder, tracker, run)

@@ -1,22 +1,16 @@
 """Where a new study belongs, given what the caller or `mlflow run` has set up."""
 
 import os
-from contextlib import AbstractContextManager
 
 import mlflow
-from mlflow.utils.autologging_utils import disable_autologging
 
 from tracked_harness.errors import InputError
+from tracked_harness.record import index
 from tracked_harness.record.journal import Destination
 from tracked_harness.text import quoted
-from tracked_harness.tracking import index
 from tracked_harness.tracking.store import NotFound, Store, Unavailable, resolve_uri
 
 DEFAULT_EXPERIMENT = "tracked-harness"
-
-
-def no_autologging() -> AbstractContextManager[None]:
-    return disable_autologging()
 
 
 def find_destination(store: Store, experiment: str | None, may_adopt: bool) -> Destination:

@@ -4,45 +4,28 @@ import shutil
 import tempfile
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import mlflow.sklearn
-from mlflow.entities import LoggedModelOutput, Run
+from mlflow.entities import LoggedModelOutput
 from mlflow.models import ModelSignature
 from mlflow.types.schema import AnyType, ColSpec, Schema
 
+from tracked_harness.models.shipment import SavedModel, Shipment
+from tracked_harness.record import index
+from tracked_harness.record.index import RunEntry
 from tracked_harness.record.record import Record
 from tracked_harness.text import key
-from tracked_harness.tracking import index
-from tracked_harness.tracking.runs import children_of, create_child, log_entry, now_ms
+from tracked_harness.tracking.protocol import StudyRun
+from tracked_harness.tracking.runs import children_of, create_child, log_entry, now_ms, retire
 from tracked_harness.tracking.store import Store, Unavailable
 
 _PACKAGE = Path(__file__).parent.parent
 _MODEL_CODE = ("algorithms/preparation.py", "algorithms/estimators.py")
 
 
-@dataclass(frozen=True)
-class Shipment:
-    """A fitted model, and what it needs to be loaded elsewhere."""
-
-    algorithm: str
-    model: Any
-    trusted_types: list[str] | None  # None if it has to be pickled
-    requirements: list[str]
-    code: list[Path]
-
-
-@dataclass(frozen=True)
-class SavedModel:
-    algorithm: str
-    uri: str
-    run_id: str
-    registered: str | None = None
-
-
-def has_model(store: Store, study: Run) -> bool:
+def has_model(store: Store, study: StudyRun) -> bool:
     return any(
         run.data.tags.get(index.ROLE) == "model" and run.info.status == "FINISHED" for run in children_of(store, study)
     )
@@ -77,20 +60,20 @@ def _save(shipment: Shipment, record: Record, scratch: Path) -> Path:
 
 
 def log_model(
-    store: Store, study: Run, record: Record, shipment: Shipment, user: str, register: str | None
+    store: Store, study: StudyRun, record: Record, shipment: Shipment, entry: RunEntry, user: str, register: str | None
 ) -> SavedModel:
     """The model gets a run of its own, so that the only scores attached to it are the study's overall ones."""
-    entry, client = index.model_run(record, shipment.algorithm), store.client
-    tags = {index.STUDY: study.info.run_id, index.SEAL: record.seal or ""}
+    store.prepare_to_write()
+    client = store.registry if register else store.client
+    tags = {index.STUDY: study.run_id, index.SEAL: record.seal or ""}
     with tempfile.TemporaryDirectory() as scratch:
         folder = _save(shipment, record, Path(scratch))
         with store.errors():
             for run in children_of(store, study):
                 if run.data.tags.get(index.KEY) == entry.key and run.info.status != "FINISHED":
-                    client.set_terminated(run.info.run_id, "KILLED")
-                    client.delete_run(run.info.run_id)
+                    retire(store, run)
             run = create_child(store, study, entry, now_ms(), user)
-            model = client.create_logged_model(study.info.experiment_id, key(shipment.algorithm), run.info.run_id, tags)
+            model = client.create_logged_model(study.experiment_id, key(shipment.algorithm), run.info.run_id, tags)
             client.log_model_artifacts(model.model_id, str(folder))
             client.finalize_logged_model(model.model_id, "READY")
             client.log_outputs(run.info.run_id, [LoggedModelOutput(model.model_id, 0)])

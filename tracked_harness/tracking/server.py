@@ -39,6 +39,7 @@ def serving(store: Store, port: int | None) -> Iterator[tuple[str, Callable[[], 
         yield store.name, None
         return
     port = _free_port(port)
+    store.prepare_to_write()  # the UI reads files from where the database says that they are
     address = f"http://{_HOST}:{port}"
     # The URI goes through the environment, where other users cannot read its password.
     settings = {"MLFLOW_BACKEND_STORE_URI": store.uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}

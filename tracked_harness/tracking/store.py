@@ -1,23 +1,17 @@
 """A connection to an MLflow store that fails fast, in words, and leaves the caller's MLflow state alone."""
 
 import errno
-import logging
 import os
 import shutil
-import sqlite3
 import tempfile
-import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future
-from contextlib import ExitStack, closing, contextmanager
-from functools import cache, cached_property
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 from urllib.parse import unquote
 
 import mlflow
-import sqlalchemy
-from alembic.script import ScriptDirectory
 from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.artifacts import download_artifacts, list_artifacts
@@ -26,19 +20,10 @@ from mlflow.exceptions import MlflowException
 
 from tracked_harness.errors import HarnessError, InputError, StoreError
 from tracked_harness.text import shorten, without_secrets
+from tracked_harness.tracking import database, relocation
+from tracked_harness.tracking.caller_state import in_own_thread, quiet_and_impatient
 
-Value = TypeVar("Value")
 _FIRST_ANSWER_SECONDS = 5
-# By default MLflow retries a dead server for four minutes in silence, and prints links on standard output.
-_SETTINGS = {
-    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
-    "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "0",
-    "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
-    "MLFLOW_ARTIFACT_UPLOAD_DOWNLOAD_TIMEOUT": "120",
-    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
-    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
-}
-_DATABASES = ("postgresql", "mysql", "mssql")
 
 
 class Unavailable(StoreError):
@@ -47,47 +32,6 @@ class Unavailable(StoreError):
 
 class NotFound(StoreError):
     pass
-
-
-class _Settings:
-    """MLflow takes these only from the environment. They hold while any store is open, unless the user set them."""
-
-    def __init__(self) -> None:
-        self._lock, self._users, self._undo = threading.Lock(), 0, ExitStack()
-
-    def __enter__(self) -> None:
-        with self._lock:
-            self._users += 1
-            if self._users == 1:
-                for name in _SETTINGS.keys() - os.environ.keys():
-                    os.environ[name] = _SETTINGS[name]
-                    self._undo.callback(os.environ.pop, name, None)
-                for logger in map(logging.getLogger, ("mlflow", "alembic", "urllib3")):
-                    self._undo.callback(logger.setLevel, logger.level)
-                    logger.setLevel(logging.CRITICAL)
-
-    def __exit__(self, *raised: Any) -> None:
-        with self._lock:
-            self._users -= 1
-            if not self._users:
-                self._undo.close()
-
-
-_settings = _Settings()
-
-
-def within(seconds: float, action: Callable[[], Value]) -> Value:
-    """Raises TimeoutError, and abandons the action, if it takes longer."""
-    outcome: Future[Value] = Future()
-
-    def work() -> None:
-        try:
-            outcome.set_result(action())
-        except Exception as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=work, daemon=True).start()
-    return outcome.result(seconds)
 
 
 def resolve_uri(uri: str | None) -> str:
@@ -109,15 +53,24 @@ class Store:
         self.file = Path(unquote(self.uri.removeprefix("sqlite:///").partition("?")[0])) if is_sqlite else None
 
     def __enter__(self) -> Self:
-        _settings.__enter__()
+        quiet_and_impatient.__enter__()
         return self
 
     def __exit__(self, *raised: Any) -> None:
-        _settings.__exit__()
+        quiet_and_impatient.__exit__()
 
-    @property
+    @cached_property
     def exists(self) -> bool:
-        return self.file is None or (self.file.exists() and self.file.stat().st_size > 0)
+        """Raises InputError for a database that MLflow would migrate."""
+        if self.file and not (self.file.exists() and self.file.stat().st_size):
+            return False
+        return self._may_open(self.uri)
+
+    def _may_open(self, uri: str) -> bool:
+        if not database.is_database(uri):
+            return True
+        with self._first_contact():
+            return in_own_thread(lambda: database.holds_a_store(uri), None if self.file else _FIRST_ANSWER_SECONDS)
 
     @property
     def is_default(self) -> bool:
@@ -126,48 +79,70 @@ class Store:
     @cached_property
     def client(self) -> MlflowClient:
         if not self.exists:
-            raise InputError(f"There is no MLflow store at {self.file}. Change folder, or pass --tracking-uri.")
+            remedy = "Change folder, or pass --tracking-uri." if self.file else "Check --tracking-uri."
+            raise InputError(f"There is no MLflow store at {self.file or self.name}. {remedy}")
+        with self._first_contact():
+            client = MlflowClient(self.uri, registry_uri=self._registry_uri)
+            if not database.is_database(self.uri):
+                in_own_thread(lambda: client.search_experiments(max_results=1), _FIRST_ANSWER_SECONDS)
+        return client
+
+    @property
+    def _registry_uri(self) -> str:
+        return os.environ.get("MLFLOW_REGISTRY_URI") or self.uri
+
+    @cached_property
+    def registry(self) -> MlflowClient:
+        """The client, for calls to the model registry, which may be a database of its own."""
+        self._may_open(self._registry_uri)
+        return self.client
+
+    @contextmanager
+    def _first_contact(self) -> Iterator[None]:
         try:
-            if self.file:
-                self._require_current_schema(self.file)
-            elif self.uri.startswith(_DATABASES):
-                engine = sqlalchemy.create_engine(self.uri, poolclass=sqlalchemy.NullPool)
-                within(_FIRST_ANSWER_SECONDS, engine.connect).close()
-            client = MlflowClient(self.uri, registry_uri=os.environ.get("MLFLOW_REGISTRY_URI") or self.uri)
-            if not self.file:
-                within(_FIRST_ANSWER_SECONDS, lambda: client.search_experiments(max_results=1))
+            yield
         except HarnessError:
             raise
         except Exception as error:
             raise InputError(f"{self._explain(error)} Check --tracking-uri or MLFLOW_TRACKING_URI.") from None
-        return client
 
-    def create_if_missing(self) -> None:
-        """MLflow's own creation survives neither a kill nor a second process, so it is done aside and moved in."""
-        if self.file is None or self.exists:
-            return
+    def prepare_to_write(self) -> None:
+        """Create the store if it is missing. If it has moved, make its paths name the folder that it is in now."""
         with self.errors():
-            self.file.parent.mkdir(parents=True, exist_ok=True)
-            with FileLock(f"{self.file}.lock"), tempfile.TemporaryDirectory() as scratch:
-                if not self.exists:
-                    MlflowClient(f"sqlite:///{scratch}/new.db").search_experiments(max_results=1)
-                    Path(shutil.copy(f"{scratch}/new.db", f"{self.file}.new")).replace(self.file)
-                    Path(f"{self.file}.lock").unlink(missing_ok=True)
+            if not self.exists:
+                self._create()
+                self.exists = True
+            if self.file and self._moves:
+                relocation.apply_moves(self.file, self._moves)
+
+    def _create(self) -> None:
+        """A file is made aside and moved in: MLflow's own creation survives neither a kill nor a second process."""
+        if self.file is None:
+            MlflowClient(self.uri).search_experiments(max_results=1)
+            return
+        self.file.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{self.file}.lock"), tempfile.TemporaryDirectory() as scratch:
+            del self.exists  # another process may have made it meanwhile
+            if self.file.exists() and self.file.stat().st_size and not self.exists:
+                raise InputError(f"{self.file} is a database, but no MLflow store. Pass another --tracking-uri.")
+            if not self.exists:
+                MlflowClient(f"sqlite:///{scratch}/new.db").search_experiments(max_results=1)
+                Path(shutil.copy(f"{scratch}/new.db", f"{self.file}.new")).replace(self.file)
+            Path(f"{self.file}.lock").unlink(missing_ok=True)
 
     @property
     def artifact_root(self) -> str | None:
         """Beside the database. MLflow's default is the working folder, wherever the database is."""
-        return (self.file.parent / "mlartifacts").as_uri() if self.file else None
+        return (self.file.parent / relocation.OUR_ROOT).as_uri() if self.file else None
 
-    def _require_current_schema(self, file: Path) -> None:
-        """Opening an older database would migrate it, and lock out everyone who has the older MLflow."""
-        with closing(sqlite3.connect(file, timeout=30)) as database:
-            (found,) = database.execute("SELECT version_num FROM alembic_version").fetchone()
-        if found != _schema_head():
-            raise InputError(
-                f"{file} is from another version of MLflow than {mlflow.__version__}. If it is older, back it up and "
-                f"run: mlflow db upgrade {self.name}"
-            )
+    @cached_property
+    def _moves(self) -> relocation.Moves:
+        return relocation.find_moves(self.file) if self.file else {}
+
+    def located(self, artifact_uri: str) -> str:
+        """Where files are now, if the store's folder was moved or copied."""
+        with self.errors():
+            return relocation.relocated(artifact_uri, self._moves).rstrip("/")
 
     @contextmanager
     def errors(self) -> Iterator[None]:
@@ -229,18 +204,28 @@ class Store:
             if not (token := found.token):
                 return names
 
-    def download(self, run: Run, names: list[str], folder: Path) -> None:
+    def download(self, run: Run, names: Sequence[str], folder: Path) -> None:
         """Skips the names that the run does not have. By run id, MLflow would look the run up thrice for each file."""
-        root = run.info.artifact_uri.rstrip("/")
+        root = self.located(run.info.artifact_uri)
         with self.errors():
             present = {Path(artifact.path).name for artifact in list_artifacts(root, tracking_uri=self.uri)}
             for name in present.intersection(names):
                 download_artifacts(f"{root}/{name}", dst_path=str(folder), tracking_uri=self.uri)
 
-
-@cache
-def _schema_head() -> str | None:
-    return ScriptDirectory(str(Path(mlflow.__file__).parent / "store" / "db_migrations")).get_current_head()
+    def upload(self, run: Run, source: Path, subfolder: str | None = None) -> None:
+        """`source` is a file, or a folder of files."""
+        root = self.located(run.info.artifact_uri)
+        with self.errors():
+            if self.file and root.startswith(("file:", "/")):
+                # MLflow remembers a run's folder by its id alone, and a copy of a store has the original's ids.
+                target = relocation.local_path(root) / (subfolder or "")
+                target.mkdir(parents=True, exist_ok=True)
+                for file in source.iterdir() if source.is_dir() else [source]:
+                    shutil.copyfile(file, target / file.name)
+            elif source.is_dir():
+                self.client.log_artifacts(run.info.run_id, str(source), subfolder)
+            else:
+                self.client.log_artifact(run.info.run_id, str(source), subfolder)
 
 
 def _http_status(error: Exception) -> int | None:

@@ -2,23 +2,18 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
 from urllib.parse import quote, urlencode
 
-from tracked_harness.plan import Plan
+from tracked_harness.record import index
+from tracked_harness.record.plan import Plan
 from tracked_harness.record.record import Record
+from tracked_harness.report.runs import comparable_set
 from tracked_harness.text import key
-from tracked_harness.tracking import index
+from tracked_harness.tracking.protocol import Links
 from tracked_harness.tracking.runs import now_ms
 from tracked_harness.tracking.store import Store
 
 LOCAL_UI = "http://127.0.0.1:5000"
-
-
-@dataclass(frozen=True)
-class Links:
-    leaderboard: str
-    plain: str  # this study alone and without columns, but independent of the saved view's internal format
 
 
 def _facets(plan: Plan, tags: dict[str, str]) -> dict[str, object]:
@@ -30,7 +25,7 @@ def _facets(plan: Plan, tags: dict[str, str]) -> dict[str, object]:
 
 
 def _view_facets(plan: Plan) -> dict[str, object]:
-    return _facets(plan, {index.ROLE: "algorithm", index.COMPARABLE: index.comparable_set(plan)})
+    return _facets(plan, {index.ROLE: "algorithm", index.COMPARABLE: comparable_set(plan)})
 
 
 def _view_key(plan: Plan) -> str:
@@ -50,7 +45,7 @@ def save_view(store: Store, experiment_id: str, plan: Plan) -> None:
         store.client.set_experiment_tag(experiment_id, f"mlflow.sharedViewState.{_view_key(plan)}", view)
 
 
-def links(store: Store, experiment_id: str, record: Record, local_ui: str = LOCAL_UI) -> Links:
+def links(store: Store, experiment_id: str, record: Record, local_ui: str) -> Links:
     base = store.name.rstrip("/") if store.uri.startswith("http") else local_ui
     runs = f"{base}/#/experiments/{experiment_id}/runs?workflowType=machine_learning"
     facets = _facets(record.plan, {index.ROLE: "algorithm", index.STUDY: key(record.run_id or "")})

@@ -1,0 +1,42 @@
+"""Records a decision."""
+
+from dataclasses import replace
+
+from tracked_harness.errors import InputError, suggestion
+from tracked_harness.record.decisions import DECISIONS, Decision, write_decision
+from tracked_harness.study.environment import current_user, now
+from tracked_harness.study.stored import open_study
+from tracked_harness.text import quoted, shorten
+
+_LONGEST_TAG = 5_000
+
+
+def decide(run_id: str, choose: str, reason: str = "", *, tracking_uri: str | None = None) -> Decision:
+    """Record that the current user chose an algorithm. Earlier decisions stay."""
+    with open_study(run_id, tracking_uri) as stored:
+        tracker, run = stored.in_store("record a decision")
+        record = stored.record
+        if choose not in record.plan.algorithms:
+            raise InputError(
+                f"The study has no algorithm {quoted(choose)}. {suggestion(choose, record.plan.algorithms)}"
+            )
+        if (entry := record.result.entry(choose)).status == "failed":
+            raise InputError(f"{quoted(choose)} failed on every split ({entry.error}). Mend it, and run a new study.")
+        recommended = record.result.verdict.recommended
+        if choose != recommended and not reason.strip():
+            advice = quoted(recommended) if recommended else "nothing"
+            raise InputError(f"The study recommends {advice}. To choose {quoted(choose)}, say why with --reason.")
+        decision = Decision(
+            seal=record.seal or "",
+            chosen=choose,
+            recommended=recommended,
+            against_recommendation=choose != recommended,
+            reason=reason.strip(),
+            user=current_user(),
+            time=now(),
+            earlier=tuple(decision.sha256 for decision in stored.decisions()),
+        )
+        tag = shorten(str(decision), _LONGEST_TAG)
+        decision, path = write_decision(replace(decision, tag=tag), stored.folder)
+        tracker.attach(run, path, DECISIONS, {decision.tag_name: tag})
+        return decision

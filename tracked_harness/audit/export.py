@@ -1,0 +1,19 @@
+"""Writes a study as one file."""
+
+from pathlib import Path
+
+from tracked_harness.record.archive import HISTORY, write_archive
+from tracked_harness.record.files import as_plain, to_json
+from tracked_harness.study.load import other_studies
+from tracked_harness.study.stored import open_study
+from tracked_harness.text import key
+
+
+def export(run_id: str, path: str | Path | None = None, *, tracking_uri: str | None = None) -> Path:
+    """Write a study as one zip file that needs no store. It never overwrites a file."""
+    with open_study(run_id, tracking_uri) as stored:
+        target = Path(path or f"study-{key(stored.record.run_id or '')[:12]}.zip")
+        stored.decisions()  # a damaged one stops the export
+        (stored.folder / HISTORY).write_bytes(to_json([as_plain(study) for study in other_studies(stored)]))
+        write_archive(stored.folder, target)
+    return target

@@ -1,0 +1,100 @@
+"""What a store should show for a study: its runs, and the decisions that were added to it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from tracked_harness.record import fold_files, index
+from tracked_harness.record.decisions import Decision
+from tracked_harness.record.index import Index, RunEntry
+from tracked_harness.record.plan import Fits
+from tracked_harness.record.record import DESCRIPTION, INDEX, RESULT, Record, read_manifest
+from tracked_harness.report import runs
+from tracked_harness.text import quoted
+from tracked_harness.tracking.protocol import Expected, StudyRun
+
+
+def expected_runs(record: Record, sealed: Index | None, folder: Path, run: StudyRun) -> Expected:
+    models = [runs.model_run(record, name) for name in record.plan.algorithms]
+    if sealed:
+        opening = f"{sealed.description}\n\nSeal: {record.seal}"
+        return Expected(replace(sealed, study=_as_it_ended(sealed.study, record, run), description=opening), models)
+    # Format 1 sealed no index. Its runs are held against those that its stored result would be given today.
+    plan, study = record.plan, runs.finished_study(record)
+    study = replace(study, params=read_manifest(folder).project_params | study.params)
+    description = (
+        (folder / DESCRIPTION).read_bytes().decode(errors="replace") if (folder / DESCRIPTION).exists() else ""
+    )
+    own_metrics = [metric.name for metric in plan.metrics if not metric.is_computable]
+    return Expected(
+        Index(_as_it_ended(study, record, run), _children(record), f"{description}\n\nSeal: {record.seal}"),
+        models,
+        required_keys=runs.lasting_keys(plan),
+        unknown_keys={
+            runs.fold_score_key(metric, entry.algorithm)
+            for entry in record.result.leaderboard
+            for metric in own_metrics
+            if not entry.estimates[metric].scores
+        },
+        file_checks={
+            runs.fold_key(split): partial(fold_files.holds, split=split, fits=plan.fits_on(split.index, record.fits))
+            for split in plan.splits
+        },
+    )
+
+
+def _as_it_ended(study: RunEntry, record: Record, run: StudyRun) -> RunEntry:
+    """Under `mlflow run`, a study with a failed algorithm ends as FAILED."""
+    return replace(study, status=run.status) if run.is_finished and record.result.has_failures else study
+
+
+def _children(record: Record) -> tuple[RunEntry, ...]:
+    plan, fits = record.plan, _with_stored_scores(record)
+    algorithms = [runs.algorithm_run(record, entry) for entry in record.result.leaderboard]
+    return (*algorithms, *(runs.fold_run(plan, split, plan.fits_on(split.index, fits)) for split in plan.splits))
+
+
+def _with_stored_scores(record: Record) -> Fits:
+    """An author's own metric cannot be recomputed, so its scores come from the result."""
+    fits = dict(record.fits)
+    own_metrics = [metric.name for metric in record.plan.metrics if not metric.is_computable]
+    for entry in record.result.leaderboard:
+        for metric in own_metrics:
+            for step, score in enumerate(entry.estimates[metric].scores):
+                if score is not None:
+                    fit = fits[entry.algorithm, step]
+                    fits[entry.algorithm, step] = replace(fit, scores=fit.scores | {metric: score})
+    return fits
+
+
+def index_problems(record: Record, sealed: Index) -> Iterator[str]:
+    """A key keeps its meaning, so where today's runs would have one of the index's metrics, the values must agree."""
+    today = {entry.key: entry.metrics for entry in (runs.finished_study(record), *_children(record))}
+    for entry in (sealed.study, *sealed.children):
+        for name, steps in entry.metrics.items():
+            right = today.get(entry.key, {}).get(name, steps)
+            if steps.keys() != right.keys() or any(
+                abs(steps[at] - right[at]) > 1e-9 * abs(right[at]) + 1e-12 for at in right
+            ):
+                yield f"In {INDEX}, {quoted(name)} of run {quoted(entry.name)} does not agree with {RESULT}."
+
+
+def decision_problems(record: Record, decisions: Sequence[Decision], run: StudyRun | None) -> Iterator[str]:
+    recommended = record.result.verdict.recommended
+    for decision in decisions:
+        if decision.seal != record.seal:
+            yield f"The decision of {decision.time} was made on another seal, {decision.seal}."
+        if (decision.recommended, decision.against_recommendation) != (recommended, decision.chosen != recommended):
+            yield f"The decision of {decision.time} misstates the recommendation."
+    if run is None:
+        return
+    by_tag = {decision.tag_name: decision for decision in decisions}
+    shown = {name: value for name, value in run.tags.items() if name.startswith(f"{index.DECISION}.")}
+    for name in sorted(by_tag.keys() | shown.keys()):
+        if name not in by_tag:
+            yield f"The decision tag {quoted(name)} has no intact file."
+        elif name not in shown:
+            yield f"The decision tag {quoted(name)} is missing."
+        elif not by_tag[name].is_stated_by(shown[name]):
+            yield f"The decision tag {quoted(name)} was changed."

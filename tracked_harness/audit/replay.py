@@ -1,0 +1,123 @@
+"""Fits a study again on its stored splits and seeds, and says what came out the same."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from tracked_harness.inference import METHOD
+from tracked_harness.inference.infer import infer
+from tracked_harness.record.plan import FINAL, Environment, Fits
+from tracked_harness.record.record import Record
+from tracked_harness.record.result import Verdict
+from tracked_harness.report.wording import worded
+from tracked_harness.scoring.prediction import distance
+from tracked_harness.spec import parse_spec
+from tracked_harness.study.environment import describe_environment
+from tracked_harness.study.fit import fit_all, fit_final
+from tracked_harness.study.observer import Observer
+from tracked_harness.study.recorded_code import Supplied, changes_in, restore_algorithms, with_own_metrics
+from tracked_harness.study.recorded_data import restore_dataset
+from tracked_harness.study.stored import open_study
+from tracked_harness.study.work import Work
+from tracked_harness.text import printable
+from tracked_harness.tracking import without_autologging
+
+TOLERANCE = 1e-6
+Outcome = Literal["identical", "within tolerance", "different", "not replayed"]
+
+
+@dataclass(frozen=True)
+class Replayed:
+    outcome: Outcome
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Replay:
+    run_id: str | None
+    algorithms: dict[str, Replayed]
+    verdict_stands: bool | None  # None if that cannot be told
+    verdict: Verdict | None
+    changes: tuple[str, ...]
+
+    @property
+    def ok(self) -> bool:
+        outcomes = {replayed.outcome for replayed in self.algorithms.values()}
+        return outcomes <= {"identical", "within tolerance"} and self.verdict_stands is not False
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __str__(self) -> str:
+        lines = [
+            f"{name}: {one.outcome}" + (f" ({one.detail})" if one.detail else "")
+            for name, one in self.algorithms.items()
+        ]
+        standing = {True: "The verdict stands.", None: "Whether the verdict stands cannot be told from this replay."}
+        lines.append(standing.get(self.verdict_stands, f"The verdict does not stand. It would now be: {self.verdict}"))
+        return "\n".join(map(printable, [*lines, *(self.changes or ["Versions and code are as they were."])]))
+
+
+def replay_study(
+    wanted: str | Path, supplied: Supplied, settings: dict[str, Any], tracking_uri: str | None, observer: Observer
+) -> Replay:
+    with open_study(wanted, tracking_uri) as stored:
+        record = stored.record
+    plan = with_own_metrics(record.plan, supplied)
+    dataset = restore_dataset(plan, supplied.inputs)
+    algorithms, reasons = restore_algorithms(plan, dataset, supplied, list(plan.algorithms))
+    if not plan.metric.is_computable:
+        reasons |= {
+            name: "it is tuned on its author's own metric" for name in algorithms if plan.algorithms[name].inner_fits
+        }
+    work = Work(plan, dataset, {name: algorithm for name, algorithm in algorithms.items() if name not in reasons})
+    fits = {key: plan.scored(fit) for key, fit in record.fits.items() if fit.algorithm in reasons}
+    observer.started(plan, None, len(plan.steps) * len(work.algorithms), 0)
+    with (
+        work.executor(parse_spec({"timeout": plan.info.spec.timeout} | settings)) as executor,
+        without_autologging(),
+    ):
+        fit_all(work, executor, fits, lambda fit: observer.fitted())
+        finalists = [name for name in work.algorithms if (name, FINAL) in record.fits]
+        fit_final(work, executor, fits, lambda fit: None, finalists)
+    outcomes = {
+        name: Replayed("not replayed", reasons[name]) if name in reasons else _outcome(name, record, fits)
+        for name in plan.algorithms
+    }
+    verdict = worded(plan, fits, infer(plan, fits)).verdict if plan.metric.is_computable else None
+    stands = True if all(one.outcome == "identical" for one in outcomes.values()) else None
+    if verdict:
+        # A replay asks whether the fits have changed, so both sides are judged by one method.
+        was = (record.result if record.result.method == METHOD else infer(plan, plan.all_scored(record.fits))).verdict
+        same = (verdict.leader, verdict.recommended) == (was.leader, was.recommended)
+        stands = None if same and reasons else same
+    changes = list(
+        _environment_changes(plan.info.environment, describe_environment(one.info for one in algorithms.values()))
+    )
+    changes += [
+        f"{name}: {change}." for name, one in algorithms.items() for change in changes_in(one, plan.algorithms[name])
+    ]
+    return Replay(record.run_id, outcomes, stands, verdict, tuple(changes))
+
+
+def _outcome(name: str, record: Record, fits: Fits) -> Replayed:
+    distances = {
+        key: distance(fit.prediction, fits[key].prediction) for key, fit in record.fits.items() if key[0] == name
+    }
+    if not any(distances.values()):
+        return Replayed("identical", "it failed then too" if record.result.entry(name).error else "")
+    if not (differing := [key for key, apart in distances.items() if not apart <= TOLERANCE]):
+        return Replayed("within tolerance", f"largest relative difference {max(distances.values()):.1e}")
+    error = next(filter(None, (fits[key].error for key in differing)), None)
+    return Replayed(
+        "different", f"in {len(differing)} of {len(distances)} fits" + (f"; it now fails: {error}" if error else "")
+    )
+
+
+def _environment_changes(then: Environment, now: Environment) -> list[str]:
+    before, after = ({"platform": one.platform, "git commit": one.git_commit, **one.versions} for one in (then, now))
+    return [
+        f"{name} was {value}, and is {after[name] or 'unknown'}."
+        for name, value in before.items()
+        if value and after.get(name, value) != value
+    ]

@@ -1,0 +1,48 @@
+"""Every check for something that a study's reader should know. docs/findings.md explains each code."""
+
+from collections.abc import Iterable
+
+from tracked_harness.findings import (
+    different_features,
+    duplicate_rows,
+    few_groups,
+    few_splits,
+    identifier,
+    missing_target,
+    near_perfect,
+    rare_class,
+    repeating_identifier,
+    shuffled_dates,
+    target_copy,
+    undefined_metric,
+)
+from tracked_harness.findings.check import Evidence, Stage
+from tracked_harness.record.finding import Finding
+
+__all__ = ["CHECKS", "Evidence", "find", "without"]
+
+CHECKS = (
+    different_features.CHECK,
+    near_perfect.CHECK,
+    rare_class.CHECK,
+    few_groups.CHECK,
+    shuffled_dates.CHECK,
+    duplicate_rows.CHECK,
+    identifier.CHECK,
+    missing_target.CHECK,
+    target_copy.CHECK,
+    repeating_identifier.CHECK,
+    undefined_metric.CHECK,
+    few_splits.CHECK,
+)
+
+
+def find(stage: Stage, evidence: Evidence) -> tuple[Finding, ...]:
+    messages = ((check, check.test(evidence)) for check in CHECKS if check.stage == stage)
+    return tuple(Finding(check.code, message, check.remedy) for check, message in messages if message)
+
+
+def without(stage: Stage, findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """All but those of one stage, whose checks are to be run again."""
+    codes = {check.code for check in CHECKS if check.stage == stage}
+    return tuple(finding for finding in findings if finding.code not in codes)

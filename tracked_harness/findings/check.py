@@ -1,0 +1,36 @@
+"""What a check is, and what it is given."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from tracked_harness.data.dataset import Dataset
+from tracked_harness.record.plan import Fits, Plan
+
+Stage = Literal[
+    "data",  # before the first fit
+    "metric",  # before the first fit, and again when the deciding metric changes; there may be no table
+    "scores",  # after the last fit
+    "studies",  # when several studies are ranked together; there is no table
+]
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    plan: Plan
+    table: Dataset | None = None
+    fits: Fits = field(default_factory=dict)
+    sources: Sequence[Plan] = ()  # the studies that are ranked together
+
+    @property
+    def dataset(self) -> Dataset:
+        assert self.table, "the check's stage has no table"
+        return self.table
+
+
+@dataclass(frozen=True)
+class Check:
+    code: str
+    stage: Stage
+    test: Callable[[Evidence], str | None]  # the message, if there is something to say
+    remedy: str

@@ -1,0 +1,46 @@
+"""Stratified splits all have the sample's class shares, and so hide that another sample's would differ."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tracked_harness.data.rows import Answers
+from tracked_harness.inference.tested import Tested
+from tracked_harness.scoring.metric import Metric
+from tracked_harness.scoring.prediction import Prediction
+
+_STEP = 1e-5
+_MOST_SPLITS, _MOST_ROWS = 5, 20_000
+
+
+def class_share_spread(metric: Metric, parts: Sequence[Prediction], tested: Tested, usable: np.ndarray) -> np.ndarray:
+    """From the score's slope along each class's weight. For a mean over rows, its square is Σ π (m_k − m)² / n."""
+    rows, answers = tested.rows, tested.answers
+    if metric.tally and metric.finish:
+        by_class = metric.tally(answers, Prediction.join(parts), answers.actual, len(rows.classes))
+        with np.errstate(all="ignore"):
+            more, less = (metric.finish(by_class.sum(axis=0) + step * by_class, answers) for step in (_STEP, -_STEP))
+            slopes = np.nan_to_num((more - less) / (2 * _STEP))
+    else:
+        splits = np.flatnonzero(usable)[:_MOST_SPLITS]
+        slopes = np.mean([_slopes_by_doubling(metric, tested.answers_by_split[at], parts[at]) for at in splits], 0)
+    counts = np.bincount(rows.actual[tested.distinct], minlength=len(rows.classes))
+    return slopes.round(8) / np.sqrt(np.maximum(counts, 1))
+
+
+def _slopes_by_doubling(metric: Metric, answers: Answers, prediction: Prediction) -> np.ndarray:
+    """A metric from elsewhere takes no weights, so it sees one class twice, and then all the others twice."""
+    actual = answers.actual
+    sample = np.arange(0, len(actual), 1 + len(actual) // _MOST_ROWS)
+
+    def score(twice: np.ndarray) -> float:
+        at = np.r_[sample, twice]
+        return metric.score(answers.take(at), prediction.take(at))
+
+    is_total = np.isclose(score(sample), 2 * score(sample[:0]), atol=0)  # such as a cost, which grows with the rows
+    slopes = np.zeros(len(answers.classes))
+    for label in np.unique(actual[sample]):
+        sides = sample[actual[sample] == label], sample[actual[sample] != label]
+        more, less = (score(side) * (len(actual) / (len(sample) + len(side)) if is_total else 1) for side in sides)
+        slopes[label] = (more - less) / np.log(4)
+    return np.nan_to_num(slopes)

@@ -1,0 +1,28 @@
+"""Scores the chosen algorithm and the baseline on the rows that were set aside."""
+
+from tracked_harness.algorithms.catalogue import BASELINE
+from tracked_harness.inference.infer import compare_pairs, estimate_or_lack
+from tracked_harness.inference.measure import measure
+from tracked_harness.inference.tested import Tested
+from tracked_harness.record.plan import FINAL, Fits, Plan
+from tracked_harness.record.result import FinalTest
+
+
+def score_final_test(plan: Plan, fits: Fits, chosen: str | None) -> FinalTest | None:
+    count = len(plan.rows.final_test)
+    if not count:
+        return None
+    made = {name: [fits[name, FINAL]] for name in plan.finalists(chosen)}
+    if chosen is None or any(fit.error for (fit,) in made.values()):
+        return FinalTest(count, chosen, {}, None)
+    tested = Tested(plan.rows, [plan.split(FINAL)], windows=plan.rows.time is not None)
+    measured = {metric.name: measure(metric, made, tested, None) for metric in plan.computable_metrics}
+    estimates = {
+        name: {metric: estimate_or_lack(found, name, own) for metric, found in measured.items()}
+        for name, own in made.items()
+    }
+    main = measured[plan.metric.name]
+    if len(main.names) < len(made):
+        return FinalTest(count, chosen, estimates, None)
+    (gap,) = compare_pairs(main, [(chosen, BASELINE)], plan.info.margin)
+    return FinalTest(count, chosen, estimates, gap)

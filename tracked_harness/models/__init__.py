@@ -1,0 +1,1 @@
+"""The chosen algorithm as a model that takes raw rows."""

@@ -1,0 +1,113 @@
+"""Fits the chosen algorithm afresh on all the selection rows, as a model that takes raw rows."""
+
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from sklearn.pipeline import Pipeline
+
+from tracked_harness.algorithms.algorithm import Algorithm, Function
+from tracked_harness.algorithms.estimators import RawRows
+from tracked_harness.algorithms.packages import outside_modules, package_versions
+from tracked_harness.algorithms.recipe import is_local
+from tracked_harness.algorithms.search import is_search
+from tracked_harness.data.reading.missing import MARKERS
+from tracked_harness.errors import HarnessError, InputError
+from tracked_harness.execution.job import Job
+from tracked_harness.record.plan import FINAL, Plan
+from tracked_harness.spec import Spec
+from tracked_harness.text import quoted
+
+_PICKLE_REMEDY = "Pass --allow-pickle to save it as a pickle, which runs code when it is loaded."
+
+
+@dataclass(frozen=True)
+class Shipment:
+    """A fitted model, and what it needs to be loaded elsewhere."""
+
+    algorithm: str
+    model: Any
+    trusted_types: list[str] | None  # None if it has to be pickled
+    requirements: list[str]
+    code: list[Path]
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    algorithm: str
+    uri: str
+    run_id: str
+    registered: str | None = None
+
+
+def require_shippable(algorithms: Iterable[Algorithm], spec: Spec) -> None:
+    if spec.register_as and any(mark in spec.register_as for mark in "/:"):
+        raise InputError(f"A registered model's name cannot hold '/' or ':', as {quoted(spec.register_as)} does.")
+    if spec.saves_model:
+        for algorithm in algorithms:
+            if isinstance(algorithm.model, Function):
+                raise InputError(
+                    f"{quoted(algorithm.name)} is a plain function, so it has no model to save. Leave out --refit "
+                    "(run 'refit' later if an estimator wins), or write it as an estimator."
+                )
+            if not spec.allow_pickle and _trusted_types(algorithm.model, algorithm) is None:
+                raise InputError(f"skops cannot save {quoted(algorithm.name)}. {_PICKLE_REMEDY}")
+
+
+def _trusted_types(model: Any, algorithm: Algorithm) -> list[str] | None:
+    """The types that loading needs, or None if skops cannot bring the model back in another process."""
+    import skops.io
+
+    if any(path.startswith("__main__:") or "<" in path for path in algorithm.info.code):
+        return None
+    try:
+        content = skops.io.dumps(model)
+        types: list[str] = skops.io.get_untrusted_types(data=content)
+        skops.io.loads(content, trusted=types)
+    except Exception:
+        return None
+    return types
+
+
+def fit_shipment(plan: Plan, job: Job, name: str, allow_pickle: bool) -> Shipment:
+    """With the final test's seed, so that the final score is this very model's."""
+    algorithm, fold = job.algorithms[name], job.fold(plan.split(FINAL))
+    try:
+        with job.conditions(name):
+            fitted = fold.fit_whole(algorithm)
+    except Exception as error:
+        raise HarnessError(f"{quoted(name)} failed on all the rows: {type(error).__name__}: {error}") from error
+    features, data = job.problem.features, plan.info.data
+    categorical = [name for name, dtype in features.dtypes.items() if isinstance(dtype, pd.CategoricalDtype)]
+    # A marker that a column still holds was read as one of its labels, as NA can be Namibia.
+    held = {name: set(MARKERS).intersection(values[values.isin(MARKERS)]) for name, values in features.items()}
+    missing = {name: sorted({*MARKERS, *plan.info.spec.missing} - held[name]) for name in features}
+    rows = RawRows(dict(data.feature_kinds), missing, data.layout, categorical, data.feature_places)
+    model = Pipeline([("rows", rows), ("model", _without_search(fitted))])
+    types = _trusted_types(model, algorithm)
+    if types is None and not allow_pickle:
+        raise HarnessError(f"skops cannot save the fitted {quoted(name)}. {_PICKLE_REMEDY}")
+    versions = package_versions([algorithm.info], "cloudpickle" if types is None else "skops")
+    code = [
+        _source_path(module)
+        for module in outside_modules([algorithm.info])
+        if is_local(module) and module != "__main__"
+    ]
+    return Shipment(name, model, types, [f"{package}=={version}" for package, version in versions.items()], code)
+
+
+def _without_search(model: Any) -> Any:
+    """A fitted search holds its inner splits and the study's metric, which have no place in a model."""
+    if is_search(model):
+        return model.best_estimator_
+    if isinstance(model, Pipeline):
+        model.steps[-1] = (model.steps[-1][0], _without_search(model.steps[-1][1]))
+    return model
+
+
+def _source_path(module: str) -> Path:
+    loaded = sys.modules[module]
+    return Path(next(iter(loaded.__path__)) if hasattr(loaded, "__path__") else loaded.__file__ or "")

@@ -1,0 +1,32 @@
+"""The runs that stand for a study in a store. The record keeps this list, so checking them needs no code of its day."""
+
+from dataclasses import dataclass, field
+
+# The tags by which a store's studies and their runs are found.
+ROLE, STUDY, KEY, TOKEN, SEAL = (f"harness.{name}" for name in ("role", "study", "key", "token", "seal"))
+ID, OWNER, HEARTBEAT, DECISION = (f"harness.{name}" for name in ("id", "owner", "heartbeat", "decision"))
+DATA, FINAL_ROWS, USER, RECOMMENDED = (f"harness.{name}" for name in ("data", "final_rows", "user", "recommended"))
+SPLITS, COMPARABLE = "harness.splits", "harness.comparable"
+PARENT, NOTE = "mlflow.parentRunId", "mlflow.note.content"
+
+
+@dataclass(frozen=True)
+class RunEntry:
+    key: str  # unique among a study's runs
+    name: str
+    tags: dict[str, str | None]  # None for a tag that the run must not have
+    params: dict[str, str] = field(default_factory=dict)
+    metrics: dict[str, dict[int, float]] = field(default_factory=dict)  # by name, then by step
+    status: str = "FINISHED"
+    files: dict[str, str] = field(default_factory=dict)  # the SHA-256 of each
+
+    @property
+    def present_tags(self) -> dict[str, str]:
+        return {name: value for name, value in self.tags.items() if value is not None}
+
+
+@dataclass(frozen=True)
+class Index:
+    study: RunEntry
+    children: tuple[RunEntry, ...]
+    description: str  # how the study's description opens

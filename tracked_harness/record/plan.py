@@ -1,0 +1,146 @@
+"""Everything that is fixed before the first fit. A resume is the plan less what is finished; a replay is all of it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from tracked_harness.algorithms.algorithm import AlgorithmInfo
+from tracked_harness.algorithms.catalogue import BASELINE
+from tracked_harness.algorithms.fitting import Fit
+from tracked_harness.data.dataset import DataSummary
+from tracked_harness.data.rows import Label, Rows
+from tracked_harness.record.finding import Finding
+from tracked_harness.resampling.splits import Scheme, Split, to_ranges
+from tracked_harness.scoring.metric import Metric, MetricInfo
+from tracked_harness.spec import Rule, Spec, Task
+
+# Two fits on all the selection rows stand outside the numbered splits.
+APPARENT = -1  # scored on those same rows, for the .632 estimates
+FINAL = -2  # scored on the final test rows
+
+Fits = dict[tuple[str, int], Fit]
+
+
+@dataclass(frozen=True)
+class Environment:
+    user: str
+    platform: str
+    versions: dict[str, str]
+    git_commit: str | None = None
+    git_remote: str | None = None
+    git_dirty: bool | None = None
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A study as the store lists it."""
+
+    run_id: str
+    name: str
+    experiment: str
+    user: str
+    started: str
+    status: str
+    strategy: str
+    seed: str
+    n_algorithms: int
+    recommended: str | None
+    final_rows: str | None
+    deleted: bool
+
+
+@dataclass(frozen=True)
+class PlanInfo:
+    token: str  # names the study before the store has given it an id
+    name: str
+    created: str
+    spec: Spec  # without the algorithms, which are described below
+    data: DataSummary
+    task: Task
+    classes: tuple[Label, ...]
+    positive: int | None
+    scheme: Scheme
+    metrics: tuple[MetricInfo, ...]
+    algorithms: tuple[AlgorithmInfo, ...]
+    seed: int
+    rule: Rule
+    margin: float | None
+    findings: tuple[Finding, ...]
+    environment: Environment
+    final_rows: str | None = None  # a hash of the final test rows' contents
+    earlier: tuple[Listing, ...] = ()  # studies of the same data or final rows that the store already held
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    info: PlanInfo
+    rows: Rows
+    splits: tuple[Split, ...]
+    metrics: tuple[Metric, ...]
+    # For an algorithm that was stopped early, the first of the splits that it skips.
+    dropped: Mapping[str, int] = field(default_factory=dict)
+
+    @property
+    def metric(self) -> Metric:
+        """The one that decides the verdict."""
+        return self.metrics[0]
+
+    @cached_property
+    def algorithms(self) -> dict[str, AlgorithmInfo]:
+        return {algorithm.name: algorithm for algorithm in self.info.algorithms}
+
+    @property
+    def has_apparent_fit(self) -> bool:
+        return self.info.scheme.kind.draws_with_replacement
+
+    @property
+    def computable_metrics(self) -> tuple[Metric, ...]:
+        return tuple(metric for metric in self.metrics if metric.is_computable)
+
+    @property
+    def steps(self) -> list[int]:
+        """The splits that an algorithm is fitted on, unless it is dropped."""
+        return [*range(len(self.splits)), *([APPARENT] if self.has_apparent_fit else [])]
+
+    def algorithms_on(self, step: int) -> tuple[str, ...]:
+        return tuple(name for name in self.algorithms if self.calls_for(name, step))
+
+    def calls_for(self, name: str, step: int) -> bool:
+        return name not in self.dropped or 0 <= step < self.dropped[name]
+
+    def fits_of(self, name: str, fits: Fits) -> list[Fit]:
+        """One algorithm's fits on the numbered splits."""
+        return [fits[name, split.index] for split in self.splits if self.calls_for(name, split.index)]
+
+    def fits_on(self, step: int, fits: Fits) -> list[Fit]:
+        return [fits[name, step] for name in self.algorithms_on(step)]
+
+    def finalists(self, chosen: str | None) -> tuple[str, ...]:
+        """The only ones that see the final test rows."""
+        return (chosen, BASELINE) if chosen and len(self.rows.final_test) else ()
+
+    @property
+    def n_fits(self) -> int:
+        fresh = [algorithm for algorithm in self.info.algorithms if algorithm.reused_from is None]
+        return len(self.steps) * sum(1 + algorithm.inner_fits for algorithm in fresh)
+
+    def scored(self, fit: Fit) -> Fit:
+        """The one place where a fit is scored."""
+        if fit.prediction is None or fit.split == APPARENT:
+            return fit
+        answers = self.rows.answers(self.split(fit.split).test)
+        scores = {metric.name: metric.score(answers, fit.prediction) for metric in self.computable_metrics}
+        return replace(fit, scores=scores)
+
+    def all_scored(self, fits: Fits) -> Fits:
+        return {key: self.scored(fit) for key, fit in fits.items()}
+
+    def split(self, index: int) -> Split:
+        if index >= 0:
+            return self.splits[index]
+        count = len(self.rows.order)
+        order = np.r_[self.rows.order, self.rows.final_test]
+        selection, final = to_ranges(np.arange(count)), to_ranges(np.arange(count, len(order)))
+        return Split(index, 0, 0, selection, final if index == FINAL else selection, order)

@@ -1,0 +1,125 @@
+"""All that is derived from the predictions: fields and codes, and the words that `report` then gave them."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from tracked_harness.record.finding import Finding
+
+Relation = Literal["better", "worse", "equivalent", "not shown to differ", "not tested"]
+Status = Literal["finished", "incomplete", "failed", "dropped"]
+
+
+# A field with `compare=False` holds words. They are sealed and shown as they were stored, and never recomputed.
+
+
+@dataclass(frozen=True)
+class Estimate:
+    mean: float | None = None
+    std: float | None = None
+    ci_low: float | None = None
+    ci_high: float | None = None
+    scores: tuple[float | None, ...] = ()
+    lack: str | None = None  # a code for why there is no mean
+    unavailable: str | None = field(default=None, compare=False)
+    b632: float | None = None
+    b632_plus: float | None = None
+
+
+@dataclass(frozen=True)
+class Basis:
+    """What one metric's intervals and tests rest on."""
+
+    source: str  # a code
+    count: int = 0  # of the splits or rows that were used
+    splits_without_value: int = 0
+    is_root: bool = False  # tested as the metric that it is the root of
+    against_best_constant: bool = False
+
+
+@dataclass(frozen=True)
+class Gap:
+    """`first` minus `second`, in the metric's own sign. `relation` says how `first` stands to `second`."""
+
+    first: str
+    second: str
+    gap: float
+    se: float | None = None
+    ci_low: float | None = None
+    ci_high: float | None = None
+    p: float | None = None
+    p_adjusted: float | None = None
+    relation: Relation = "not tested"
+
+    def reversed(self) -> "Gap":
+        opposite: dict[Relation, Relation] = {"better": "worse", "worse": "better"}
+        low, high = (None if end is None else -end for end in (self.ci_high, self.ci_low))
+        relation = opposite.get(self.relation, self.relation)
+        return Gap(self.second, self.first, -self.gap, self.se, low, high, self.p, self.p_adjusted, relation)
+
+    def advantage(self, sign: int) -> tuple[float, float | None, float | None]:
+        """The gap and its interval, turned so that a positive number favours `first`."""
+        turned = self if sign > 0 else self.reversed()
+        return turned.gap, turned.ci_low, turned.ci_high
+
+
+@dataclass(frozen=True)
+class Entry:
+    algorithm: str
+    status: Status
+    rank: int | None
+    estimates: dict[str, Estimate]
+    fit_seconds: float
+    error: str | None = field(default=None, compare=False)
+    warnings: dict[str, int] = field(default_factory=dict)  # the number of fits that gave each
+    chosen: dict[str, dict[str, int]] = field(default_factory=dict)  # how often a search chose each value
+    vs_baseline: Gap | None = None
+    vs_leader: Gap | None = None
+    beaten_by: int = 0  # how many algorithms are shown to be better
+
+    @property
+    def has_failed_fits(self) -> bool:
+        return self.status in ("incomplete", "failed")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    leader: str | None
+    recommended: str | None
+    beats_baseline: bool
+    reason: str | None = None  # a code for why this one is recommended, or none is
+    leader_corrected: float | None = None
+    may_cost: float | None = None
+    text: str = field(default="", compare=False)
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True)
+class FinalTest:
+    n_rows: int
+    algorithm: str | None
+    estimates: dict[str, dict[str, Estimate]]  # by algorithm, then by metric
+    vs_baseline: Gap | None
+    text: str = field(default="", compare=False)
+
+
+@dataclass(frozen=True)
+class Result:
+    leaderboard: tuple[Entry, ...]
+    gaps: tuple[Gap, ...]
+    verdict: Verdict
+    final_test: FinalTest | None = None
+    method: int = 1  # the version of the statistics
+    bases: dict[str, Basis] = field(default_factory=dict)  # by metric
+    methods: dict[str, str] = field(default_factory=dict, compare=False)  # each basis in words
+    findings: tuple[Finding, ...] = field(default=(), compare=False)
+
+    def entry(self, name: str) -> Entry:
+        return next(entry for entry in self.leaderboard if entry.algorithm == name)
+
+    @property
+    def has_failures(self) -> bool:
+        final = self.final_test
+        failed_final = bool(final and final.algorithm and not final.estimates)
+        return failed_final or any(entry.has_failed_fits for entry in self.leaderboard)

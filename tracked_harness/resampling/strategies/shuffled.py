@@ -1,0 +1,69 @@
+"""What the strategies that shuffle have in common: they deal out rows or whole groups, by class."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import type_of_target
+
+from tracked_harness.resampling.strategies.strategy import Pair, Strategy, codes, count_rows
+
+
+@dataclass(frozen=True)
+class Units:
+    """What is dealt out whole: rows, or groups of rows."""
+
+    count: int
+    noun: str
+    strata: np.ndarray | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ShuffledStrategy(Strategy):
+    stratify: bool = True
+    random_state: int | None = None
+
+    @abstractmethod
+    def _split_units(self, units: Units, random: np.random.RandomState) -> Iterator[Pair]: ...
+
+    def for_study(self, times: np.ndarray | None, has_classes: bool, seed: int) -> Strategy:
+        seed = seed if self.random_state is None else self.random_state
+        return replace(self, random_state=seed, stratify=self.stratify and has_classes)
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Pair]:
+        has_classes = self.stratify and y is not None and type_of_target(y) in ("binary", "multiclass")
+        strata = codes(y, by_value=True) if has_classes else None
+        if strata is not None and strata.max() >= max(2, len(strata) / 2):
+            strata = None  # whole numbers that hardly repeat are quantities
+        random = np.random.RandomState() if self.random_state is None else check_random_state(self.random_state)
+        if groups is None:
+            for train, test in self._split_units(Units(count_rows(X), "row", strata), random):
+                yield np.sort(train), np.sort(test)
+            return
+        group = codes(groups)
+        count = int(group.max()) + 1
+        units = Units(count, "group", None if strata is None else _group_strata(group, strata))
+        for train, test in self._split_units(units, random):
+            yield _rows_of(train, group), _rows_of(test, group)
+
+
+def _rows_of(drawn: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """Each row, as often as its group was drawn."""
+    times_drawn = np.bincount(drawn, minlength=group.max() + 1)
+    return np.repeat(np.arange(len(group)), times_drawn[group])
+
+
+def _group_strata(group: np.ndarray, strata: np.ndarray) -> np.ndarray:
+    """Each group stands for the class that it holds the largest share of, so rare classes get spread out."""
+    shares = pd.Series(1 / np.bincount(strata)[strata]).groupby([group, strata]).sum()
+    largest = shares.sort_values(ascending=False, kind="stable").reset_index().drop_duplicates("level_0")
+    return largest.sort_values("level_0")["level_1"].to_numpy()
+
+
+def merge_singletons(strata: np.ndarray) -> np.ndarray:
+    counts = np.bincount(strata)
+    return np.where(counts[strata] < 2, counts.argmax(), strata)

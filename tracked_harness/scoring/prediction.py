@@ -1,0 +1,43 @@
+"""What an algorithm said about some rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    values: np.ndarray  # positions in the study's classes, or numbers
+    probabilities: np.ndarray | None = None  # a column for each of the study's classes
+    decision: np.ndarray | None = None  # two classes only: larger means the second class
+
+    def take(self, positions: np.ndarray) -> "Prediction":
+        probabilities, decision = (None if part is None else part[positions] for part in self.extras)
+        return Prediction(self.values[positions], probabilities, decision)
+
+    @property
+    def extras(self) -> tuple[np.ndarray | None, np.ndarray | None]:
+        return self.probabilities, self.decision
+
+    @staticmethod
+    def join(parts: Sequence["Prediction"]) -> "Prediction":
+        probabilities, decision = (
+            None if any(part is None for part in column) else np.concatenate(column)
+            for column in zip(*(part.extras for part in parts), strict=True)
+        )
+        return Prediction(np.concatenate([part.values for part in parts]), probabilities, decision)
+
+
+def distance(first: Prediction | None, second: Prediction | None) -> float:
+    """The largest difference, relative to the size of the values. Infinite if a label differs or a part is absent."""
+    if first is None or second is None:
+        return 0.0 if first is second else np.inf
+    largest = 0.0
+    for one, other in zip(vars(first).values(), vars(second).values(), strict=True):
+        if one is None and other is None:
+            continue
+        if one is None or other is None or one.shape != other.shape or (one.dtype.kind == "i" and (one != other).any()):
+            return np.inf
+        largest = np.max([largest, np.abs(one - other).max() / (np.abs(one).max() or 1)])
+    return float(largest)

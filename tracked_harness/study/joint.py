@@ -1,0 +1,72 @@
+"""Several studies as one leaderboard."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from tracked_harness import findings
+from tracked_harness.algorithms.algorithm import AlgorithmInfo
+from tracked_harness.algorithms.catalogue import BASELINE
+from tracked_harness.errors import InputError
+from tracked_harness.inference.infer import infer
+from tracked_harness.record.plan import Fits
+from tracked_harness.record.record import Record
+from tracked_harness.report.wording import worded
+from tracked_harness.scoring.prediction import distance
+from tracked_harness.study.extend import judged_by, reused
+from tracked_harness.text import quoted
+
+
+def joint_record(records: Sequence[Record], metrics: Sequence[object]) -> Record:
+    """One paired comparison of all their algorithms. An algorithm with the same name and predictions counts once."""
+    first = records[0]
+    for other in records[1:]:
+        _require_alike(first, other)
+    kept: list[tuple[Record, AlgorithmInfo]] = []
+    for record in records:
+        for info in record.plan.info.algorithms:
+            if not any(seen.name == info.name and _same_predictions(one, record, info.name) for one, seen in kept):
+                kept.append((record, info))
+    names = [info.name for _, info in kept]
+    infos, fits = [], Fits()
+    for record, info in kept:
+        name = info.name if names.count(info.name) == 1 else f"{info.name} ({(record.run_id or '')[:8]})"
+        infos.append(replace(reused(record, info), name=name))
+        fits |= {(name, index): replace(record.fits[info.name, index], algorithm=name) for index in record.plan.steps}
+    title = f"{len(records)} studies · {first.plan.info.scheme.label}"
+    plan = judged_by(first.plan, metrics, name=title, algorithms=tuple(infos))
+    fits = plan.all_scored(fits)
+    found = [
+        *findings.find("studies", findings.Evidence(plan, sources=[record.plan for record in records])),
+        *plan.info.findings,
+        *(finding for record in records for finding in findings.without("metric", record.result.findings)),
+    ]
+    result = replace(infer(plan, fits), findings=tuple(dict.fromkeys(found)))
+    return Record(plan, fits, worded(plan, fits, result))
+
+
+def _same_predictions(first: Record, second: Record, name: str) -> bool:
+    pairs = [(first.fits[name, index].prediction, second.fits[name, index].prediction) for index in first.plan.steps]
+    return name == BASELINE or all(distance(one, other) == 0 for one, other in pairs)
+
+
+def _require_alike(first: Record, other: Record) -> None:
+    def traits(record: Record) -> dict[str, str]:
+        info = record.plan.info
+        return {
+            "data": f"{info.data.sha256[:12]}, {info.data.n_rows:,} rows",
+            "target": f"{quoted(info.data.target)}, {info.task}",
+            "positive class": "none" if info.positive is None else quoted(info.classes[info.positive]),
+            "splits": f"{info.scheme.label}, seed {info.seed}, {info.scheme.sha256[:12]}",
+        }
+
+    ours, theirs = traits(first), traits(other)
+    one, two = first.plan.info, other.plan.info
+    unlike = [name for name in ("data", "target", "positive class") if ours[name] != theirs[name]]
+    if one.scheme.sha256 != two.scheme.sha256:
+        unlike.append("splits")
+    if unlike or one.data.sha256 != two.data.sha256:
+        differences = " and in ".join(f"{name} ({ours[name]}; against {theirs[name]})" for name in unlike or ["data"])
+        raise InputError(
+            f"Studies {first.run_id} and {other.run_id} cannot be paired: they differ in {differences}. To put an "
+            f"algorithm on the first one's splits, run: tracked-harness run --extend {first.run_id} -a ALGORITHM"
+        )

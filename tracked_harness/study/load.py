@@ -1,0 +1,48 @@
+"""Makes a `Study` of a finished record, with its links, its decisions, and what else was tried."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+from tracked_harness.record.archive import HISTORY
+from tracked_harness.record.files import from_plain
+from tracked_harness.record.plan import Listing, Plan
+from tracked_harness.record.record import Record, reading
+from tracked_harness.study.stored import Stored, open_study
+from tracked_harness.study.study import Study
+from tracked_harness.tracking.protocol import Query, StudyRun, Tracker
+
+
+def load(run_id: str | Path, tracking_uri: str | None = None) -> Study:
+    """Open a finished study by its id, a unique prefix of that, "last", or the path of an export."""
+    with open_study(run_id, tracking_uri) as stored:
+        record, tracker, run = stored.record, stored.tracker, stored.run
+        study = as_study(record, tracker, run) if tracker and run else Study(record)
+        return replace(study, decisions=tuple(stored.decisions()), other_studies=other_studies(stored))
+
+
+def as_study(record: Record, tracker: Tracker, run: StudyRun) -> Study:
+    links = tracker.links(run, record)
+    return Study(record, links.leaderboard, links.plain, other_studies=record.plan.info.earlier)
+
+
+def related_studies(tracker: Tracker, plan: Plan, own_id: str | None) -> tuple[Listing, ...]:
+    """The other studies of the same table or the same final test rows, in any experiment, deleted or not."""
+    queries = [Query(data=plan.info.data.sha256, deleted_too=True)]
+    if plan.info.final_rows:
+        queries.append(Query(final_rows=plan.info.final_rows, deleted_too=True))
+    found = {study.run_id: study for query in queries for study in tracker.studies(query)}
+    return tuple(study for study in found.values() if study.run_id != own_id)
+
+
+def other_studies(stored: Stored) -> tuple[Listing, ...]:
+    """As they are now, or at the export; and those that the record knows of, should they have been purged since."""
+    current: tuple[Listing, ...] = ()
+    if stored.tracker:
+        current = related_studies(stored.tracker, stored.record.plan, stored.record.run_id)
+    elif (stored.folder / HISTORY).exists():
+        with reading(HISTORY):
+            current = tuple(from_plain(Listing, one) for one in json.loads((stored.folder / HISTORY).read_bytes()))
+    seen = {study.run_id for study in current}
+    purged = (study for study in stored.record.plan.info.earlier if study.run_id not in seen)
+    return (*current, *(replace(study, deleted=True) for study in purged))

@@ -1,0 +1,139 @@
+"""From a request to plans. All that can be wrong with the input is found here, before anything is written."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from tracked_harness import findings, limits
+from tracked_harness.algorithms.algorithm import AlgorithmInfo
+from tracked_harness.algorithms.resolve import implied_task, load_entries, resolve_algorithms
+from tracked_harness.data.dataset import Dataset, build_dataset
+from tracked_harness.data.hashing import column_hashes, table_hash
+from tracked_harness.errors import InputError, suggestion
+from tracked_harness.models.shipment import require_shippable
+from tracked_harness.record.plan import Plan, PlanInfo
+from tracked_harness.resampling.build import build_splits, set_aside
+from tracked_harness.resampling.choose import choose_strategy, refuse_unused_options, require_known
+from tracked_harness.resampling.strategies import Kind, kind_named
+from tracked_harness.scoring.resolve import built_in, resolve_metrics
+from tracked_harness.spec import Spec, Task
+from tracked_harness.study.environment import describe_environment, now
+from tracked_harness.study.given_splits import fold_column, read_given_splits
+from tracked_harness.study.inputs import Inputs, read_tables
+from tracked_harness.study.work import Work
+from tracked_harness.text import quoted, without_secrets
+
+
+def plan_studies(spec: Spec, inputs: Inputs) -> list[Work]:
+    """One for each strategy."""
+    require_known(spec.strategy)
+    if len(spec.strategy) > 1 and (spec.final_test or spec.saves_model):
+        raise InputError("A final test and a model follow one choice. Give one --strategy with them.")
+    entries = load_entries(spec)
+    tables = read_tables(inputs, spec)
+    spec = tables.spec
+    if column := fold_column(spec.splits, tables.main):
+        spec = spec.model_copy(update={"drop": (*spec.drop, column)})
+    hint = _task_hint([*map(built_in, spec.metrics)], [thing for _, thing in entries])
+    dataset = build_dataset(tables.main, tables.final, spec, tables.layout, hint)
+    if isinstance(spec.final_test, float):
+        dataset = replace(dataset, rows=set_aside(dataset.rows, spec.final_test, spec.stratify, spec.seed))
+    rows = dataset.rows
+    if rows.classes and (rows.class_counts > 0).sum() < 2:
+        raise InputError("Outside the final test rows there is only one class. Lower --final-test, or bring more data.")
+    metrics = resolve_metrics(spec.metrics, rows)
+    algorithms = resolve_algorithms(entries, spec, dataset)
+    infos = ordered_by_simplicity([algorithm.info for algorithm in algorithms], spec.simplicity)
+    require_shippable(algorithms, spec)
+    sources = _split_sources(spec, inputs, dataset)
+    environment, works = describe_environment(infos), []
+    for cv, reason in sources:
+        scheme, splits = build_splits(cv, reason, rows, dataset.features, spec.seed)
+        stem = Path(dataset.summary.source).name.partition(".")[0] if spec.data else dataset.summary.target
+        info = PlanInfo(
+            token=uuid.uuid4().hex,
+            name=f"{spec.name or stem[:150]} · {scheme.label}",
+            created=now(),
+            spec=_with_gap_of(cv, recorded_spec(spec)),
+            data=dataset.summary,
+            task=rows.task,
+            classes=rows.classes,
+            positive=rows.positive,
+            scheme=scheme,
+            metrics=tuple(metric.info for metric in metrics),
+            algorithms=infos,
+            seed=spec.seed,
+            rule=spec.rule,
+            margin=spec.margin,
+            findings=(),
+            environment=environment,
+            final_rows=_final_rows_hash(dataset),
+        )
+        plan = within_limits(Plan(info, rows, splits, metrics))
+        evidence = findings.Evidence(plan, dataset)
+        work = Work(plan, dataset, {algorithm.name: algorithm for algorithm in algorithms})
+        works.append(work.with_info(findings=(*findings.find("data", evidence), *findings.find("metric", evidence))))
+    return works
+
+
+def _with_gap_of(cv: Any, spec: Spec) -> Spec:
+    """Inner splits keep the gap of a splitter that was given as an object."""
+    gap = getattr(cv, "gap", None)
+    return spec.model_copy(update={"gap": gap}) if isinstance(gap, int) else spec
+
+
+def _task_hint(metrics: Sequence[Any], things: Sequence[Any]) -> Task | None:
+    tasks = {metric.task for metric in metrics if metric} | set(map(implied_task, things))
+    tasks.discard(None)
+    return tasks.pop() if len(tasks) == 1 else None
+
+
+def _split_sources(spec: Spec, inputs: Inputs, dataset: Dataset) -> list[tuple[Any, str]]:
+    sources: list[tuple[Any, str]]
+    if inputs.cv is not None:
+        sources = [(inputs.cv, "you chose it")]
+    elif spec.splits:
+        sources = [(read_given_splits(spec.splits, dataset), f"they are from {without_secrets(spec.splits)}")]
+    else:
+        sources = [choose_strategy(name, spec, dataset.rows) for name in dict.fromkeys(spec.strategy or ["auto"])]
+    is_given = inputs.cv is not None or spec.splits
+    refuse_unused_options(spec, [Kind("given")] if is_given else [kind_named(cv.name) for cv, _ in sources])
+    return sources
+
+
+def ordered_by_simplicity(infos: Sequence[AlgorithmInfo], order: Sequence[str]) -> tuple[AlgorithmInfo, ...]:
+    """Those that the user lists come first, in that order, ahead of every family."""
+    names = [info.name for info in infos]
+    for name in order:
+        if name not in names:
+            raise InputError(f"simplicity lists {quoted(name)}, which is no algorithm here. {suggestion(name, names)}")
+    return tuple(
+        replace(info, simplicity=order.index(info.name) - len(order)) if info.name in order else info for info in infos
+    )
+
+
+def within_limits(plan: Plan) -> Plan:
+    remedy = "Use fewer splits, algorithms or search candidates."
+    limits.enforce(plan.n_fits, limits.FITS, "fits", remedy)
+    values = sum(split.n_test for split in plan.splits) * len(plan.algorithms) * (1 + len(plan.rows.classes))
+    limits.enforce(values, limits.STORED_VALUES, "predicted values and probabilities", remedy)
+    return plan
+
+
+def recorded_spec(spec: Spec) -> Spec:
+    """Without secrets and without objects. The algorithms are recorded apart, in full."""
+    safe: dict[str, Any] = {name: without_secrets(value) for name, value in spec if isinstance(value, str)}
+    named_metrics = tuple(metric for metric in spec.metrics if isinstance(metric, str))
+    return spec.model_copy(update=safe | {"algorithms": (), "metrics": named_metrics})
+
+
+def _final_rows_hash(dataset: Dataset) -> str | None:
+    if not len(dataset.rows.final_test):
+        return None
+    frame = dataset.frame.take(dataset.rows.final_test)
+    in_any_order = frame.take(pd.util.hash_pandas_object(frame, index=False).argsort().to_numpy())
+    return table_hash(column_hashes(in_any_order))

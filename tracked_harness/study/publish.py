@@ -1,0 +1,86 @@
+"""Runs a plan while a writer stores it fold by fold, and seals the record."""
+
+import tempfile
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from tracked_harness.algorithms.fitting import Fit
+from tracked_harness.execution.executor import Executor
+from tracked_harness.record.fit_files import unpack
+from tracked_harness.record.fold_files import FITS_FILE, FOLD_FILES, fold_files
+from tracked_harness.record.index import Index
+from tracked_harness.record.journal import Journal
+from tracked_harness.record.plan import Fits, Plan
+from tracked_harness.record.record import DESCRIPTION, Record, reading, seal_record
+from tracked_harness.report import runs
+from tracked_harness.report.html import pages
+from tracked_harness.study.fit import conclude, fit_all
+from tracked_harness.study.observer import Observer
+from tracked_harness.study.stopping import explained_stop
+from tracked_harness.study.work import Work
+from tracked_harness.tracking.protocol import StudyRun, Tracker, Writer
+
+
+def run_tracked(
+    work: Work, executor: Executor, tracker: Tracker, journal: Journal, existing: StudyRun | None, observer: Observer
+) -> tuple[Record, StudyRun]:
+    """`journal` is locked and holds the plan. `existing` is the study's run, if it has one."""
+    plan = work.plan
+    writer = tracker.writer(plan, journal, observer.notice)
+    with explained_stop(tracker, writer):
+        writer.begin(runs.planned_study(plan), existing)
+        run = writer.run
+        assert run
+        made_before = [*journal.fits(), *(_stored_fits(plan, writer) if existing else ())]
+        fits = plan.all_scored(work.done | {(fit.algorithm, fit.split): fit for fit in made_before})
+
+        def keep(fit: Fit) -> None:
+            journal.add(fit)
+            writer.require_held()
+            _add_fold_if_complete(plan, fits, fit.split, writer)
+            observer.fitted()
+
+        observer.started(plan, run.run_id, len(plan.steps) * len(plan.algorithms), len(fits))
+        for split in plan.splits:
+            _add_fold_if_complete(plan, fits, split.index, writer)
+        fit_all(work, executor, fits, keep)
+        record = replace(conclude(work, executor, fits, journal.add), run_id=run.run_id)
+        record = _seal_and_finish(record, run, writer, journal.record)
+    journal.discard()
+    return record, run
+
+
+def _stored_fits(plan: Plan, writer: Writer) -> list[Fit]:
+    """Those of the folds that the store already has, whichever machine made them."""
+    fits = []
+    for split in plan.splits:
+        with tempfile.TemporaryDirectory() as folder, reading(f"The stored fold {split.index + 1}"):
+            if writer.fetch_child(runs.fold_key(split), FOLD_FILES, Path(folder)):
+                fits += unpack(Path(folder, FITS_FILE).read_bytes())
+    return fits
+
+
+def _add_fold_if_complete(plan: Plan, fits: Fits, step: int, writer: Writer) -> None:
+    if step >= 0 and all((name, step) in fits for name in plan.algorithms_on(step)):
+        split, made = plan.splits[step], plan.fits_on(step, fits)
+        seconds = sum(fit.seconds for fit in made)
+        writer.add(runs.fold_run(plan, split, made), step, seconds, partial(fold_files, split, made))
+
+
+def _seal_and_finish(record: Record, run: StudyRun, writer: Writer, folder: Path) -> Record:
+    n_splits = len(record.plan.splits)
+    for place, entry in enumerate(reversed(record.result.leaderboard), n_splits):
+        writer.add(runs.algorithm_run(record, entry), place, entry.fit_seconds * n_splits, dict)
+    rendered = pages(record)  # while the writer catches up
+    children = writer.written()
+    run_ids = {entry.key: run_id for run_id, entry in children.items()}
+    study = runs.finished_study(record)
+    index = Index(
+        replace(study, params=writer.found_params() | study.params),
+        tuple(children.values()),
+        runs.linked_description(rendered[DESCRIPTION], record, run.experiment_id, run_ids),
+    )
+    record = replace(record, seal=seal_record(record, rendered, index, folder))
+    writer.finish(record, index)
+    return record

@@ -1,0 +1,88 @@
+"""Brings back the algorithms and metrics that a stored plan was made with."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from tracked_harness.algorithms.algorithm import Algorithm, AlgorithmInfo
+from tracked_harness.algorithms.recipe import NotRebuildable, import_trusted, is_trusted, module_of, rebuild
+from tracked_harness.algorithms.resolve import load_entry, resolve_algorithm, with_model
+from tracked_harness.data.dataset import Dataset
+from tracked_harness.errors import InputError, suggestion
+from tracked_harness.record.plan import Plan
+from tracked_harness.scoring.resolve import resolve_metrics
+from tracked_harness.spec import AlgorithmSpec, Spec
+from tracked_harness.study.inputs import Inputs
+from tracked_harness.text import quoted
+
+
+@dataclass(frozen=True, eq=False)
+class Supplied:
+    """What the user brings to a stored study. A record by itself can have nothing imported or fetched."""
+
+    inputs: Inputs = field(default_factory=Inputs)
+    algorithms: Mapping[str, Any] = field(default_factory=dict)
+    metrics: Sequence[Any] = ()
+    trusted: Collection[str] = ()
+
+
+def restore_algorithms(
+    plan: Plan, dataset: Dataset, supplied: Supplied, names: Collection[str]
+) -> tuple[dict[str, Algorithm], dict[str, str]]:
+    """Those of `names` that can be had, and for each of the others, why not."""
+    for name in supplied.algorithms:
+        if name not in plan.algorithms:
+            raise InputError(f"The study has no algorithm {quoted(name)}. {suggestion(name, plan.algorithms)}")
+    algorithms, reasons = {}, {}
+    for name in names:
+        try:
+            algorithms[name] = _restore(plan.algorithms[name], dataset, supplied)
+        except NotRebuildable as error:
+            reasons[name] = str(error)
+        except InputError:
+            raise
+        except (TypeError, ValueError, AttributeError) as error:
+            reasons[name] = f"it cannot be built with the versions installed here ({error})"
+    return algorithms, reasons
+
+
+def _restore(info: AlgorithmInfo, dataset: Dataset, supplied: Supplied) -> Algorithm:
+    use = supplied.algorithms.get(info.name)
+    if use is None and info.module and info.settings is not None and is_trusted(info.module, supplied.trusted):
+        import_trusted(use := info.reference or "", supplied.trusted)
+    if use is None:
+        return with_model(info, rebuild(info.recipe, supplied.trusted))
+    given = use if isinstance(use, dict) else {**(info.settings or {}), "use": use}
+    entry = AlgorithmSpec.model_validate({**given, "name": info.name, "prepare": info.prepared})
+    return with_model(info, resolve_algorithm(entry, load_entry(entry), Spec(), dataset).model)
+
+
+def changes_in(algorithm: Algorithm, recorded: AlgorithmInfo) -> list[str]:
+    edited = [path for path, digest in algorithm.info.code.items() if recorded.code.get(path, digest) != digest]
+    changes = [f"the code of {quoted(path)} has changed" for path in edited]
+    return changes + (["its definition or parameters have changed"] if algorithm.info.recipe != recorded.recipe else [])
+
+
+def require_unchanged(plan: Plan, dataset: Dataset, supplied: Supplied, names: Collection[str]) -> dict[str, Algorithm]:
+    algorithms, reasons = restore_algorithms(plan, dataset, supplied, names)
+    for name, reason in reasons.items():
+        raise InputError(
+            f"{quoted(name)} cannot be rebuilt: {reason}. Trust its module, or supply it with -a NAME=module:name."
+        )
+    for name, algorithm in algorithms.items():
+        if changes := changes_in(algorithm, plan.algorithms[name]):
+            raise InputError(f"{quoted(name)} is not what the study ran: {changes[0]}. Undo that, or run a new study.")
+    return algorithms
+
+
+def with_own_metrics(plan: Plan, supplied: Supplied) -> Plan:
+    """The plan, with those of its user's own metrics that were supplied or are trusted."""
+    if all(metric.is_computable for metric in plan.metrics):
+        return plan
+    paths = [path for path in plan.info.spec.metrics if ":" in path and is_trusted(module_of(path), supplied.trusted)]
+    wanted = [
+        *supplied.metrics,
+        *(import_trusted(path, supplied.trusted) for path in paths if path not in supplied.metrics),
+    ]
+    found = {metric.info: metric for metric in resolve_metrics(wanted, plan.rows)}
+    return replace(plan, metrics=tuple(found.get(metric.info, metric) for metric in plan.metrics))

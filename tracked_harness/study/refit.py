@@ -1,0 +1,49 @@
+"""Saves the chosen algorithm as an MLflow model."""
+
+from tracked_harness.errors import InputError
+from tracked_harness.models.shipment import SavedModel, fit_shipment, require_shippable
+from tracked_harness.record.record import Record
+from tracked_harness.report.runs import model_run
+from tracked_harness.spec import Spec, parse_spec
+from tracked_harness.study.environment import current_user
+from tracked_harness.study.recorded_code import Supplied, require_unchanged, with_own_metrics
+from tracked_harness.study.recorded_data import restore_dataset
+from tracked_harness.study.stored import open_study
+from tracked_harness.study.work import Work
+from tracked_harness.text import quoted
+from tracked_harness.tracking import without_autologging
+from tracked_harness.tracking.protocol import StudyRun, Tracker
+
+
+def save_model(work: Work, record: Record, name: str, tracker: Tracker, run: StudyRun, spec: Spec) -> SavedModel:
+    with without_autologging():
+        shipment = fit_shipment(work.plan, work.job, name, spec.allow_pickle)
+    return tracker.add_model(run, record, shipment, model_run(record, name), current_user(), spec.register_as)
+
+
+def refit(
+    wanted: str, supplied: Supplied, register: str | None, allow_pickle: bool, tracking_uri: str | None
+) -> SavedModel:
+    """The latest decision's choice, or else the recommendation."""
+    spec = parse_spec({"refit": True, "register": register, "allow_pickle": allow_pickle})
+    with open_study(wanted, tracking_uri) as stored:
+        tracker, run = stored.in_store("save a model")
+        record, decisions = stored.record, stored.decisions()
+        name = decisions[-1].chosen if decisions else record.result.verdict.recommended
+        if name is None:
+            raise InputError(
+                "The study recommends nothing. Record a choice first: tracked-harness decide ID --choose NAME"
+            )
+        plan = with_own_metrics(record.plan, supplied)
+        if "function" in plan.algorithms[name].recipe:
+            raise InputError(
+                f"{quoted(name)} is a plain function, so it has no model to save. Write it as an estimator."
+            )
+        if plan.algorithms[name].inner_fits and not plan.metric.is_computable:
+            raise InputError(
+                f"{quoted(name)} is tuned on {quoted(plan.metric.name)}. Supply it with --metric module:name."
+            )
+        dataset = restore_dataset(plan, supplied.inputs)
+        algorithms = require_unchanged(plan, dataset, supplied, [name])
+        require_shippable(algorithms.values(), spec)
+        return save_model(Work(plan, dataset, algorithms), record, name, tracker, run, spec)

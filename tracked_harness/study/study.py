@@ -1,0 +1,117 @@
+"""A finished study, as a Python caller sees it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from tracked_harness.models.shipment import SavedModel
+from tracked_harness.record.decisions import Decision
+from tracked_harness.record.finding import Finding
+from tracked_harness.record.fit_files import prediction_tables
+from tracked_harness.record.plan import Listing
+from tracked_harness.record.record import REPORT, Record, score_rows
+from tracked_harness.record.result import FinalTest, Verdict
+from tracked_harness.report import content, html
+from tracked_harness.resampling.splits import Split
+from tracked_harness.text import printable
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Study:
+    record: Record
+    url: str | None = None  # the leaderboard in MLflow's UI, with any comparable studies
+    plain_url: str | None = None  # this study's algorithms alone, without the saved columns
+    model: SavedModel | None = None
+    decisions: tuple[Decision, ...] = ()
+    other_studies: tuple[Listing, ...] = ()
+
+    @property
+    def run_id(self) -> str | None:
+        return self.record.run_id
+
+    @property
+    def seal(self) -> str | None:
+        return self.record.seal
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.record.result.verdict
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return self.record.result.findings
+
+    @property
+    def final_test(self) -> FinalTest | None:
+        return self.record.result.final_test
+
+    @property
+    def splits(self) -> tuple[Split, ...]:
+        return self.record.plan.splits
+
+    @cached_property
+    def leaderboard(self) -> pd.DataFrame:
+        """A row for each algorithm, best first, on the metric that decides."""
+        columns = [
+            "algorithm",
+            "status",
+            "mean",
+            "std",
+            "ci_low",
+            "ci_high",
+            "scores",
+            "rank",
+            "fit_seconds",
+            "error",
+            "unavailable",
+        ]
+        numbers = dict.fromkeys(("mean", "std", "ci_low", "ci_high"), float) | {"rank": "Int64"}
+        return pd.DataFrame(self.to_dict()["leaderboard"], columns=columns).astype(numbers)
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        header, *rows = score_rows(self.record.plan, self.record.result)
+        return pd.DataFrame(rows, columns=header).astype(dict.fromkeys(self.record.result.methods, float))
+
+    @cached_property
+    def gaps(self) -> pd.DataFrame:
+        """Every pair of ranked algorithms, the better mean first."""
+        return pd.DataFrame(self.record.result.gaps)
+
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        """`probability_k` is that of `classes[k]`."""
+        plan = self.record.plan
+        return pa.concat_tables(prediction_tables(plan, self.record.fits, range(len(plan.splits)))).to_pandas()
+
+    @property
+    def classes(self) -> tuple[Any, ...]:
+        return self.record.plan.rows.classes
+
+    def to_dict(self) -> dict[str, Any]:
+        model = vars(self.model) if self.model else None
+        extras = {
+            "decisions": [vars(one) for one in self.decisions],
+            "other_studies": [vars(one) for one in self.other_studies],
+        }
+        return content.summary(self.record) | {"url": self.url, "plain_url": self.plain_url, "model": model, **extras}
+
+    def save_report(self, path: str | Path) -> None:
+        Path(path).write_bytes(html.pages(self.record)[REPORT].encode())
+
+    def __repr__(self) -> str:
+        result, board = self.record.result, content.leaderboard(self.record)
+        lines = [
+            pd.DataFrame(board.rows, columns=board.header).map(printable).to_string(index=False),
+            result.verdict.text,
+        ]
+        lines += [result.final_test.text] if result.final_test else []
+        lines += [f"Finding [{finding.code}] {finding.message}" for finding in result.findings]
+        return "\n".join([*lines, *map(printable, content.notes(self.record))])
+
+    def _repr_html_(self) -> str:
+        return html.notebook_view(self.record)

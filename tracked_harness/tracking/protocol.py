@@ -1,0 +1,156 @@
+"""All that the rest of the package asks of a store. Nothing here imports MLflow."""
+
+import math
+import time
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from tracked_harness.errors import InputError, StoreError
+from tracked_harness.models.shipment import SavedModel, Shipment
+from tracked_harness.record import index
+from tracked_harness.record.index import Index, RunEntry
+from tracked_harness.record.journal import Destination, Journal
+from tracked_harness.record.plan import Listing, Plan
+from tracked_harness.record.record import Record
+
+SILENCE_SECONDS = 60  # after which a running study may be taken over
+
+
+class StudyLost(StoreError):
+    """Another writer has taken the study over."""
+
+
+@dataclass(frozen=True)
+class StudyRun:
+    """A study's own run, as it was when it was looked up."""
+
+    run_id: str
+    experiment_id: str
+    name: str
+    status: str
+    started: float
+    is_deleted: bool
+    tags: Mapping[str, str]
+
+    @property
+    def seal(self) -> str | None:
+        return self.tags.get(index.SEAL)
+
+    @property
+    def is_finished(self) -> bool:
+        """`mlflow run` turns a finished study's status to FAILED when one of its algorithms failed."""
+        by_project = self.status == "FAILED" and "mlflow.project.entryPoint" in self.tags
+        return self.seal is not None and (self.status == "FINISHED" or by_project)
+
+    @property
+    def seconds_silent(self) -> float:
+        """Since its writer last reported; infinite for a study that is not running."""
+        return time.time() - float(self.tags.get(index.HEARTBEAT, 0)) if self.status == "RUNNING" else math.inf
+
+    def require_active(self) -> None:
+        if self.is_deleted:
+            raise InputError(f"This study is deleted. First run: tracked-harness restore {self.run_id}")
+
+
+@dataclass(frozen=True)
+class Query:
+    """Which studies are wanted. What is left None matches any."""
+
+    experiment: str | None = None
+    data: str | None = None  # the start of a table's hash
+    final_rows: str | None = None
+    token: str | None = None
+    user: str | None = None
+    status: str | None = None
+    deleted_too: bool = False
+    page_size: int = 1000
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What a store should hold for one study."""
+
+    index: Index
+    optional: Sequence[RunEntry] = ()  # runs that may have been added after the seal
+    # None if the index was sealed. If it was worked out today, its other keys may be newer than the study.
+    required_keys: Collection[str] | None = None
+    unknown_keys: Collection[str] = ()  # metrics whose values the record does not have
+    file_checks: Mapping[str, Callable[[Path], bool]] = field(default_factory=dict)  # by run key, in place of hashes
+
+
+@dataclass(frozen=True)
+class Links:
+    leaderboard: str
+    plain: str  # without columns, but independent of the saved view's internal format
+
+
+class Writer(Protocol):
+    """The one writer of a running study. Each method raises `StudyLost` once another has taken over."""
+
+    @property
+    def run(self) -> StudyRun | None: ...
+
+    def begin(self, entry: RunEntry, existing: StudyRun | None) -> None:
+        """Make or take over the study's run, and store the plan in it."""
+
+    def fetch_child(self, key: str, names: Sequence[str], folder: Path) -> bool:
+        """Download files of a run that an earlier writer finished. False if there is no such run."""
+
+    def add(self, entry: RunEntry, place: int, seconds: float, files: Callable[[], Mapping[str, bytes]]) -> None:
+        """Write a child run in the background. The UI shows the highest `place` first."""
+
+    def require_held(self) -> None: ...
+
+    def written(self) -> dict[str, RunEntry]:
+        """Wait for every child, and give each by its run id, with the hashes of its files."""
+
+    def found_params(self) -> dict[str, str]:
+        """Those that the study's run had before this writer began, as from `mlflow run`."""
+
+    def finish(self, record: Record, sealed: Index) -> None: ...
+
+    def abandon(self, status: str) -> None: ...
+
+
+class Tracker(Protocol):
+    uri: str
+    name: str  # the URI without secrets
+    is_default: bool
+
+    def find(self, wanted: str, user: str, deleted_too: bool = False) -> StudyRun:
+        """`wanted` is a run id, a unique prefix of one, or "last", which alone skips deleted studies by default."""
+
+    def studies(self, query: Query) -> Iterator[Listing]:
+        """Newest first."""
+
+    def fetch(self, run: StudyRun, names: Sequence[str], folder: Path) -> None:
+        """Skips the names that the run does not have."""
+
+    def differences(self, run: StudyRun, expected: Expected) -> Iterator[str]: ...
+
+    def destination(self, experiment: str | None, may_adopt: bool) -> Destination:
+        """Where a new study belongs. `may_adopt`: the run of `mlflow run` can become the study itself."""
+
+    def experiment_of(self, run: StudyRun) -> str | None: ...
+
+    def writer(self, plan: Plan, journal: Journal, notify: Callable[[str], None]) -> Writer: ...
+
+    def attach(self, run: StudyRun, file: Path, folder: str, tags: Mapping[str, str]) -> None:
+        """Add what comes after the seal."""
+
+    def has_model(self, run: StudyRun) -> bool: ...
+
+    def add_model(
+        self, run: StudyRun, record: Record, shipment: Shipment, entry: RunEntry, user: str, register: str | None
+    ) -> SavedModel: ...
+
+    def set_deleted(self, run: StudyRun, deleted: bool) -> int:
+        """Delete or restore a study with its children, and return how many runs changed."""
+
+    def links(self, run: StudyRun, record: Record, local_ui: str | None = None) -> Links: ...
+
+    def serving(self, port: int | None) -> AbstractContextManager[tuple[str, Callable[[], object] | None]]:
+        """The UI's address and, if it had to be started, a function that waits for it to end."""
