@@ -91,9 +91,10 @@ def test_a_zip_keeps_to_the_limit_once_unpacked(read, monkeypatch):
         (FORMS["records"][:-9], "not valid JSON.*line 1"),
         (FORMS["lines"].replace('"b"', "b"), "not valid JSON.*line 2"),
         ('{"name": "x", "kind": 3}', "a list of rows"),
+        ("// Orders\n" + FORMS["lines"], "not valid JSON.*line 1"),
         ("[]", "no rows"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_what_holds_no_single_table_is_refused(read, content, message):
     with pytest.raises(InputError, match=message):

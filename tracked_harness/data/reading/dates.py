@@ -29,7 +29,6 @@ _UNGROUPED_CLOCK = re.sub(r"\((?!\?)", "(?:", _CLOCK)
 _STAMP = rf"(?P<day>{_YEAR_FIRST}|{_YEAR_LAST}|{_WORDED})(?:(?:t|,? +)(?P<clock>{_UNGROUPED_CLOCK}))?"
 DATE = re.compile(_STAMP, re.I)
 _ORDERS = {"dmy": "day", "mdy": "month"}
-_NOT_A_TIME = np.timedelta64("NaT", "us")
 
 
 def read_dates(levels: Levels, order: str | None, required: bool, notes: list[str]) -> pd.Series | None:
@@ -95,11 +94,12 @@ def _time_of_day(text: str) -> np.timedelta64:
     found = re.fullmatch(_CLOCK, text.casefold())
     if not found:
         return np.timedelta64(0, "us")
-    hour, minute, second, _, _, _, zone_hours, zone_minutes = (int(p) if p.isdigit() else 0 for p in found.groups(""))
-    if hour > (12 if found[5] else 24) or minute > 59 or second > 60:
-        return _NOT_A_TIME
-    if found[5]:
-        hour = hour % 12 + (12 if found[5] == "pm" else 0)
-    offset = (zone_hours * 60 + zone_minutes) * (-1 if found[6] == "-" else 1)
-    microseconds = int((found[4] or "").ljust(6, "0")[:6])
+    hour, minute, second, zone_hours, zone_minutes = (int(part or 0) for part in found.group(1, 2, 3, 7, 8))
+    fraction, half, zone_sign = found.groups("")[3:6]
+    if hour > (12 if half else 24) or minute > 59 or second > 60:
+        return np.timedelta64("NaT", "us")
+    if half:
+        hour = hour % 12 + (12 if half == "pm" else 0)
+    offset = (zone_hours * 60 + zone_minutes) * (-1 if zone_sign == "-" else 1)
+    microseconds = int(fraction.ljust(6, "0")[:6])
     return np.timedelta64(((hour * 60 + minute - offset) * 60 + second) * 10**6 + microseconds, "us")

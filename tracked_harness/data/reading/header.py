@@ -54,13 +54,15 @@ def find_start(head: Rows, places: Places, wanted: Wanted) -> tuple[RawTable, in
         top = next((index for index in range(len(rows)) if not _is_title(rows, index, width)), 0)
     if has_header is None:
         has_header = _holds_names(rows[top], rows[top + 1 :], markers)
-        if not has_header and _is_named_in_digits(wanted.target, rows[top]):
+        # A target such as 2020 is no position in a narrow table, so the row that holds it may be the header.
+        digits = (wanted.target or "").strip()
+        if not has_header and digits in rows[top] and is_position(digits) and int(digits) >= len(rows[top]):
             has_header = None
     if has_header is None:
         has_header = wanted.header_if_unsure
     if has_header is None and is_name(wanted.target):
         # A name that no row holds is most likely misspelled, and the names are needed to say so.
-        has_header = _no_values(rows[top])
+        has_header = not any(map(_is_value, rows[top]))
     if has_header is None:
         if set(_compare(rows[top], rows[top + 1 :], markers)) != {"recurring"}:
             raise InputError(
@@ -74,17 +76,8 @@ def find_start(head: Rows, places: Places, wanted: Wanted) -> tuple[RawTable, in
     return RawTable(names, {}, places, has_header, notes, hand_made=True), top + has_header
 
 
-def _is_named_in_digits(target: str | None, row: Sequence[str]) -> bool:
-    """A target such as 2020 is no position in a narrow table, so the row that holds it may be the header."""
-    return target is not None and is_position(target) and int(target) >= len(row) and target.strip() in row
-
-
 def _is_value(cell: str) -> bool:
     return bool(_VALUE.fullmatch(cell) or DATE.fullmatch(cell))
-
-
-def _no_values(row: Sequence[str]) -> bool:
-    return not any(map(_is_value, row))
 
 
 def _filled(row: Sequence[str]) -> int:
@@ -131,15 +124,15 @@ def _compare(first: Sequence[str], below: Rows, markers: set[str]) -> dict[str, 
             found["value above values" if _is_value(cell) else "word above values"].append((cell, cells))
         elif len(set(cells)) * 5 <= len(cells):
             found["new above levels"].append((cell, cells))
-        elif " " not in cell and sum(" " in other for other in cells) > len(cells) / 2:
-            found["word above phrases"].append((cell, cells))
+        elif len(set(cells)) * 2 <= len(cells) or (" " not in cell and " " in max(cells, key=len)):
+            found["odd"].append((cell, cells))
     return found
 
 
 def _holds_names(first: Sequence[str], below: Rows, markers: set[str]) -> bool | None:
     """Whether the first row is unlike the rows below it. None if that cannot be told."""
     if not below:
-        return _no_values(first)
+        return not any(map(_is_value, first))
     found = _compare(first, below, markers)
     recurring, new_above_levels = len(found["recurring"]), len(found["new above levels"])
     words_above_values, values_above_values = len(found["word above values"]), found["value above values"]

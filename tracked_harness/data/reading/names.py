@@ -20,7 +20,8 @@ def folded(name: str) -> str:
 def matching(name: str, columns: Iterable[str]) -> list[str]:
     wanted = folded(name)
     found = [column for column in columns if folded(column) == wanted]
-    return [column for column in found if column == name] or [c for c in found if tidy(c) == tidy(name)] or found
+    same_case = [column for column in found if tidy(column) == tidy(name)]
+    return [column for column in found if column == name] or same_case or found
 
 
 def find_column(name: str, columns: Sequence[str], source: str) -> str:

@@ -69,19 +69,15 @@ def read_table(
             # Arrow would keep the memory of the cells that were just typed.
             pa.default_memory_pool().release_unused()
     if problems:
-        raise InputError(_one_message(problems))
+        lines, others = list(problems.values())[:_EXPLAINED_COLUMNS], list(problems)[_EXPLAINED_COLUMNS:]
+        if others:
+            lines.append(f"These cannot be read as they are, either: {listing(others, len(others))}.")
+        raise InputError("\n".join(lines))
     frame = pd.DataFrame(columns, copy=False)
     if raw.hand_made and target is not None and len(frame) >= 3:
         not_data.refuse_summary_row(frame, kinds, as_written, raw.places.of(-1))
         not_data.refuse_summary_row(frame.iloc[::-1], kinds, as_written, raw.places.of(0))
     return Table(frame, kinds, target, location, (*raw.notes, *reader.notes()), raw.has_header)
-
-
-def _one_message(problems: dict[str, str]) -> str:
-    lines = list(problems.values())[:_EXPLAINED_COLUMNS]
-    if others := list(problems)[_EXPLAINED_COLUMNS:]:
-        lines.append(f"These cannot be read as they are, either: {listing(others, len(others))}.")
-    return "\n".join(lines)
 
 
 def _load(source: Any, wanted: Wanted) -> tuple[RawTable, str]:

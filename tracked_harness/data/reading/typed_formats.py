@@ -18,8 +18,9 @@ from tracked_harness.errors import InputError
 from tracked_harness.text import counted
 
 STATA_START = re.compile(rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01")
-# A key with its colon, or the first of several lists. A header such as [a],[b] is neither.
-JSON_START = re.compile(r'[\s\[]*\{\s*"(\\.|[^"\\])*"\s*:|\s*\[(\s*\[\s*[-\d"]|[-\d"][^\]\n]*\]\n\[|\s*\]\s*$)')
+# After any comments, a key with its colon or the first of several lists. A header such as [a],[b] is neither.
+_OBJECTS, _LISTS = r'[\s\[]*\{\s*"(\\.|[^"\\])*"\s*:', r'\[\s*\[\s*[-\d"]|\[[-\d"][^\]\n]*\]\n\[|\[\s*\]\s*$'
+JSON_START = re.compile(rf"\s*+((//|/\*|#|```).*\n\s*)*+({_OBJECTS}|{_LISTS})")
 
 
 def read_frame(frame: pd.DataFrame, name: str, has_header: bool = True) -> RawTable:
