@@ -34,7 +34,10 @@ _ALGORITHMS = "linear, naive-bayes, tree, knn, svm, forest, boosting, random, or
 @click.option("--seed", type=int, help="[0]")
 @click.option("--drop", multiple=True, metavar="COLUMN", help="Leave a column out. Repeatable.")
 @click.option(
-    "--keep", multiple=True, metavar="COLUMN", help="Use a column that looks like an id or a leak. Repeatable."
+    "--keep",
+    multiple=True,
+    metavar="COLUMN",
+    help="Use a suspect column as it is: an id, a leak, a real -999. Repeatable.",
 )
 @click.option("--task", type=click.Choice(["classification", "regression"]), help="[from the target]")
 @click.option("--positive", metavar="LABEL", help="The positive class.")

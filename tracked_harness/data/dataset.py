@@ -8,10 +8,12 @@ import pandas as pd
 
 from tracked_harness.data import screening
 from tracked_harness.data.hashing import column_hashes, table_hash
+from tracked_harness.data.missing_codes import refuse_missing_codes
 from tracked_harness.data.reading import find_column
 from tracked_harness.data.rows import FINAL_TEST, NO_TARGET, SELECTION, Rows
 from tracked_harness.data.table import Kind, Table
-from tracked_harness.data.target import encode_target, guess_task
+from tracked_harness.data.target import encode_target
+from tracked_harness.data.task import guess_task
 from tracked_harness.errors import InputError
 from tracked_harness.spec import Spec, Task
 from tracked_harness.text import counted, listing, quoted
@@ -80,14 +82,17 @@ def stack(table: Table, final: Table | None) -> pd.DataFrame:
 def build_dataset(table: Table, final: Table | None, spec: Spec, layout: Layout, hint: Task | None) -> Dataset:
     assert table.target is not None
     frame, kind = stack(table, final), table.kinds[table.target]
-    task, reason = (spec.task, "you chose it") if spec.task else guess_task(table.frame[table.target], kind, hint)
-    rows = encode_target(table.frame[table.target], kind, task, spec.positive)
-    if final:
-        rows = _with_final_targets(rows, frame[table.target], kind)
 
     def find(name: str) -> str:
         return find_column(name, list(frame.columns), table.source)
 
+    if kind == "number" and table.target not in map(find, spec.keep):
+        refuse_missing_codes(frame[table.target])
+    unused = (*spec.drop, spec.group, spec.time)
+    task, reason = (spec.task, "you chose it") if spec.task else guess_task(table, hint, unused)
+    rows = encode_target(table.frame[table.target], kind, task, spec.positive)
+    if final:
+        rows = _with_final_targets(rows, frame[table.target], kind)
     group, time = (find(name) if name else None for name in (spec.group, spec.time))
     in_final = (np.arange(len(frame)) >= len(table.frame)) & (rows.role == SELECTION)
     if final and not in_final.any():
@@ -142,8 +147,8 @@ def _rank_times(values: pd.Series, kind: Kind, rows: Rows) -> np.ndarray:
 
 
 def _assign_roles(table: Table, rows: Rows, named: dict[str, Role], kept: set[str]) -> dict[str, Role]:
-    if table.target in named.keys() | kept:
-        raise InputError(f"{quoted(table.target)} is the target, so it cannot be grouped on, timed, dropped or kept.")
+    if table.target in named:
+        raise InputError(f"{quoted(table.target)} is the target, so it cannot be grouped on, timed or dropped.")
     if clash := [name for name in kept if named.get(name) in ("dropped", "group")]:
         raise InputError(f"{listing(clash)} cannot be both kept and dropped or grouped on. Choose one.")
     roles: dict[str, Role] = {}

@@ -1,38 +1,20 @@
-"""From the target column to a task, classes and a positive class."""
+"""From the target column to classes and a positive class."""
+
+import re
 
 import numpy as np
 import pandas as pd
 
 from tracked_harness import limits
 from tracked_harness.data.rows import NO_TARGET, SELECTION, Label, Rows
-from tracked_harness.data.screening import is_row_number
 from tracked_harness.data.table import Kind
 from tracked_harness.errors import InputError, suggestion
 from tracked_harness.spec import Task
 from tracked_harness.text import counted, quoted
 
-MOST_GUESSED_CLASSES = 20
-_AFFIRMATIVE = {"yes", "y", "true", "t", "1", "pos", "positive", "ja", "oui", "si"}
-
-
-def guess_task(values: pd.Series, kind: Kind, hint: Task | None) -> tuple[Task, str]:
-    """The task and the reason for it. `hint` is what the chosen metrics and estimators imply."""
-    if kind != "number":
-        return "classification", "the target holds labels"
-    if hint:
-        return hint, "the metrics or estimators are for it"
-    known = values.dropna()
-    if is_row_number(known):
-        raise InputError(
-            f"The target {quoted(values.name)} counts the rows, so it looks like an identifier. "
-            "Name another column with --target, or pass --task regression if it is a measurement."
-        )
-    distinct = known.nunique()
-    if distinct == 2:
-        return "classification", "the target has two values"
-    if distinct <= min(MOST_GUESSED_CLASSES, len(known) / 2) and (known % 1 == 0).all():
-        return "classification", f"the target has only {distinct} whole values; --task overrules this"
-    return "regression", f"the target has {distinct:,} different numbers"
+_AFFIRMATIVE = {"yes", "y", "true", "t", "1", "pos", "positive", "present", "ja", "oui", "si"}
+_NEGATIONS = {"no", "not", "non", "none", "never", "without", "false", "neg", "negative", "absent"}
+_ALL_CLEAR = {"normal", "healthy", "benign"}
 
 
 def encode_target(values: pd.Series, kind: Kind, task: Task, positive: str | bool | None) -> Rows:
@@ -91,5 +73,21 @@ def _positive_class(classes: tuple[Label, ...], codes: np.ndarray, wanted: str |
         raise InputError(f"The positive class {quoted(wanted)} is not in the target. {suggestion(wanted, names)}")
     if not isinstance(classes[0], str):
         return 1
-    affirmative = [position for position, name in enumerate(folded) if name in _AFFIRMATIVE]
-    return affirmative[0] if len(affirmative) == 1 else int(codes.mean() <= 0.5)
+    for says_yes in (
+        [name in _AFFIRMATIVE for name in folded],
+        [_is_negative(names[1], names[0]), _is_negative(names[0], names[1])],
+    ):
+        if sum(says_yes) == 1:
+            return says_yes.index(True)
+    return int(codes.mean() <= 0.5)
+
+
+def _is_negative(label: str, other: str) -> bool:
+    """As "notsick" is beside "sick", or "tested_negative" beside "tested_positive"."""
+    words, other_words = _words(label), _words(other)
+    is_prefixed = "".join(words) in (prefix + "".join(other_words) for prefix in ("no", "not", "non"))
+    return is_prefixed or bool(_NEGATIONS & (set(words) - set(other_words))) or label.casefold() in _ALL_CLEAR
+
+
+def _words(label: str) -> list[str]:
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label).casefold())
