@@ -111,7 +111,7 @@ def test_each_mistake_is_a_finding_with_a_remedy(table, settings, code):
 
 
 def test_an_integer_target_shows_its_guessed_task_which_can_be_overruled():
-    table = houses().assign(price=lambda table: (table.price // 25).astype(int))
+    table = houses().assign(price=lambda table: (table.price // 25).clip(1, 5).astype(int))
     assert [run(table, task=task).to_dict()["task"] for task in (None, "regression")] == [
         "classification",
         "regression",

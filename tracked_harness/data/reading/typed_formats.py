@@ -3,7 +3,6 @@
 import io
 import json
 import re
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -15,6 +14,7 @@ from tracked_harness.data.reading.header import Wanted, rows_naming
 from tracked_harness.data.reading.raw import Places, RawTable, enforce_size, spelled
 from tracked_harness.data.reading.sources import enforce_bytes, unless_damaged
 from tracked_harness.errors import InputError
+from tracked_harness.shared_state import caught_warnings
 from tracked_harness.text import counted
 
 STATA_START = re.compile(rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01")
@@ -89,7 +89,7 @@ def read_parquet(content: bytes, name: str) -> RawTable:
 
 
 def read_stata(content: bytes, name: str) -> RawTable:
-    with unless_damaged(name, "Stata"), warnings.catch_warnings(action="ignore"):
+    with unless_damaged(name, "Stata"), caught_warnings():
         frame = pd.read_stata(io.BytesIO(content))
     # Stata can label only some of a column's numbers, as in 99 "refused", so labels are typed like a file's cells.
     return read_frame(frame.astype(dict.fromkeys(frame.select_dtypes("category"), object)), name)

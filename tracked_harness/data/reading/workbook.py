@@ -2,7 +2,6 @@
 
 import io
 import re
-import warnings
 import zipfile
 from dataclasses import replace
 from itertools import islice
@@ -14,6 +13,7 @@ from tracked_harness.data.reading.names import is_name, matching
 from tracked_harness.data.reading.raw import Places, RawColumn, RawTable, as_cells, as_numbers, enforce_size, spelled
 from tracked_harness.data.reading.sources import enforce_bytes, unless_damaged
 from tracked_harness.errors import InputError, suggestion
+from tracked_harness.shared_state import caught_warnings
 from tracked_harness.text import listing, quoted
 
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -28,8 +28,7 @@ def read_workbook(content: bytes, name: str, wanted: Wanted) -> RawTable:
         if content.startswith(b"PK"):
             _enforce_unpacked_size(content, name)
         # Newer versions announce a change to merged ranges, which are not used, and older ones lack the setting.
-        quietly = warnings.catch_warnings(action="ignore", category=DeprecationWarning)
-        with quietly, CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
+        with caught_warnings(), CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
             given = wanted.options.sheet
             titles = book.sheet_names if given is None else matching(given, book.sheet_names)
             if given is not None and not titles:
