@@ -146,7 +146,7 @@ def test_labels_that_are_nearly_alike_stop_only_a_target_or_a_group():
 def test_one_message_names_every_ambiguous_column():
     weights = {f"weight {n}": [*(f"{n} kg" for n in range(29)), "300 g"] for n in range(15)}
     frame = pd.DataFrame({"day": "01/02/2024", "price": "1,234", "fine": 1.5, **weights, "y": "a"})
-    with pytest.raises(InputError, match=r"(?s)--date-order.*--decimal.*'300 g'") as refusal:
+    with pytest.raises(InputError, match=r"--date-order.*--decimal.*'300 g'") as refusal:
         read_table(frame, ReadOptions(), "y", dropped=["weight 3"])
     assert [name for name in frame if f"'{name}'" not in str(refusal.value)] == ["fine", "weight 3", "y"]
 

@@ -69,7 +69,7 @@ class DecimalMark:
             return ","
         raise InputError(
             f"Column {quoted(levels.name)} has {levels.cite(int(np.argmax(marked)))}, where the mark could be a "
-            "decimal or a thousands mark. Name the decimal mark with --decimal . or --decimal ,"
+            "decimal or a thousands mark. Pass --decimal . or --decimal , to name the decimal mark."
         )
 
 

@@ -69,10 +69,10 @@ def read_table(
             # Arrow would keep the memory of the cells that were just typed.
             pa.default_memory_pool().release_unused()
     if problems:
-        lines, others = list(problems.values())[:_EXPLAINED_COLUMNS], list(problems)[_EXPLAINED_COLUMNS:]
+        explained, others = list(problems.values())[:_EXPLAINED_COLUMNS], list(problems)[_EXPLAINED_COLUMNS:]
         if others:
-            lines.append(f"These cannot be read as they are, either: {listing(others, len(others))}.")
-        raise InputError("\n".join(lines))
+            explained.append(f"These cannot be read as they are, either: {listing(others, len(others))}.")
+        raise InputError(" ".join(explained))
     frame = pd.DataFrame(columns, copy=False)
     if raw.hand_made and target is not None and len(frame) >= 3:
         not_data.refuse_summary_row(frame, kinds, as_written, raw.places.of(-1))
