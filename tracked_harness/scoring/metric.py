@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from tracked_harness.spec import Task
 Score = Callable[[Answers, Prediction], float]
 RowScores = Callable[[Answers, Prediction], np.ndarray]
 Tally = Callable[[Answers, Prediction, np.ndarray, int], np.ndarray]  # also takes each row's unit, and their number
+EstimatorScore = Callable[[Any, Any, Any, np.ndarray | None], float]  # the fitted estimator, X, y and the weights
 MetricOrigin = Literal["built-in", "scikit-learn", "own"]
 
 
@@ -23,6 +24,8 @@ class MetricInfo:
     name: str
     greater_is_better: bool
     origin: MetricOrigin = "built-in"
+    stands_for: str | None = None  # the usual name of a metric that the user renamed
+    scorer_code: str | None = None  # a hash of a `scorer(estimator, X, y)`, whose values are kept with the fits
 
 
 def mean_actual(answers: Answers) -> float:
@@ -34,20 +37,25 @@ class Metric:
     """A metric is `finish` of sums that `tally` takes for each unit of rows.
 
     Sums add up, so thousands of resamples of the units cost one matrix product. A metric from elsewhere has
-    only `exact`; one whose tally approximates has both.
+    only `exact`; one whose tally approximates has both. One that needs the fitted estimator has only `of_estimator`:
+    it has a value for each fit, and none for other sets of rows.
     """
 
     name: str
     greater_is_better: bool
     aliases: tuple[str, ...] = ()
     origin: MetricOrigin = "built-in"
+    stands_for: str | None = None
+    scorer_code: str | None = None
     task: Task | None = None
-    needs: Literal["values", "ranking", "probabilities"] = "values"
+    needs: Literal["values", "positive values", "ranking", "probabilities"] = "values"
     bounds: tuple[float, float] = (-np.inf, np.inf)
     per_row: RowScores | None = None  # set if the metric is its weighted mean
     tally: Tally | None = None
     finish: Callable[[np.ndarray, Answers], np.ndarray] | None = None
     exact: Score | None = None
+    of_estimator: EstimatorScore | None = None
+    objection: Callable[[Answers], str | None] = lambda answers: None  # why it cannot judge such a target
     is_defined: Callable[[Answers], bool] = lambda answers: True
     trials: Callable[[Answers], float] | None = None  # Wilson's n, for a metric that is like a share
     root_of: "Metric | None" = None  # the metric that this one is the square root of
@@ -56,7 +64,7 @@ class Metric:
 
     @property
     def info(self) -> MetricInfo:
-        return MetricInfo(self.name, self.greater_is_better, self.origin)
+        return MetricInfo(self.name, self.greater_is_better, self.origin, self.stands_for, self.scorer_code)
 
     @property
     def sign(self) -> int:
@@ -65,17 +73,19 @@ class Metric:
     @property
     def is_computable(self) -> bool:
         """False for a user's own metric that is known only from a record."""
-        return bool(self.exact or self.tally)
+        return bool(self.exact or self.tally or self.of_estimator)
 
     def accepts(self, prediction: Prediction) -> bool:
-        """False if it needs probabilities or decision values that the prediction lacks."""
+        """False if the prediction lacks what it needs."""
+        if self.needs == "positive values":
+            return bool((prediction.values > 0).all())
         if self.needs == "values" or prediction.probabilities is not None:
             return True
-        return self.needs == "ranking" and prediction.decision is not None
+        return self.needs == "ranking" and (prediction.decision is not None or prediction.values.dtype.kind == "f")
 
     def score(self, answers: Answers, prediction: Prediction) -> float:
         """NaN where the metric has no value on these rows."""
-        if not self.accepts(prediction) or not self.is_defined(answers):
+        if self.of_estimator or not self.accepts(prediction) or not self.is_defined(answers):
             return np.nan
         with np.errstate(all="ignore"):
             if self.exact:

@@ -1,11 +1,29 @@
 """The built-in metrics. They equal scikit-learn's, without its input checks on every call."""
 
-from tracked_harness.scoring.built_in import errors, labels, probabilities, ranking
+from dataclasses import replace
+
+from tracked_harness.scoring.built_in import deviances, errors, gini, labels, probabilities, ranking
+from tracked_harness.scoring.metric import Metric
 
 _METRICS = (
     *labels.METRICS,
     *ranking.METRICS,
+    gini.GINI,
     *probabilities.METRICS,
     *errors.METRICS,
+    *deviances.METRICS,
 )
 BUILT_IN = {metric.name: metric for metric in _METRICS}
+_BY_ANY_NAME = {name: metric for metric in _METRICS for name in (metric.name, *metric.aliases)} | {
+    name: replace(BUILT_IN[short], name=name)
+    for name, short in {
+        "mean_absolute_percentage_error": "mape",
+        "mean_poisson_deviance": "poisson_deviance",
+        "mean_gamma_deviance": "gamma_deviance",
+    }.items()
+}
+
+
+def built_in(wanted: object) -> Metric | None:
+    name = wanted.strip().casefold().removeprefix("neg_") if isinstance(wanted, str) else ""
+    return _BY_ANY_NAME.get(name) or deviances.with_power_in(name)

@@ -1,11 +1,14 @@
 """Metrics of the distance between a predicted number and the actual one."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from tracked_harness.data.rows import Answers
 from tracked_harness.scoring.built_in.sums import LOSS, mean_of, varies, weighted_sums
-from tracked_harness.scoring.metric import Metric
+from tracked_harness.scoring.metric import Metric, mean_actual
 from tracked_harness.scoring.prediction import Prediction
+from tracked_harness.text import counted
 
 
 def _squared_error(answers: Answers, prediction: Prediction) -> np.ndarray:
@@ -16,18 +19,43 @@ def _absolute_error(answers: Answers, prediction: Prediction) -> np.ndarray:
     return np.abs(answers.actual - prediction.values)
 
 
+def _percentage_error(answers: Answers, prediction: Prediction) -> np.ndarray:
+    return _absolute_error(answers, prediction) / np.abs(answers.actual)
+
+
+def _shares(answers: Answers) -> np.ndarray:
+    weight = np.ones(len(answers)) if answers.weight is None else answers.weight
+    return weight / weight.sum()
+
+
 def _unrelated_squared_error(answers: Answers, prediction: Prediction) -> float:
-    actual, values = answers.actual, prediction.values
-    return float(actual.var() + values.var() + (actual.mean() - values.mean()) ** 2)
+    shares, centre = _shares(answers), mean_actual(answers)
+    return float(shares @ (answers.actual - centre) ** 2 + shares @ (prediction.values - centre) ** 2)
+
+
+def _total_distances(actual: np.ndarray, weight: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """For each of `values`, the weighted sum of its distances to all of `actual`."""
+    order = np.argsort(actual)
+    mass, total = np.r_[0, weight[order].cumsum()], np.r_[0, (weight * actual)[order].cumsum()]
+    below = np.searchsorted(actual[order], values)
+    to_those_below = mass[below] * values - total[below]
+    to_those_above = total[-1] - total[below] - (mass[-1] - mass[below]) * values
+    return to_those_below + to_those_above
 
 
 def _unrelated_absolute_error(answers: Answers, prediction: Prediction) -> float:
-    ordered, values = np.sort(answers.actual), prediction.values
-    running_total = np.r_[0, ordered.cumsum()]
-    n_below = np.searchsorted(ordered, values)
-    to_those_below = n_below * values - running_total[n_below]
-    to_those_above = running_total[-1] - running_total[n_below] - (len(ordered) - n_below) * values
-    return float(np.mean(to_those_below + to_those_above) / len(ordered))
+    shares = _shares(answers)
+    return float(shares @ _total_distances(answers.actual, shares, prediction.values))
+
+
+def _unrelated_percentage_error(answers: Answers, prediction: Prediction) -> float:
+    shares = _shares(answers)
+    return float(shares @ _total_distances(answers.actual, shares / np.abs(answers.actual), prediction.values))
+
+
+def _has_zeros(answers: Answers) -> str | None:
+    zeros = int((answers.actual == 0).sum())
+    return f"it divides by the target, which is zero in {counted(zeros, 'row')}. Use mae" if zeros else None
 
 
 def _median(answers: Answers) -> float:
@@ -82,4 +110,13 @@ R2 = Metric(
     finish=_finish_r2,
     is_defined=varies,
 )
-METRICS = (MSE, MAE, RMSE, R2)
+MAPE = mean_of(
+    "mape",
+    _percentage_error,
+    task="regression",
+    objection=_has_zeros,
+    best_constant=lambda answers: _median(replace(answers, weight=_shares(answers) / np.abs(answers.actual))),
+    unrelated=_unrelated_percentage_error,
+    **LOSS,
+)
+METRICS = (MSE, MAE, RMSE, R2, MAPE)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tracked_harness.data.rows import Answers
-from tracked_harness.scoring.built_in.sums import mean_of, ratio, varies, weighted_counts
+from tracked_harness.scoring.built_in.sums import class_sizes, effective_sizes, mean_of, ratio, varies, weighted_counts
 from tracked_harness.scoring.metric import Metric
 from tracked_harness.scoring.prediction import Prediction
 
@@ -49,7 +49,9 @@ def _per_class(name: str, formula: Callable[..., np.ndarray], macro: bool) -> Me
         return varies(answers) if is_averaged(answers) else len(answers) > 1 and answers.positive in answers.actual
 
     def trials(answers: Answers) -> float:
-        return _balanced_size(answers) if is_averaged(answers) else float(np.sum(answers.actual == answers.positive))
+        if is_averaged(answers):
+            return _balanced_size(answers)
+        return float(effective_sizes(answers, answers.actual, len(answers.classes))[answers.positive])
 
     return _from_counts(name, finish, is_defined=is_defined, trials=trials)
 
@@ -65,8 +67,12 @@ def _matthews(right: np.ndarray, having: np.ndarray, given: np.ndarray, answers:
     return ratio(right.sum(axis=1) * total - (having * given).sum(axis=1), np.sqrt(np.maximum(spread, 0)))
 
 
+def _size(answers: Answers) -> float:
+    return float(effective_sizes(answers, np.zeros(len(answers), int))[0])
+
+
 def _balanced_size(answers: Answers) -> float:
-    counts = np.unique(answers.actual, return_counts=True)[1]
+    counts = class_sizes(answers)
     return float(len(counts) ** 2 / (1 / counts).sum())
 
 
@@ -75,7 +81,7 @@ _PER_CLASS = {
     "precision": lambda right, having, given: ratio(right, given),
     "recall": lambda right, having, given: ratio(right, having),
 }
-ACCURACY = mean_of("accuracy", _is_right, trials=len, **_SHARE)
+ACCURACY = mean_of("accuracy", _is_right, trials=_size, **_SHARE)
 BALANCED_ACCURACY = _from_counts("balanced_accuracy", _balanced_accuracy, is_defined=varies, trials=_balanced_size)
 METRICS = (
     ACCURACY,

@@ -1,16 +1,18 @@
 """Metrics of the order in which a model puts the rows."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from tracked_harness.data.rows import Answers
-from tracked_harness.scoring.built_in.sums import ratio, weighted_counts
+from tracked_harness.scoring.built_in.sums import class_sizes, effective_sizes, ratio, weighted_counts
 from tracked_harness.scoring.metric import Metric
 from tracked_harness.scoring.prediction import Prediction
 
 _RANK_BINS = 128
+_KOLMOGOROV_MEAN = np.sqrt(np.pi / 2) * np.log(2)
 
 
 def rankings(answers: Answers, prediction: Prediction) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -47,7 +49,7 @@ def _has_every_class(answers: Answers) -> bool:
 
 
 def _twice_the_rarest(answers: Answers) -> float:
-    return 2.0 * np.unique(answers.actual, return_counts=True)[1].min()
+    return 2 * float(class_sizes(answers).min())
 
 
 _SHARE: dict[str, Any] = {"bounds": (0, 1), "trials": _twice_the_rarest}
@@ -91,5 +93,24 @@ def _precision_area(positive: np.ndarray, negative: np.ndarray) -> np.ndarray:
     return (positive * precision).sum(axis=-1) / positive.sum(axis=-1)
 
 
+def _widest_gap(positive: np.ndarray, negative: np.ndarray) -> np.ndarray:
+    below = [side.cumsum(axis=-1) / side.sum(axis=-1, keepdims=True) for side in (positive, negative)]
+    return np.abs(below[0] - below[1]).max(axis=-1)
+
+
+def _ks(answers: Answers, prediction: Prediction) -> float:
+    """A constant scores what a random order does on average. At 0, any noise would be shown to beat the baseline."""
+    gaps = []
+    for hit, score in rankings(answers, prediction):
+        levels, level = np.unique(score, return_inverse=True)
+        if len(levels) > 1:
+            gaps.append(_widest_gap(*_sides(answers, hit, level, len(levels))))
+        else:
+            sizes = effective_sizes(answers, hit.astype(int), 2)
+            gaps.append(np.minimum(1, _KOLMOGOROV_MEAN * np.sqrt((1 / sizes).sum())))
+    return float(np.mean(gaps))
+
+
 ROC_AUC = _from_ranking("roc_auc", _roc_area, aliases=("auc", "roc_auc_ovr"))
-METRICS = (ROC_AUC, _from_ranking("average_precision", _precision_area))
+KS = replace(_from_ranking("ks", _widest_gap, aliases=("kolmogorov_smirnov",)), exact=_ks)
+METRICS = (ROC_AUC, _from_ranking("average_precision", _precision_area), KS)

@@ -41,3 +41,15 @@ def ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
 
 def varies(answers: Answers) -> bool:
     return bool(answers.actual.min() < answers.actual.max())
+
+
+def effective_sizes(answers: Answers, cell: np.ndarray, size: int = 1) -> np.ndarray:
+    """For each cell, the number of rows of equal weight that would say as much as its rows do (Kish)."""
+    weight = np.ones(len(answers)) if answers.weight is None else answers.weight.astype(float)
+    return ratio(np.bincount(cell, weight, size) ** 2, np.bincount(cell, weight**2, size))
+
+
+def class_sizes(answers: Answers) -> np.ndarray:
+    """The effective sizes of the classes that are present."""
+    sizes = effective_sizes(answers, answers.actual)
+    return sizes[sizes > 0]

@@ -1,0 +1,46 @@
+"""Tries a metric from elsewhere before the first fit, on predictions that a real model could make."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tracked_harness.data.rows import Answers, Rows
+from tracked_harness.errors import InputError
+from tracked_harness.scoring.metric import Score
+from tracked_harness.scoring.prediction import Prediction
+from tracked_harness.text import quoted
+
+_MOST_ROWS = 1000
+
+
+def gain_of_good_predictions(name: str, score: Score, rows: Rows) -> float:
+    """Good predictions' score less poor ones'. A metric that fails on the poor ones is refused."""
+    sample = rows.answers(rows.order[:: max(1, len(rows.order) // _MOST_ROWS)])
+    answers, good, poor = _of_classes(sample) if rows.classes else _of_numbers(sample)
+    try:
+        of_poor = score(answers, poor)
+    except Exception as error:
+        raise InputError(f"The metric {quoted(name)} fails on this target ({error}). Choose another.") from error
+    try:
+        return score(answers, good) - of_poor
+    except Exception:
+        return np.nan
+
+
+def _of_numbers(answers: Answers) -> tuple[Answers, Prediction, Prediction]:
+    """Strictly inside the target's range: a count can be 0, but a model of counts never predicts that."""
+    actual = answers.actual
+    low, high = (end + 1e-6 * (actual.mean() - end) for end in (actual.min(), actual.max()))
+    close = np.clip(actual, low, high)
+    return answers, Prediction(close), Prediction(np.random.RandomState(0).permutation(close))
+
+
+def _of_classes(sample: Answers) -> tuple[Answers, Prediction, Prediction]:
+    """Every class is sometimes right and sometimes wrong, and no probability is 0 or 1."""
+    size = len(sample.classes)
+    actual = np.r_[np.tile(np.arange(size), 4), sample.actual]
+    answers = replace(sample, actual=actual, weight=None if sample.weight is None else np.ones(len(actual)))
+    wrong, is_exception = (actual + 1) % size, np.arange(len(actual)) < size
+    chances = 0.8 * np.eye(size) + 0.2 / size
+    good, poor = np.where(is_exception, wrong, actual), np.where(is_exception, actual, wrong)
+    return answers, Prediction(good, chances[good]), Prediction(poor, chances[poor])
