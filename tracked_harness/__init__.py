@@ -19,7 +19,7 @@ if TYPE_CHECKING:
         KFold,
         LeaveOneOut,
     )
-    from tracked_harness.scoring.resolve import metric
+    from tracked_harness.scoring.own import metric
     from tracked_harness.study.load import load
     from tracked_harness.study.study import Study
 
@@ -35,7 +35,7 @@ _HOMES = {
     "api": ("compare", "compare_studies", "refit", "replay", "resume", "verify"),
     "audit.decide": ("decide",),
     "audit.export": ("export",),
-    "scoring.resolve": ("metric",),
+    "scoring.own": ("metric",),
     "resampling.strategies": ("Bootstrap", "Forward", "Holdout", "KFold", "LeaveOneOut"),
     "resampling.data_folds": ("KFoldCrossValidation",),
     "study.load": ("load",),

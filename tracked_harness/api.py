@@ -9,7 +9,7 @@ from tracked_harness.audit.replay import Replay, replay_study
 from tracked_harness.audit.verify import Verification, verify_study
 from tracked_harness.errors import InputError
 from tracked_harness.models.shipment import SavedModel
-from tracked_harness.scoring.resolve import OwnMetric
+from tracked_harness.scoring.own import named
 from tracked_harness.shared_state import warnings_restored
 from tracked_harness.spec import as_list, parse_spec
 from tracked_harness.study.inputs import Inputs
@@ -82,7 +82,7 @@ def _algorithm_entries(algorithms: Any) -> list[dict[str, Any]]:
 
 def _metric_entries(scoring: Any) -> list[Any]:
     if isinstance(scoring, Mapping):
-        return [use if isinstance(use, str | OwnMetric) else OwnMetric(use, name=name) for name, use in scoring.items()]
+        return [named(use, name) for name, use in scoring.items()]
     return as_list(scoring)
 
 

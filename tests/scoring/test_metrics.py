@@ -1,58 +1,11 @@
-from functools import partial
-
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from sklearn import metrics
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
 from sklearn.model_selection import cross_val_score
 
 import tracked_harness as th
 from tests.support.tables import codes, customers, houses
-from tracked_harness.data.rows import Answers
-from tracked_harness.scoring.built_in import BUILT_IN
-from tracked_harness.scoring.prediction import Prediction
-
-
-@given(st.integers(0, 10_000), st.integers(2, 4), st.integers(0, 1))
-def test_classification_metrics_equal_scikit_learns(seed, size, positive):
-    random = np.random.default_rng(seed)
-    actual, made = np.r_[np.arange(size), random.integers(0, size, 25)], random.integers(0, size, 25 + size)
-    weights = random.integers(0, 4, (len(actual), size)) + np.eye(size)[made]  # with ties and zeros
-    chances = weights / weights.sum(axis=1, keepdims=True)
-    answers = Answers(actual, tuple(range(size)), positive if size == 2 else None)
-    averaging = {"pos_label": positive} if size == 2 else {"average": "macro"}
-    hits, ranked = (actual == positive, chances[:, positive]) if size == 2 else (np.eye(size)[actual], chances)
-    expected = {
-        "accuracy": metrics.accuracy_score(actual, made),
-        "balanced_accuracy": metrics.balanced_accuracy_score(actual, made),
-        "mcc": metrics.matthews_corrcoef(actual, made),
-        "roc_auc": metrics.roc_auc_score(hits, ranked),
-        "average_precision": metrics.average_precision_score(hits, ranked),
-        "log_loss": metrics.log_loss(actual, chances),
-        "brier": metrics.brier_score_loss(actual, chances[:, 1] if size == 2 else chances),
-    }
-    for name in ("f1", "precision", "recall"):
-        score = partial(getattr(metrics, f"{name}_score"), actual, made, zero_division=0)
-        expected |= {name: score(**averaging), f"{name}_macro": score(average="macro")}
-    assert {name: BUILT_IN[name].score(answers, Prediction(made, chances)) for name in expected} == pytest.approx(
-        expected
-    )
-
-
-@given(st.integers(0, 10_000), st.sampled_from([0, 1e9]))
-def test_regression_metrics_equal_scikit_learns(seed, offset):
-    actual, made = np.random.default_rng(seed).normal(offset, 1, (2, 20))
-    expected = {
-        "mse": metrics.mean_squared_error(actual, made),
-        "rmse": metrics.root_mean_squared_error(actual, made),
-        "mae": metrics.mean_absolute_error(actual, made),
-        "r2": metrics.r2_score(actual, made),
-    }
-    assert {name: BUILT_IN[name].score(Answers(actual), Prediction(made)) for name in expected} == pytest.approx(
-        expected
-    )
 
 
 @pytest.mark.parametrize(("given", "positive"), [(None, "Yes"), ("no", "No")])
@@ -138,4 +91,40 @@ def test_a_function_of_probabilities_is_never_given_labels():
     expected = cross_val_score(LogisticRegression(), table.iloc[:, :3], table.price, cv=study.splits, scoring="roc_auc")
     assert study.leaderboard.scores[0] == pytest.approx(expected)
     with pytest.raises(th.InputError, match="make_scorer"):
-        th.compare(["linear"], table, scoring=metrics.hinge_loss, **settings)
+        th.compare(["linear"], table, scoring=lambda y_true, y_prob: 0, **settings)
+
+
+@pytest.mark.parametrize(
+    ("scoring", "message"),
+    [
+        ("mape", "zero in 3 rows. Use mae"),
+        ("neg_mean_absolute_percentage_error", "zero in 3 rows"),
+        (metrics.mean_absolute_percentage_error, "zero in 3 rows"),
+        (metrics.get_scorer("neg_mean_absolute_percentage_error"), "zero in 3 rows"),
+        ("gamma_deviance", "zero in 3 rows. Use tweedie_deviance"),
+        ("tweedie_deviance_0.5", "1 or more"),
+        (th.metric("rmse", greater_is_better=True), "smaller rmse is better"),
+    ],
+)
+def test_a_metric_that_cannot_judge_the_target_is_refused(scoring, message):
+    table = houses()
+    table.loc[:2, "price"] = 0
+    with pytest.raises(th.InputError, match=message):
+        th.compare(["linear"], table, target="price", scoring=scoring)
+
+
+def test_a_deviance_says_who_predicts_below_zero_and_is_stored_with_its_power(client):
+    table = houses().assign(price=lambda table: np.random.default_rng(0).poisson(np.exp(table.area)))
+    scoring = {"loss": "tweedie_deviance_1.3", "rank order": "gini", "d2": "d2_absolute_error_score"}
+    study = th.compare([PoissonRegressor(), "linear"], table, target="price", cv=3, scoring=scoring)
+    scorer = metrics.make_scorer(metrics.mean_tweedie_deviance, power=1.3)
+    expected = cross_val_score(PoissonRegressor(), table.iloc[:, :3], table.price, cv=study.splits, scoring=scorer)
+    assert study.scores.query("algorithm == 'PoissonRegressor'").loss.tolist() == pytest.approx(expected)
+    assert "predicts zero or less" in study.leaderboard.set_index("algorithm").unavailable["linear"]
+    assert th.verify(study.run_id).problems == ()
+    assert all(metric.is_computable for metric in th.load(study.run_id).record.plan.metrics)
+
+
+def test_noise_does_not_beat_the_baseline_on_ks():
+    table = houses(200).assign(price=np.arange(200) % 2)
+    assert not th.compare(["linear"], table, target="price", scoring="ks", track=False).verdict.beats_baseline

@@ -22,6 +22,7 @@ from tracked_harness.algorithms.search import chosen_params, inner_folds, search
 from tracked_harness.data.rows import Answers, Rows
 from tracked_harness.resampling.build import has_repeats, inner_splits
 from tracked_harness.resampling.strategies import Strategy
+from tracked_harness.scoring.estimator_scorers import score_estimator
 from tracked_harness.scoring.metric import Metric
 from tracked_harness.scoring.prediction import Prediction
 from tracked_harness.shared_state import caught_warnings
@@ -40,6 +41,7 @@ class Fit:
     error: str | None = None
     warnings: tuple[str, ...] = ()
     chosen: dict[str, str] = field(default_factory=dict)
+    estimator_scores: dict[str, float] = field(default_factory=dict)  # by metric, of those that need the estimator
     scores: dict[str, float] = field(default_factory=dict)  # by metric; `Plan.scored` adds them, and no file keeps them
 
 
@@ -53,6 +55,7 @@ class Problem:
     metric: Metric
     seed: int
     gap: int = 0
+    scorers: tuple[Metric, ...] = ()  # the metrics that need the fitted estimator
 
     def inputs(self, positions: np.ndarray) -> Any:
         if self.layout != "frame" and self.features.size <= _SMALL_TABLE:
@@ -107,20 +110,20 @@ class Fold:
 
     def fit(self, algorithm: Algorithm) -> Fit:
         seed = fit_seed(self.problem.seed, algorithm.name, self.index)
-        prediction, error, chosen = None, None, dict[str, str]()
+        prediction, error, chosen, scores = None, None, dict[str, str](), dict[str, float]()
         with caught_warnings() as caught:
             started = time.perf_counter()
             try:
                 shared = self._shared_inputs(algorithm)
                 started = time.perf_counter()
                 with seeded(seed):
-                    prediction, chosen = self._predict(algorithm, seed, shared)
+                    prediction, chosen, scores = self._predict(algorithm, seed, shared)
             except (Exception, SystemExit) as raised:
                 error = self.problem.for_the_record(type(raised), raised)
             seconds = time.perf_counter() - started
         distinct = [(category, text) for category, text in dict.fromkeys(caught) if category is not ResourceWarning]
         notes = tuple(self.problem.for_the_record(category, text) for category, text in distinct[:5])
-        return Fit(algorithm.name, self.index, seed, seconds, prediction, error, notes, chosen)
+        return Fit(algorithm.name, self.index, seed, seconds, prediction, error, notes, chosen, scores)
 
     def fit_whole(self, algorithm: Algorithm) -> Any:
         """The model that `fit` predicts with, as one estimator."""
@@ -140,10 +143,12 @@ class Fold:
         model.fit(inputs, self.problem.labels(self.train))
         return model
 
-    def _predict(self, algorithm: Algorithm, seed: int, shared: Any) -> tuple[Prediction, dict[str, str]]:
+    def _predict(
+        self, algorithm: Algorithm, seed: int, shared: Any
+    ) -> tuple[Prediction, dict[str, str], dict[str, float]]:
         problem, model = self.problem, algorithm.model
         if isinstance(model, Function):
-            return Prediction(checked_values(self._call(model), len(self.test), problem.rows)), {}
+            return Prediction(checked_values(self._call(model), len(self.test), problem.rows)), {}, {}
         if shared:
             model, (train, test) = model.steps[-1][1], shared
         elif algorithm.info.is_reference:
@@ -152,7 +157,11 @@ class Fold:
             train, test = problem.inputs(self.train), problem.inputs(self.test)
         fitted = self._fit_model(model, seed, train)
         search = search_in(fitted)
-        return predict(fitted, test, len(self.test), problem.rows), {} if search is None else chosen_params(search)
+        prediction = predict(fitted, test, len(self.test), problem.rows)
+        whole = Pipeline([*self._steps.steps, (algorithm.model.steps[-1][0], fitted)]) if shared else fitted
+        answers = problem.rows.answers(self.test)
+        scores = score_estimator(problem.scorers, whole, lambda: problem.inputs(self.test), answers)
+        return prediction, {} if search is None else chosen_params(search), scores
 
     def _shared_inputs(self, algorithm: Algorithm) -> tuple[Any, Any] | None:
         if algorithm.shared_steps is None:
@@ -200,8 +209,10 @@ class _Scorer:
     rows: Rows
 
     def __call__(self, model: Any, X: Any, y: np.ndarray) -> float:
+        if self.metric.of_estimator:
+            return self.metric.sign * self.metric.of_estimator(model, X, y, None)
         prediction = predict(model, X, len(y), self.rows)
-        if not self.metric.accepts(prediction):
+        if self.metric.lack_in(prediction) == "no-probabilities":
             raise ValueError(f"it cannot be tuned on {self.metric.name}: it gives no probabilities")
         answers = Answers(checked_values(y, len(y), self.rows), self.rows.classes, self.rows.positive)
         return self.metric.sign * self.metric.score(answers, prediction)

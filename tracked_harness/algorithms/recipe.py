@@ -22,7 +22,7 @@ from tracked_harness.algorithms.algorithm import Function
 from tracked_harness.errors import InputError
 from tracked_harness.importing import import_object
 from tracked_harness.resampling import strategies
-from tracked_harness.scoring.resolve import OwnMetric
+from tracked_harness.scoring.own import OwnMetric
 from tracked_harness.text import is_secret, quoted, without_secrets
 
 _LIBRARIES = ("sklearn", "numpy", "scipy", "builtins", "functools", "tracked_harness")

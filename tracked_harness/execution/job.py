@@ -59,7 +59,8 @@ class Job:
     @property
     def has_local_code(self) -> bool:
         paths = [path for algorithm in self.algorithms.values() for path in algorithm.info.code]
-        return self.problem.metric.origin == "own" or any(is_local(module_of(path)) for path in paths)
+        has_own_metric = self.problem.metric.origin == "own" or bool(self.problem.scorers)
+        return has_own_metric or any(is_local(module_of(path)) for path in paths)
 
 
 @cache

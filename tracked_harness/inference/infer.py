@@ -110,9 +110,7 @@ def estimate_or_lack(found: Measurement, name: str, fits: Sequence[Fit]) -> Esti
         return found.estimate(name)
     if any(fit.prediction is None for fit in fits):
         return Estimate(lack="fit-failed")
-    if not all(map(found.metric.accepts, predictions_of(fits))):
-        return Estimate(lack="no-probabilities")
-    return Estimate(lack="no-value")
+    return Estimate(lack=next(filter(None, map(found.metric.lack_in, predictions_of(fits))), "no-value"))
 
 
 def _estimate(plan: Plan, fits: Fits, name: str, found: Measurement, tested: Tested) -> Estimate:

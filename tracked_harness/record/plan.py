@@ -132,7 +132,8 @@ class Plan:
             return fit
         answers = self.rows.answers(self.split(fit.split).test)
         scores = {metric.name: metric.score(answers, fit.prediction) for metric in self.computable_metrics}
-        return replace(fit, scores=scores)
+        kept = [metric.name for metric in self.metrics if metric.scorer_code]
+        return replace(fit, scores=scores | {name: fit.estimator_scores.get(name, np.nan) for name in kept})
 
     def all_scored(self, fits: Fits) -> Fits:
         return {key: self.scored(fit) for key, fit in fits.items()}

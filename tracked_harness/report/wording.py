@@ -10,6 +10,7 @@ from tracked_harness.report.verdict import final_test_text, verdict_text
 _LACKS = {
     "fit-failed": "a fit failed",
     "no-probabilities": "it gives no probabilities",
+    "not-positive": "it predicts zero or less, where a deviance has no value",
     "no-value": "the metric has no value on its predictions",
     "dropped": "it was not fitted on every split",
 }

@@ -25,8 +25,7 @@ def estimator_metric(scorer: Any, name: str, greater_is_better: bool, rows: Rows
     require_weights_taken(name, call.function, rows)
 
     def of_estimator(estimator: Any, X: Any, y: Any, weight: np.ndarray | None) -> float:
-        value = float(scorer(estimator, X, y, **({} if weight is None else {"sample_weight": weight})))
-        return -value if call.is_loss else value
+        return float(scorer(estimator, X, y, **({} if weight is None else {"sample_weight": weight})))
 
     return Metric(
         name=name, greater_is_better=greater_is_better, origin="own", of_estimator=of_estimator, scorer_code=_hash(call)

@@ -75,13 +75,16 @@ class Metric:
         """False for a user's own metric that is known only from a record."""
         return bool(self.exact or self.tally or self.of_estimator)
 
-    def accepts(self, prediction: Prediction) -> bool:
-        """False if the prediction lacks what it needs."""
+    def lack_in(self, prediction: Prediction) -> Literal["no-probabilities", "not-positive"] | None:
         if self.needs == "positive values":
-            return bool((prediction.values > 0).all())
+            return None if (prediction.values > 0).all() else "not-positive"
         if self.needs == "values" or prediction.probabilities is not None:
-            return True
-        return self.needs == "ranking" and (prediction.decision is not None or prediction.values.dtype.kind == "f")
+            return None
+        can_rank = prediction.decision is not None or prediction.values.dtype.kind == "f"
+        return None if self.needs == "ranking" and can_rank else "no-probabilities"
+
+    def accepts(self, prediction: Prediction) -> bool:
+        return self.lack_in(prediction) is None
 
     def score(self, answers: Answers, prediction: Prediction) -> float:
         """NaN where the metric has no value on these rows."""

@@ -39,6 +39,10 @@ def metric(function: Any, *, greater_is_better: bool | None = None, name: str | 
     return OwnMetric(function, greater_is_better, name)
 
 
+def named(entry: Any, name: str) -> OwnMetric:
+    return replace(entry, name=name) if isinstance(entry, OwnMetric) else OwnMetric(entry, name=name)
+
+
 def built_in_name(function: object) -> str | None:
     return next((name for known, name in _BUILT_IN_FUNCTIONS.items() if known is function), None)
 

@@ -46,6 +46,17 @@ def judged_by(plan: Plan, wanted: Sequence[object], **changes: Any) -> Plan:
     return replace(plan, info=replace(plan.info, metrics=metrics, findings=found, **changes))
 
 
+def require_kept_scores(plan: Plan, source: Plan) -> None:
+    """A study keeps predictions and not estimators, so a scorer of estimators cannot be applied to it afterwards."""
+    kept = {(info.name, info.scorer_code) for info in source.info.metrics}
+    for metric in plan.metrics:
+        if metric.scorer_code and (metric.name, metric.scorer_code) not in kept:
+            raise InputError(
+                f"The metric {quoted(metric.name)} needs fitted estimators, and {quoted(source.info.name)} was not "
+                "scored with this very code. Run a new study, or use a metric of predictions."
+            )
+
+
 def plan_extension(spec: Spec, inputs: Inputs, source: Record) -> Work:
     old = source.plan
     is_share = isinstance(spec.final_test, float)
@@ -77,6 +88,7 @@ def plan_extension(spec: Spec, inputs: Inputs, source: Record) -> Work:
         environment=describe_environment(infos),
         earlier=(),
     )
+    require_kept_scores(plan, old)
     work = with_reused(Work(within_limits(plan), dataset, {algorithm.name: algorithm for algorithm in fresh}), source)
     if spec.saves_model and (lacking := [name for name in plan.algorithms if name not in work.algorithms]):
         raise InputError(

@@ -12,7 +12,7 @@ from tracked_harness.record.plan import Fits
 from tracked_harness.record.record import Record
 from tracked_harness.report.wording import worded
 from tracked_harness.scoring.prediction import distance
-from tracked_harness.study.extend import judged_by, reused
+from tracked_harness.study.extend import judged_by, require_kept_scores, reused
 from tracked_harness.text import quoted
 
 
@@ -34,6 +34,8 @@ def joint_record(records: Sequence[Record], metrics: Sequence[object]) -> Record
         fits |= {(name, index): replace(record.fits[info.name, index], algorithm=name) for index in record.plan.steps}
     title = f"{len(records)} studies · {first.plan.info.scheme.label}"
     plan = judged_by(first.plan, metrics, name=title, algorithms=tuple(infos))
+    for record in records:
+        require_kept_scores(plan, record.plan)
     fits = plan.all_scored(fits)
     found = [
         *findings.find("studies", findings.Evidence(plan, sources=[record.plan for record in records])),

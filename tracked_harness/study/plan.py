@@ -19,7 +19,8 @@ from tracked_harness.record.plan import Plan, PlanInfo
 from tracked_harness.resampling.build import build_splits, set_aside
 from tracked_harness.resampling.choose import choose_strategy, refuse_unused_options, require_known
 from tracked_harness.resampling.strategies import Kind, kind_named
-from tracked_harness.scoring.resolve import built_in, resolve_metrics
+from tracked_harness.scoring.built_in import built_in
+from tracked_harness.scoring.resolve import resolve_metrics
 from tracked_harness.spec import Spec, Task
 from tracked_harness.study.environment import describe_environment, now
 from tracked_harness.study.given_splits import fold_column, read_given_splits

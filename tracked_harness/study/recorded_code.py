@@ -10,7 +10,7 @@ from tracked_harness.algorithms.resolve import load_entry, resolve_algorithm, wi
 from tracked_harness.data.dataset import Dataset
 from tracked_harness.errors import InputError, suggestion
 from tracked_harness.record.plan import Plan
-from tracked_harness.scoring.resolve import resolve_metrics
+from tracked_harness.scoring.resolve import supplied_metrics
 from tracked_harness.spec import AlgorithmSpec, Spec
 from tracked_harness.study.inputs import Inputs
 from tracked_harness.text import quoted
@@ -84,5 +84,5 @@ def with_own_metrics(plan: Plan, supplied: Supplied) -> Plan:
         *supplied.metrics,
         *(import_trusted(path, supplied.trusted) for path in paths if path not in supplied.metrics),
     ]
-    found = {metric.info: metric for metric in resolve_metrics(wanted, plan.rows)}
+    found = supplied_metrics(wanted, plan.info.metrics, plan.rows)
     return replace(plan, metrics=tuple(found.get(metric.info, metric) for metric in plan.metrics))

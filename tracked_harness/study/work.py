@@ -24,7 +24,8 @@ class Work:
         plan, dataset = self.plan, self.dataset
         gap = plan.info.spec.gap or 0
         problem = Problem(dataset.features, dataset.summary.layout, plan.rows, plan.metric, plan.info.seed, gap)
-        return Job(problem, self.algorithms)
+        scorers = tuple(metric for metric in plan.metrics if metric.of_estimator)
+        return Job(replace(problem, scorers=scorers), self.algorithms)
 
     def executor(self, spec: Spec) -> Executor:
         return Executor(self.job, len(self.plan.steps), spec.jobs, spec.timeout, spec.scheduler)
