@@ -34,7 +34,7 @@ def estimator_metric(scorer: Any, name: str, greater_is_better: bool, rows: Rows
 
 def _hash(call: Call) -> str:
     """Tells whether the values that another study kept are this scorer's."""
-    code = call.function if inspect.isroutine(call.function) else type(call.function)
+    code: Any = call.function if inspect.isroutine(call.function) else type(call.function)
     try:
         source = call.name if call.is_from_scikit_learn else inspect.getsource(code)
     except (OSError, TypeError):  # typed at a prompt, or compiled
