@@ -1,4 +1,3 @@
 data: penguins.csv
 target: sex
 algorithms: [linear, tree, forest, boosting]
-experiment: penguins

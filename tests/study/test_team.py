@@ -120,6 +120,15 @@ def test_the_spec_entry_point_runs_a_file_beside_the_caller(client):
     assert th.verify("last", "table.csv")
 
 
+def test_the_specs_experiment_holds_under_a_project(client, cli, monkeypatch):
+    outer = client.create_run("0").info.run_id
+    monkeypatch.setenv("MLFLOW_RUN_ID", outer)
+    run = ("run", saved(houses()), "-t", "price", "-s", "holdout", "-a", "linear", "--format", "json")
+    (study,) = cli(*run, "--experiment", "prices").objects
+    assert client.get_experiment(client.get_run(study["run_id"]).info.experiment_id).name == "prices"
+    assert cli(*run, "--experiment", "Default").objects[0]["run_id"] == outer
+
+
 def test_a_teams_own_project_runs_from_a_git_url(client, tmp_path):
     repository = shutil.copytree(ROOT / "examples/team_project", tmp_path / "team.git")
     git = ["git", "-C", repository, "-c", "user.name=test", "-c", "user.email=test@example.com"]

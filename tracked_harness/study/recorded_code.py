@@ -13,7 +13,7 @@ from tracked_harness.record.plan import Plan
 from tracked_harness.scoring.resolve import supplied_metrics
 from tracked_harness.spec import AlgorithmSpec, Spec
 from tracked_harness.study.inputs import Inputs
-from tracked_harness.text import quoted
+from tracked_harness.text import listing, quoted
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,12 +77,16 @@ def require_unchanged(plan: Plan, dataset: Dataset, supplied: Supplied, names: C
 
 def with_own_metrics(plan: Plan, supplied: Supplied) -> Plan:
     """The plan, with those of its user's own metrics that were supplied or are trusted."""
-    if all(metric.is_computable for metric in plan.metrics):
-        return plan
     paths = [path for path in plan.info.spec.metrics if ":" in path and is_trusted(module_of(path), supplied.trusted)]
     wanted = [
         *supplied.metrics,
         *(import_trusted(path, supplied.trusted) for path in paths if path not in supplied.metrics),
     ]
     found = supplied_metrics(wanted, plan.info.metrics, plan.rows)
+    for info in found:
+        if info.origin == "own" and info not in plan.info.metrics:
+            raise InputError(
+                f"The study has no metric like the {quoted(info.name)} given here. It has "
+                f"{listing(metric.name for metric in plan.metrics)}. A name, direction and scorer's code must match."
+            )
     return replace(plan, metrics=tuple(found.get(metric.info, metric) for metric in plan.metrics))

@@ -35,6 +35,7 @@ def refit(
                 "The study recommends nothing. Record a choice first: tracked-harness decide ID --choose NAME"
             )
         plan = with_own_metrics(record.plan, supplied)
+        spec = spec.model_copy(update={"allow_pickle": allow_pickle or plan.info.spec.allow_pickle})
         if "function" in plan.algorithms[name].recipe:
             raise InputError(
                 f"{quoted(name)} is a plain function, so it has no model to save. Write it as an estimator."

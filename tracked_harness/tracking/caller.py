@@ -23,9 +23,9 @@ def find_destination(store: Store, experiment: str | None, may_adopt: bool) -> D
             outer = store.get_run(outer_id)
             if index.ROLE not in outer.data.tags:
                 experiment_id = outer.info.experiment_id
-                if may_adopt and not active:
-                    return Destination(store.name, experiment_id=experiment_id, adopted_run_id=outer_id)
-                if experiment in (None, store.experiments().get(experiment_id)):
+                if experiment is None or experiment == store.experiments().get(experiment_id):
+                    if may_adopt and not active:
+                        return Destination(store.name, experiment_id=experiment_id, adopted_run_id=outer_id)
                     return Destination(store.name, experiment_id=experiment_id, parent_run_id=outer_id)
         name = experiment or os.environ.get("MLFLOW_EXPERIMENT_NAME")
         if not name and callers_store and (current := os.environ.get("MLFLOW_EXPERIMENT_ID")):
