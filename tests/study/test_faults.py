@@ -16,6 +16,8 @@ from tests.support import gated
 from tests.support.servers import background, wait_until
 from tests.support.tables import children, houses, saved
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_marks_the_study_killed_ends_the_workers_and_prints_how_to_resume(cli, client, number):
@@ -68,6 +70,27 @@ def test_another_machine_waits_for_silence_and_then_resumes_from_the_store(cli, 
     assert "--trust" in cli("resume", run_id, status=2).stderr
     cli("resume", run_id, "--trust", "slow")
     assert len(gated.fits_made()) == gated.FOLDS
+    gated.assert_whole(client, run_id)
+
+
+@pytest.mark.parametrize("wakes", ["after the other has finished", "while the other is running"])
+def test_a_writer_that_slept_while_its_study_was_resumed_elsewhere_stops(client, monkeypatch, wakes):
+    with gated.at_the_gate() as (sleeper, run_id):
+        wait_until(
+            lambda: sum(run.info.status == "FINISHED" for run in children(client, run_id)) == gated.BEFORE_THE_GATE
+        )
+        sleeper.send_signal(signal.SIGSTOP)
+        client.set_tag(run_id, "harness.heartbeat", "0")  # in place of a minute's wait
+        owner = client.get_run(run_id).data.tags["harness.owner"]
+        monkeypatch.setenv("TRACKED_HARNESS_JOURNAL", "elsewhere")
+        with background("tracked-harness", "resume", run_id, "--trust", "slow") as other:
+            wait_until(lambda: client.get_run(run_id).data.tags["harness.owner"] != owner)
+            gated.open_the_gate()
+            if wakes == "after the other has finished":
+                other.wait(180)
+            sleeper.send_signal(signal.SIGCONT)
+            assert (sleeper.wait(180), other.wait(180)) == (1, 0), gated.log()
+    assert "resumed elsewhere" in gated.log() and not any(word in gated.log() for word in ("Seal", "To go on"))
     gated.assert_whole(client, run_id)
 
 

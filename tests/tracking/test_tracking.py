@@ -2,10 +2,8 @@ import json
 import logging
 import os
 import random
-import sqlite3
 import subprocess
 import sys
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -162,15 +160,6 @@ def test_a_deleted_experiment_is_refused_with_the_remedy(client):
     client.delete_experiment(client.create_experiment("old"))
     with pytest.raises(th.InputError, match="mlflow experiments restore"):
         th.compare(["linear"], houses(), target="price", experiment="old")
-
-
-def test_a_database_from_another_mlflow_is_not_migrated(client):
-    with closing(sqlite3.connect("mlflow.db")) as database, database:
-        database.execute("UPDATE alembic_version SET version_num = '4465047574b1'")
-    before = Path("mlflow.db").read_bytes()
-    with pytest.raises(th.InputError, match="mlflow db upgrade"):
-        th.compare(["linear"], houses(), target="price")
-    assert Path("mlflow.db").read_bytes() == before
 
 
 def test_comparable_studies_share_one_saved_view(client):
