@@ -47,7 +47,7 @@ def test_reading_a_copy_changes_nothing_and_writing_to_it_leaves_the_original_al
     for verb in ("show", "verify"):
         cli(verb, original)
     assert contents(copy) == ours
-    th.decide(original, "linear")
+    th.decide(original, "linear", "It is simple.")
     th.compare(["tree"], extend=original)
     assert th.verify(original) and th.verify("last") and len(th.load(original).decisions) == 1
     assert contents(tmp_path / "original 100%") == theirs
@@ -74,7 +74,7 @@ def test_an_experiment_of_mlflows_own_moves_with_the_folder_and_one_kept_far_awa
     ids = [th.compare(["linear"], houses(), experiment=name, **settings).run_id for name in ("near", "far")]
     uri = str(folder.rename(tmp_path / "after") / "mlflow.db")
     for run_id in ids:
-        th.decide(run_id, "linear", tracking_uri=uri)
+        th.decide(run_id, "linear", "It is simple.", tracking_uri=uri)
         assert th.verify(run_id, tracking_uri=uri)
     assert not folder.exists() and list((tmp_path / "share").rglob("decisions"))
 
