@@ -14,7 +14,8 @@ _METRICS = (
     *deviances.METRICS,
 )
 BUILT_IN = {metric.name: metric for metric in _METRICS}
-_BY_ANY_NAME = {name: metric for metric in _METRICS for name in (metric.name, *metric.aliases)} | {
+# A study that asks for one of these by scikit-learn's name shows it under that name.
+_LONG_NAMES = {
     name: replace(BUILT_IN[short], name=name)
     for name, short in {
         "mean_absolute_percentage_error": "mape",
@@ -26,4 +27,5 @@ _BY_ANY_NAME = {name: metric for metric in _METRICS for name in (metric.name, *m
 
 def built_in(wanted: object) -> Metric | None:
     name = wanted.strip().casefold().removeprefix("neg_") if isinstance(wanted, str) else ""
-    return _BY_ANY_NAME.get(name) or deviances.with_power_in(name)
+    named = (metric for metric in BUILT_IN.values() if name in (metric.name, *metric.aliases))
+    return next(named, None) or _LONG_NAMES.get(name) or deviances.with_power_in(name)
