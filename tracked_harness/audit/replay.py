@@ -1,6 +1,6 @@
 """Fits a study again on its stored splits and seeds, and says what came out the same."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -84,7 +84,9 @@ def replay_study(
         name: Replayed("not replayed", reasons[name]) if name in reasons else _outcome(name, record, fits)
         for name in plan.algorithms
     }
-    verdict = worded(plan, fits, infer(plan, fits)).verdict if plan.metric.is_computable else None
+    verdict = None
+    if plan.metric.is_computable:
+        verdict = worded(plan, fits, replace(infer(plan, fits), findings=record.result.findings)).verdict
     stands = True if all(one.outcome == "identical" for one in outcomes.values()) else None
     if verdict:
         # A replay asks whether the fits have changed, so both sides are judged by one method.

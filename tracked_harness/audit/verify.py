@@ -120,7 +120,8 @@ def _check_conclusions(outcome: Verification, record: Record) -> None:
         )
         if plan.metric.is_computable:
             outcome.stored_verdict = stored.verdict
-            outcome.todays_verdict = worded(plan, record.fits, replace(today, final_test=None)).verdict
+            today = replace(today, final_test=None, findings=stored.findings)
+            outcome.todays_verdict = worded(plan, record.fits, today).verdict
     outcome.on_the_seal += ("the wording, the findings and the pages",)
 
 

@@ -159,7 +159,7 @@ def _assign_roles(table: Table, rows: Rows, named: dict[str, Role], kept: set[st
             roles[name] = "feature"
         elif name in named:
             roles[name] = named[name]
-        elif screening.is_identifier(values, table.kinds[name]):
+        elif screening.is_identifier(values, table.kinds[name], rows):
             roles[name] = "identifier"
         elif screening.recodes_target(values, table.kinds[name], rows):
             raise InputError(

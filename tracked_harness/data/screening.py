@@ -7,30 +7,40 @@ import pandas as pd
 
 from tracked_harness.data.rows import Rows
 from tracked_harness.data.table import Kind
+from tracked_harness.data.trend import explained_by_order
 
 # In fewer rows than this, a real measurement can look like a counter or a copy by chance.
 FEWEST_ROWS = 12
 _SAMPLE = 2_000
+_FEWEST_KEYS, _SMALL_GAP = 30, 100
 _ID_WORDS = {"id", "uid", "uuid", "guid", "pid", "key", "index", "idx", "identifier", "unnamed", "rowid", "serial"}
 _OWNERS = "customer|client|patient|subject|user|account|member|employee|participant|order|case|record|row|invoice"
 _OWNER_NAME = re.compile(f"({_OWNERS}) ?(id|no|nr|num|number|code)|patient|subject|participant|customer|user")
 
 
+def words_of(name: str) -> list[str]:
+    return [word.casefold() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+
+
 def has_identifier_name(name: str) -> bool:
-    words = [word.casefold() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+    words = words_of(name)
     if _OWNER_NAME.fullmatch(" ".join(words)):
         return True
     # "Heat index" is a measurement, so only "id" counts at the end of a longer name.
     return bool(words) and (words[0] in _ID_WORDS if len(words) == 1 else bool({words[0], words[-1]} & {"id", "uuid"}))
 
 
-def _is_whole(values: pd.Series) -> bool:
-    return values.dtype.kind in "iu" or bool((values.iloc[:_SAMPLE] % 1 == 0).all() and (values % 1 == 0).all())
+def is_whole(values: pd.Series) -> bool:
+    """Missing values aside."""
+    if values.dtype.kind in "iu":
+        return True
+    numbers = values.to_numpy(dtype=float)
+    return not any(np.isinf(part).any() or (part > np.floor(part)).any() for part in (numbers[:_SAMPLE], numbers))
 
 
 def is_row_number(values: pd.Series) -> bool:
     """Whole numbers that fill their range in any order, or most of it in the file's order (a filtered export)."""
-    if len(values) < FEWEST_ROWS or not _is_whole(values):
+    if len(values) < FEWEST_ROWS or not is_whole(values):
         return False
     filled = len(values) / (float(values.max()) - float(values.min()) + 1)
     ordered = values.is_monotonic_increasing or values.is_monotonic_decreasing
@@ -39,15 +49,15 @@ def is_row_number(values: pd.Series) -> bool:
     )
 
 
-def is_identifier(values: pd.Series, kind: Kind) -> bool:
+def is_identifier(values: pd.Series, kind: Kind, rows: Rows) -> bool:
     known = values.dropna()
     if len(known) < FEWEST_ROWS or kind not in ("number", "category", "text"):
         return False
     named = has_identifier_name(str(values.name))
     if kind == "number":
         # A table pasted together from parts repeats a few of its row numbers.
-        counter = is_row_number(known) or (_is_whole(known) and _counts_up(known))
-        return counter or (named and _is_whole(known) and known.nunique() >= 0.9 * len(known))
+        counter = is_row_number(known) or (is_whole(known) and (_counts_up(known) or _is_rising_key(known, rows)))
+        return counter or (named and is_whole(known) and known.nunique() >= 0.9 * len(known))
     return (named or kind == "category") and known.nunique() >= 0.9 * len(known)
 
 
@@ -55,12 +65,28 @@ def _counts_up(values: pd.Series) -> bool:
     return bool((np.diff(values.to_numpy(dtype=float)) == 1).mean() >= 0.95 and values.nunique() >= len(values) / 3)
 
 
+def _is_rising_key(values: pd.Series, rows: Rows) -> bool:
+    """Whole numbers that rise, or fall, from nearly every row to the next."""
+    steps = np.diff(values.to_numpy(dtype=float))
+    rising, falling = (steps > 0).mean(), (steps < 0).mean()
+    if len(values) < _FEWEST_KEYS or max(rising, falling) < 0.95:
+        return False
+    gaps = np.abs(steps)
+    # The file may be sorted by a measurement. That thins out towards its ends, and a key does not.
+    tenth = len(gaps) // 10
+    thinning = sorted(np.median(end) / max(1, np.median(gaps)) for end in (gaps[:tenth], gaps[-tenth:]))
+    if tenth >= 10 and thinning[0] >= 0.8 and thinning[1] >= 3:
+        return False
+    # It may still be one, so it goes only if it would tell the target from the file's order.
+    return np.median(gaps) <= _SMALL_GAP or explained_by_order(np.arange(len(rows.role)), rows) > 0
+
+
 def is_repeating_identifier(values: pd.Series, kind: Kind) -> bool:
     if kind == "number" and not has_identifier_name(str(values.name)):
         return False
     levels = pd.Series(values.dropna().unique()) if kind in ("number", "category") else pd.Series([])
     if has_identifier_name(str(values.name)):
-        return len(levels) >= 5
+        return len(levels) >= 10
     serial = levels.iloc[:_SAMPLE].astype(str).str.extract(r"^(\D+)\d+$")[0]
     return len(levels) >= 20 and bool(serial.notna().all()) and serial.nunique() == 1
 

@@ -4,14 +4,17 @@ from collections.abc import Iterable
 
 from tracked_harness.findings import (
     different_features,
+    drift,
     duplicate_rows,
     few_groups,
     few_splits,
+    final_test_leak,
     identifier,
     missing_code,
     missing_target,
     near_perfect,
     rare_class,
+    repeated_entity,
     repeating_identifier,
     shuffled_dates,
     target_copy,
@@ -25,10 +28,13 @@ __all__ = ["CHECKS", "Evidence", "find", "without"]
 CHECKS = (
     different_features.CHECK,
     near_perfect.CHECK,
+    duplicate_rows.CHECK,
+    repeated_entity.CHECK,
+    drift.CHECK,
+    final_test_leak.CHECK,
     rare_class.CHECK,
     few_groups.CHECK,
     shuffled_dates.CHECK,
-    duplicate_rows.CHECK,
     identifier.CHECK,
     missing_target.CHECK,
     missing_code.CHECK,
@@ -40,8 +46,7 @@ CHECKS = (
 
 
 def find(stage: Stage, evidence: Evidence) -> tuple[Finding, ...]:
-    messages = ((check, check.test(evidence)) for check in CHECKS if check.stage == stage)
-    return tuple(Finding(check.code, message, check.remedy) for check, message in messages if message)
+    return tuple(finding for check in CHECKS if check.stage == stage for finding in check.findings(evidence))
 
 
 def without(stage: Stage, findings: Iterable[Finding]) -> tuple[Finding, ...]:

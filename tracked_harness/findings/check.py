@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from tracked_harness.data.dataset import Dataset
+from tracked_harness.data.leaks import Leak
+from tracked_harness.record.finding import Finding
 from tracked_harness.record.plan import Fits, Plan
 
 Stage = Literal[
@@ -21,6 +23,7 @@ class Evidence:
     table: Dataset | None = None
     fits: Fits = field(default_factory=dict)
     sources: Sequence[Plan] = ()  # the studies that are ranked together
+    leaks: Sequence[Leak] = ()
 
     @property
     def dataset(self) -> Dataset:
@@ -32,5 +35,9 @@ class Evidence:
 class Check:
     code: str
     stage: Stage
-    test: Callable[[Evidence], str | None]  # the message, if there is something to say
-    remedy: str
+    test: Callable[[Evidence], str | Sequence[Finding] | None]  # a message, or findings with more to them than that
+    remedy: str = ""  # for a message
+
+    def findings(self, evidence: Evidence) -> Sequence[Finding]:
+        found = self.test(evidence) or ()
+        return [Finding(self.code, found, self.remedy)] if isinstance(found, str) else found

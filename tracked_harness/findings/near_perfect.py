@@ -1,7 +1,7 @@
 """A score too good to be true, and the columns behind it."""
 
 import numpy as np
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import LinearRegression, RidgeClassifier
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from tracked_harness.algorithms.preparation import Preparation
@@ -9,18 +9,21 @@ from tracked_harness.data.dataset import Dataset
 from tracked_harness.findings.check import Check, Evidence
 from tracked_harness.inference.infer import complete_fits, tested_rows
 from tracked_harness.inference.measure import predictions_of
+from tracked_harness.record.finding import Finding
 from tracked_harness.scoring.built_in.errors import R2
 from tracked_harness.scoring.built_in.labels import BALANCED_ACCURACY
 from tracked_harness.scoring.metric import Metric
 from tracked_harness.scoring.prediction import Prediction
+from tracked_harness.shared_state import caught_warnings
 from tracked_harness.text import listing, number, quoted
 
-# Easy problems reach the lower mark honestly, so there it takes one column that does nearly as well alone.
+CODE = "near-perfect"
 NEAR_PERFECT, SUSPICIOUS = 0.999, 0.97
 _SAMPLE_ROWS, _MOST_CANDIDATES, _MOST_NAMED = 2_000, 200, 3
+_MANY_ROWS, _EASY = 1_000, 0.8
 
 
-def _test(evidence: Evidence) -> str | None:
+def _test(evidence: Evidence) -> list[Finding]:
     plan = evidence.plan
     metric, tested = BALANCED_ACCURACY if plan.rows.classes else R2, tested_rows(plan)
     scores = {
@@ -29,45 +32,67 @@ def _test(evidence: Evidence) -> str | None:
     }
     best = max(scores, key=lambda name: np.nan_to_num(scores[name], nan=-np.inf), default=None)
     if best is None or not scores[best] >= SUSPICIOUS:
-        return None
-    columns, alone = _columns_behind(evidence.dataset, metric, _MOST_NAMED if scores[best] >= NEAR_PERFECT else 1)
-    if scores[best] < NEAR_PERFECT and alone < SUSPICIOUS:
-        return None
-    return (
+        return []
+    probe, is_perfect = _Probe(evidence.dataset, metric), scores[best] >= NEAR_PERFECT
+    # A few hundred rows of distinct species can all be got right honestly. Thousands, or an exact number, cannot.
+    is_beyond_belief = is_perfect and (not plan.rows.classes or len(tested.distinct) >= _MANY_ROWS)
+    if not (is_beyond_belief or probe.hangs_on_one_column(is_perfect)):
+        return []
+    columns, reached = probe.columns_behind(_MOST_NAMED if is_perfect else 1)
+    message = (
         f"{quoted(best)} is near perfect ({metric.name} {number(scores[best])}), and {listing(columns)} alone "
-        f"{'reaches' if len(columns) == 1 else 'reach'} {number(alone)}."
+        f"{'reaches' if len(columns) == 1 else 'reach'} {number(reached)}."
     )
+    remedy = "If they are known only after the target is, leave them out with --drop."
+    return [Finding(CODE, message, remedy, tuple(columns) if reached >= SUSPICIOUS else ())]
 
 
-def _columns_behind(dataset: Dataset, metric: Metric, most: int) -> tuple[list[str], float]:
-    """Adds the column that helps a small model most, until that model is near perfect too."""
-    rows = dataset.rows
-    sample = np.random.RandomState(0).permutation(rows.order)[:_SAMPLE_ROWS]
-    frame, actual, half = dataset.frame.take(sample), rows.actual[sample], len(sample) // 2
-    held_out = rows.answers(sample[half:])
-    encoded = {
-        name: Preparation({name: kind}).fit_transform(frame) for name, kind in dataset.summary.feature_kinds.items()
-    }
-    tree = (DecisionTreeClassifier if rows.classes else DecisionTreeRegressor)(max_depth=8, random_state=0)
+class _Probe:
+    """Small models on a few columns. Each half of a sample is predicted from the other."""
 
-    def score(names: list[str]) -> float:
-        inputs = np.hstack([encoded[name] for name in names])
-        models = [tree] if rows.classes else [tree, LinearRegression()]
-        made = (model.fit(inputs[:half], actual[:half]).predict(inputs[half:]) for model in models)
-        return max(float(np.nan_to_num(metric.score(held_out, Prediction(values)))) for values in made)
+    def __init__(self, dataset: Dataset, metric: Metric) -> None:
+        self._rows, self._metric = dataset.rows, metric
+        self._sample = np.random.RandomState(0).permutation(self._rows.order)[:_SAMPLE_ROWS]
+        frame, kinds = dataset.frame.take(self._sample), dataset.summary.feature_kinds
+        self._encoded = {name: Preparation({name: kind}).fit_transform(frame) for name, kind in kinds.items()}
+        self._alone = {name: self._score([name]) for name in kinds}
+        self._ranked = sorted(kinds, key=lambda name: -self._alone[name])[:_MOST_CANDIDATES]
 
-    alone = {name: score([name]) for name in encoded}
-    first, *candidates = sorted(alone, key=lambda name: -alone[name])[:_MOST_CANDIDATES]
-    chosen, reached = [first], alone[first]
-    while len(chosen) < most and reached < NEAR_PERFECT and candidates:
-        gain, name = max((score([*chosen, name]), name) for name in candidates)
-        if gain <= reached:
-            break
-        chosen, reached = [*chosen, name], gain
-        candidates.remove(name)
-    return chosen, reached
+    def _score(self, names: list[str]) -> float:
+        inputs, actual = np.hstack([self._encoded[name] for name in names]), self._rows.actual[self._sample]
+        models = [DecisionTreeRegressor(max_depth=8, random_state=0), LinearRegression()]
+        if self._rows.classes:
+            models = [DecisionTreeClassifier(max_depth=8, random_state=0)]
+            models += [RidgeClassifier(class_weight="balanced")] if len(names) > 1 else []
+        first, second = np.array_split(np.arange(len(actual)), 2)
+        halves, answers = ((second, first), (first, second)), self._rows.answers(self._sample)
+        scores = []
+        for model in models:
+            with caught_warnings():
+                made = [model.fit(inputs[train], actual[train]).predict(inputs[test]) for train, test in halves]
+            scores.append(float(np.nan_to_num(self._metric.score(answers, Prediction(np.concatenate(made))))))
+        return max(scores)
+
+    def hangs_on_one_column(self, is_perfect: bool) -> bool:
+        """An easy problem shows in many columns, and stays easy without its best. A leak does not."""
+        best = self._alone[self._ranked[0]]
+        if best < SUSPICIOUS and not is_perfect:
+            return False
+        others = [name for name in self._ranked[1:] if self._alone[name] < SUSPICIOUS]
+        rest = self._score(others) if others else 0
+        return rest < (min(SUSPICIOUS, 1 - 3 * (1 - best)) if best >= SUSPICIOUS else _EASY)
+
+    def columns_behind(self, most: int) -> tuple[list[str], float]:
+        """Adds the column that helps most, until the small model is near perfect too."""
+        first, *candidates = self._ranked
+        chosen, reached = [first], self._alone[first]
+        while len(chosen) < most and reached < NEAR_PERFECT and candidates:
+            gain, name = max((self._score([*chosen, name]), name) for name in candidates)
+            if gain <= reached:
+                break
+            chosen, reached = [*chosen, name], gain
+            candidates.remove(name)
+        return chosen, reached
 
 
-CHECK = Check(
-    "near-perfect", "scores", _test, "If they are known only after the target is, leave them out with --drop."
-)
+CHECK = Check(CODE, "scores", _test)

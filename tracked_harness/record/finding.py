@@ -8,3 +8,5 @@ class Finding:
     code: str
     message: str
     remedy: str
+    columns: tuple[str, ...] = ()  # those behind a leak
+    guarded: bool = False  # it is a leak, and the splits were chosen to stop it

@@ -90,6 +90,8 @@ class Verdict:
     leader_corrected: float | None = None
     may_cost: float | None = None
     text: str = field(default="", compare=False)
+    # The codes of the findings that make the scores too good. Like the findings, it rests on the seal.
+    inflated_by: tuple[str, ...] = field(default=(), compare=False)
 
     def __str__(self) -> str:
         return self.text

@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
+from tracked_harness.findings.inflation import inflated_by
 from tracked_harness.inference.measure import FEWEST_SPLITS
 from tracked_harness.record.plan import Fits, Plan
 from tracked_harness.record.result import Basis, Entry, Estimate, Result
+from tracked_harness.report.inflation import with_warning
 from tracked_harness.report.verdict import final_test_text, verdict_text
 
 _LACKS = {
@@ -30,10 +32,11 @@ def worded(plan: Plan, fits: Fits, result: Result) -> Result:
     if final:
         estimates = {name: _estimates(own) for name, own in final.estimates.items()}
         final = replace(final, estimates=estimates, text=final_test_text(plan, fits, final))
+    text = with_warning(verdict_text(plan, result), result.findings)
     return replace(
         result,
         leaderboard=tuple(_entry(plan, fits, entry) for entry in result.leaderboard),
-        verdict=replace(result.verdict, text=verdict_text(plan, result)),
+        verdict=replace(result.verdict, text=text, inflated_by=inflated_by(result.findings)),
         methods={name: _method(plan, basis) for name, basis in result.bases.items()},
         final_test=final,
     )

@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,18 +13,20 @@ from tracked_harness.algorithms.algorithm import AlgorithmInfo
 from tracked_harness.algorithms.resolve import implied_task, load_entries, resolve_algorithms
 from tracked_harness.data.dataset import Dataset, build_dataset
 from tracked_harness.data.hashing import column_hashes, table_hash
+from tracked_harness.data.leaks import find_leaks
 from tracked_harness.errors import InputError, suggestion
 from tracked_harness.models.shipment import require_shippable
 from tracked_harness.record.plan import Plan, PlanInfo
 from tracked_harness.resampling.build import build_splits, set_aside
-from tracked_harness.resampling.choose import choose_strategy, refuse_unused_options, require_known
+from tracked_harness.resampling.choose import AUTO, choose_strategy, refuse_unused_options, require_known
 from tracked_harness.resampling.strategies import Kind, kind_named
 from tracked_harness.scoring.built_in import built_in
 from tracked_harness.scoring.resolve import resolve_metrics
-from tracked_harness.spec import Spec, Task
+from tracked_harness.spec import AlgorithmSpec, Spec, Task
 from tracked_harness.study.environment import describe_environment, now
 from tracked_harness.study.given_splits import fold_column, read_given_splits
 from tracked_harness.study.inputs import Inputs, read_tables
+from tracked_harness.study.safe_splits import Guarded, guard, leaves_splits_open
 from tracked_harness.study.work import Work
 from tracked_harness.text import quoted, without_secrets
 
@@ -41,44 +43,72 @@ def plan_studies(spec: Spec, inputs: Inputs) -> list[Work]:
         spec = spec.model_copy(update={"drop": (*spec.drop, column)})
     hint = _task_hint([*map(built_in, spec.metrics)], [thing for _, thing in entries])
     dataset = build_dataset(tables.main, tables.final, spec, tables.layout, hint)
+    leaks, sources = find_leaks(dataset), []
+    for name in dict.fromkeys(spec.strategy or [AUTO]):
+        table = guard(dataset, leaks, spec) if leaves_splits_open(spec, name, inputs.cv) else Guarded(dataset, leaks)
+        sources.append(_split_source(name, spec, inputs, _with_final_test(table, spec)))
+    is_given = inputs.cv is not None or spec.splits
+    refuse_unused_options(spec, [Kind("given")] if is_given else [kind_named(source.cv.name) for source in sources])
+    return [_plan_study(spec, entries, source) for source in sources]
+
+
+@dataclass(frozen=True, eq=False)
+class _SplitSource:
+    cv: Any
+    reason: str
+    table: Guarded
+
+
+def _with_final_test(table: Guarded, spec: Spec) -> Guarded:
+    rows = table.dataset.rows
     if isinstance(spec.final_test, float):
-        dataset = replace(dataset, rows=set_aside(dataset.rows, spec.final_test, spec.stratify, spec.seed))
-    rows = dataset.rows
+        rows = set_aside(rows, spec.final_test, spec.stratify, spec.seed)
     if rows.classes and (rows.class_counts > 0).sum() < 2:
         raise InputError("Outside the final test rows there is only one class. Lower --final-test, or bring more data.")
+    return replace(table, dataset=replace(table.dataset, rows=rows))
+
+
+def _split_source(strategy: str, spec: Spec, inputs: Inputs, table: Guarded) -> _SplitSource:
+    if inputs.cv is not None:
+        return _SplitSource(inputs.cv, "you chose it", table)
+    if spec.splits:
+        given = read_given_splits(spec.splits, table.dataset)
+        return _SplitSource(given, f"they are from {without_secrets(spec.splits)}", table)
+    cv, reason = choose_strategy(strategy, spec, table.dataset.rows)
+    return _SplitSource(cv, table.reason(reason), table)
+
+
+def _plan_study(spec: Spec, entries: list[tuple[AlgorithmSpec, Any]], source: _SplitSource) -> Work:
+    dataset, rows = source.table.dataset, source.table.dataset.rows
     metrics = resolve_metrics(spec.metrics, rows)
     algorithms = resolve_algorithms(entries, spec, dataset)
     infos = ordered_by_simplicity([algorithm.info for algorithm in algorithms], spec.simplicity)
     require_shippable(algorithms, spec)
-    sources = _split_sources(spec, inputs, dataset)
-    environment, works = describe_environment(infos), []
-    for cv, reason in sources:
-        scheme, splits = build_splits(cv, reason, rows, dataset.features, spec.seed)
-        stem = Path(dataset.summary.source).name.partition(".")[0] if spec.data else dataset.summary.target
-        info = PlanInfo(
-            token=uuid.uuid4().hex,
-            name=f"{spec.name or stem[:150]} · {scheme.label}",
-            created=now(),
-            spec=_with_gap_of(cv, recorded_spec(spec)),
-            data=dataset.summary,
-            task=rows.task,
-            classes=rows.classes,
-            positive=rows.positive,
-            scheme=scheme,
-            metrics=tuple(metric.info for metric in metrics),
-            algorithms=infos,
-            seed=spec.seed,
-            rule=spec.rule,
-            margin=spec.margin,
-            findings=(),
-            environment=environment,
-            final_rows=_final_rows_hash(dataset),
-        )
-        plan = within_limits(Plan(info, rows, splits, metrics))
-        evidence = findings.Evidence(plan, dataset)
-        work = Work(plan, dataset, {algorithm.name: algorithm for algorithm in algorithms})
-        works.append(work.with_info(findings=(*findings.find("data", evidence), *findings.find("metric", evidence))))
-    return works
+    scheme, splits = build_splits(source.cv, source.reason, rows, dataset.features, spec.seed)
+    stem = Path(dataset.summary.source).name.partition(".")[0] if spec.data else dataset.summary.target
+    info = PlanInfo(
+        token=uuid.uuid4().hex,
+        name=f"{spec.name or stem[:150]} · {scheme.label}",
+        created=now(),
+        spec=_with_gap_of(source.cv, recorded_spec(spec)),
+        data=dataset.summary,
+        task=rows.task,
+        classes=rows.classes,
+        positive=rows.positive,
+        scheme=scheme,
+        metrics=tuple(metric.info for metric in metrics),
+        algorithms=infos,
+        seed=spec.seed,
+        rule=spec.rule,
+        margin=spec.margin,
+        findings=(),
+        environment=describe_environment(infos),
+        final_rows=_final_rows_hash(dataset),
+    )
+    plan = within_limits(Plan(info, rows, splits, metrics))
+    evidence = findings.Evidence(plan, dataset, leaks=source.table.leaks)
+    work = Work(plan, dataset, {algorithm.name: algorithm for algorithm in algorithms})
+    return work.with_info(findings=(*findings.find("data", evidence), *findings.find("metric", evidence)))
 
 
 def _with_gap_of(cv: Any, spec: Spec) -> Spec:
@@ -91,19 +121,6 @@ def _task_hint(metrics: Sequence[Any], things: Sequence[Any]) -> Task | None:
     tasks = {metric.task for metric in metrics if metric} | set(map(implied_task, things))
     tasks.discard(None)
     return tasks.pop() if len(tasks) == 1 else None
-
-
-def _split_sources(spec: Spec, inputs: Inputs, dataset: Dataset) -> list[tuple[Any, str]]:
-    sources: list[tuple[Any, str]]
-    if inputs.cv is not None:
-        sources = [(inputs.cv, "you chose it")]
-    elif spec.splits:
-        sources = [(read_given_splits(spec.splits, dataset), f"they are from {without_secrets(spec.splits)}")]
-    else:
-        sources = [choose_strategy(name, spec, dataset.rows) for name in dict.fromkeys(spec.strategy or ["auto"])]
-    is_given = inputs.cv is not None or spec.splits
-    refuse_unused_options(spec, [Kind("given")] if is_given else [kind_named(cv.name) for cv, _ in sources])
-    return sources
 
 
 def ordered_by_simplicity(infos: Sequence[AlgorithmInfo], order: Sequence[str]) -> tuple[AlgorithmInfo, ...]:

@@ -1,0 +1,227 @@
+"""Do the defaults see through a leak, and leave a clean table alone?
+
+A leaky table is a clean one whose target is replaced by noise, and which then gets one leak. Nothing in it can honestly
+be predicted, so every recommendation is a false one.
+"""
+
+import argparse
+import time
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+from sklearn import datasets
+
+import tracked_harness as th
+from benchmarks.tables import churn_like
+from tracked_harness.data.leaks import find_leaks
+from tracked_harness.spec import parse_spec
+from tracked_harness.study.inputs import Inputs
+from tracked_harness.study.plan import plan_studies
+
+ROWS, ROWS_OF_AN_ENTITY = 300, 5
+MEMORISERS = ["tree", {"use": "knn", "params": {"n_neighbors": 1}}]
+
+
+def as_table(X, y):
+    return pd.DataFrame(X).add_prefix("x").assign(y=y)
+
+
+def survey(random, rows, questions, answers, agreement):
+    """Answers that follow one hidden type of person, so that rows repeat by nature."""
+    kind = random.integers(answers, size=(rows, 1))
+    given = np.where(
+        random.random((rows, questions)) < agreement, kind, random.integers(answers, size=(rows, questions))
+    )
+    return as_table(np.array(list("ABCDE"))[given], given[:, :3].sum(axis=1) + random.normal(0, 1, rows) > answers)
+
+
+def sales(random, rows):
+    """A year of house sales in towns that differ in price."""
+    town, area = random.integers(30, size=rows), random.lognormal(4.6, 0.3, rows).round()
+    day = random.integers(365, size=rows)
+    price = area * np.exp(random.normal(8, 0.3, 30)[town] + 0.04 * day / 365 + random.normal(0, 0.15, rows))
+    table = pd.DataFrame({"town": [f"town {n}" for n in town], "area": area, "rooms": (area / 30).round()})
+    return table.assign(
+        age=random.integers(80, size=rows), sold=pd.Timestamp("2022") + day * pd.Timedelta("1D"), y=price
+    )
+
+
+def messages(random, rows):
+    words = random.integers(300, size=(rows, 8))
+    return pd.DataFrame({"text": [" ".join(f"w{n}" for n in row) for row in words], "y": words.min(axis=1) < 25})
+
+
+def clean_tables(seed):
+    random, rows, state = np.random.default_rng(seed), 1_000, {"random_state": seed}
+    bundled = ("iris", "wine", "breast_cancer", "diabetes", "digits")
+    tables = {name: as_table(*getattr(datasets, f"load_{name}")(return_X_y=True)) for name in bundled}
+    generated = {
+        "two classes": datasets.make_classification(rows, 10, **state),
+        "rare class": datasets.make_classification(rows, 10, weights=[0.9], **state),
+        "five classes": datasets.make_classification(rows, 12, n_informative=6, n_classes=5, **state),
+        "moons": datasets.make_moons(rows, noise=0.3, **state),
+        "blobs": datasets.make_blobs(rows, 5, centers=12, cluster_std=3, **state),
+        "linear": datasets.make_regression(rows, 8, noise=40, **state),
+        "friedman 1": datasets.make_friedman1(rows, noise=1, **state),
+        "friedman 2": datasets.make_friedman2(rows, noise=100, **state),
+    }
+    tables |= {name: as_table(*made) for name, made in generated.items()}
+    size, counts = random.normal(size=(rows, 1)), random.poisson(2, (rows, 6))
+    sizes = (50 + 10 * size + random.normal(0, 2, (rows, 5))).round()
+    related = survey(random, rows, 8, 3, 0.6)
+    return tables | {
+        "churn": churn_like(rows).rename(columns={"churn": "y"}),
+        "survey": survey(random, rows, 7, 3, 0),
+        "related answers": related,
+        "one-hot answers": pd.get_dummies(related.drop(columns="y")).assign(y=related.y),
+        "yes and no": survey(random, rows, 12, 2, 0.5),
+        "counts": as_table(counts, counts[:, 0] - counts[:, 1] + random.normal(size=rows)),
+        "related sizes": as_table(sizes, size[:, 0] + random.normal(0, 0.3, rows)),
+        "sales": sales(random, rows),
+        "messages": messages(random, rows),
+    }
+
+
+def with_decoys(table, random):
+    """Harmless columns that look like trouble: a date, a `PID` of seven levels, and a town that shifts the target."""
+    shift = table.y.rank(pct=True).to_numpy() + random.normal(0, 0.4, len(table))
+    town = random.permutation(40)[pd.qcut(shift, 40, labels=False)]
+    dates = pd.Timestamp("2022") + pd.to_timedelta(random.integers(365, size=len(table)), "D")
+    return table.assign(entered=dates, PID=random.integers(7, size=len(table)), place=[f"T{n}" for n in town])
+
+
+def as_target(values, table):
+    """Two classes if the table had classes."""
+    return values if table.y.dtype.kind == "f" else values > np.median(values)
+
+
+def oversampled(table, times, random):
+    table = table.assign(y=random.random(len(table)) < 0.15)
+    rare = table[table.y]
+    return pd.concat([table, rare.sample(len(rare) * (times - 1), replace=True, random_state=random)])
+
+
+def pasted(table, share, random):
+    table = table.assign(y=as_target(random.normal(size=len(table)), table))
+    return pd.concat([table, table.head(int(share * len(table)))])
+
+
+def entities(table, blur, random):
+    """Numbers get `blur` standard deviations of noise, and other cells are redrawn with a third of that chance."""
+    count = len(table) // ROWS_OF_AN_ENTITY
+    who = random.permutation(np.repeat(np.arange(count), ROWS_OF_AN_ENTITY))
+    rows = table.iloc[who].reset_index(drop=True)
+    for name, values in table.drop(columns="y").items():
+        if values.dtype.kind in "if":
+            rows[name] = rows[name] + random.normal(0, blur * values.std(), len(rows))
+        else:
+            rows[name] = rows[name].mask(random.random(len(rows)) < blur / 3, random.choice(values, len(rows)))
+    names = random.permutation(count)[who]
+    target = as_target(random.normal(size=count)[who] + random.normal(0, 0.4, len(rows)), table)
+    return rows.assign(source=names if random.random() < 0.5 else [f"n{n:x}z" for n in names], y=target)
+
+
+def drifting(table, share, random):
+    """A random walk that makes up `share` of the target's variance, with the date in one of three forms."""
+    days = random.integers(1_000, size=len(table))
+    walk = random.normal(size=1_000).cumsum()[days]
+    target = np.sqrt(share) * walk / walk.std() + random.normal(0, np.sqrt(1 - share), len(table))
+    dates = pd.Timestamp("2020") + pd.to_timedelta(days, "D")
+    forms = [dates, 43_831 + days, dates.strftime("%Y%m%d").astype(int)]
+    return table.assign(date=forms[random.integers(3)], y=as_target(target, table))
+
+
+def keyed(table, gap, random):
+    target = np.sort(random.normal(size=len(table))) + random.normal(0, 0.5, len(table))
+    return table.assign(ticket=random.integers(1, gap + 1, len(table)).cumsum(), y=as_target(target, table))
+
+
+LEAKS = {
+    "Rare class copied, times": (oversampled, (2, 4, 8)),
+    "Share of rows pasted again": (pasted, (0.1, 0.5, 1)),
+    "Entities, blurred by": (entities, (1, 0.5, 0.1)),
+    "Share of the target that drifts": (drifting, (0.1, 0.4, 0.9)),
+    "Rising key, gaps up to": (keyed, (2, 10, 5_000)),
+}
+
+
+def planned(table):
+    (work,) = plan_studies(parse_spec({"target": "y", "algorithms": ["tree"]}), Inputs(table))
+    return work
+
+
+def was_changed(table):
+    plan = planned(table).plan
+    return plan.rows.group is not None or plan.rows.time is not None or bool(plan.info.data.columns_with("identifier"))
+
+
+def verdict(table, **settings):
+    return th.compare(MEMORISERS, table, target="y", track=False, n_jobs=1, **settings).verdict
+
+
+def run_leaky(seed):
+    print("| Leak | Strength | Tables | Acted on | Noise recommended | Under `kfold` | And not called inflated |")
+    print("|---|---|---|---|---|---|---|")
+    random, tables, total = np.random.default_rng(seed), clean_tables(seed), Counter()
+    for title, (add_leak, strengths) in LEAKS.items():
+        for strength in strengths:
+            counts = Counter()
+            for clean in tables.values():
+                sample = clean.sample(min(ROWS, len(clean)), random_state=random, ignore_index=True)
+                table = add_leak(sample, strength, random)
+                ours, fixed = verdict(table), verdict(table, cv="kfold")
+                counts.update(tables=1, acted=was_changed(table), ours=bool(ours.recommended))
+                counts.update(fixed=bool(fixed.recommended), silent=bool(fixed.recommended and not fixed.inflated_by))
+            print(f"| {title} | {strength:,} | {' | '.join(str(int(n)) for n in counts.values())} |", flush=True)
+            total.update(counts)
+    print(f"| All | | {' | '.join(str(int(n)) for n in total.values())} |")
+    print(f"\nNoise was recommended in {total['ours'] / total['tables']:.1%} of the tables. Target: at most 5%.")
+
+
+def run_clean(seeds):
+    count, changed = 0, []
+    for seed in seeds:
+        random = np.random.default_rng(seed)
+        for name, table in clean_tables(seed).items():
+            small = table.sample(min(ROWS, len(table) // 2), random_state=random)
+            forms = {"whole": table, "small": small, "with decoys": with_decoys(table, random)}
+            changed += [f"{name}, {form}" for form, one in forms.items() if was_changed(one)]
+            count += len(forms)
+    print(f"{len(changed)} of {count} clean tables were changed: {changed}. Target: at most 5%.")
+
+
+def run_cost():
+    def seconds(work):
+        started = time.process_time()
+        work()
+        return time.process_time() - started
+
+    random = np.random.default_rng(0)
+    tables = {
+        f"{rows:,} rows of churn": churn_like(rows).rename(columns={"churn": "y"}) for rows in (7_043, 10**5, 10**6)
+    }
+    for columns in (500, 5_000):
+        tables[f"{columns:,} whole columns"] = as_table(
+            random.integers(99, size=(2_000, columns)), random.random(2_000)
+        )
+    for name, table in tables.items():
+        dataset = planned(table).dataset
+        print(f"{name}: the search for leaks takes {seconds(lambda one=dataset: find_leaks(one)):.2f} CPU-seconds")
+    study = seconds(lambda: th.compare(None, churn_like(), target="churn", track=False, n_jobs=1))
+    print(f"A default study of the first takes {study:.1f} CPU-seconds.")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=["clean", "leaky", "cost"])
+    parser.add_argument("--seed", type=int, default=1)
+    options = parser.parse_args()
+    parts = {
+        "clean": lambda: run_clean(range(options.seed, options.seed + 3)),
+        "leaky": lambda: run_leaky(options.seed),
+        "cost": run_cost,
+    }
+    for part, run in parts.items():
+        if options.only in (None, part):
+            run()

@@ -1,0 +1,106 @@
+"""Rows that were copied, as opposed to rows that repeat because few different ones are possible."""
+
+import numpy as np
+import pandas as pd
+
+from tracked_harness.data.dataset import Dataset
+from tracked_harness.data.leaks.leak import COPIES, Leak
+from tracked_harness.data.leaks.unlikeness import FeatureUnlikeness, TargetUnlikeness, is_clearly_positive, is_prose
+
+_FEWEST_REPEATS, _NOTABLE_SHARE = 3, 0.02
+_FEWEST_DISTINCT, _MOST_ROWS_EACH = 12, 15
+_ABOVE_CHANCE, _FAR_ABOVE_CHANCE = 3, 50
+_MOST_CLASSES, _MOST_EXAMINED, _MOST_SEARCHED, _NEIGHBOURS = 3, 150, 10_000, 5
+
+
+def find_copies(dataset: Dataset) -> Leak | None:
+    """Rows are tied by their features alone, since that is all that a model can recognise them by."""
+    identity, order = _identities(dataset), dataset.rows.order
+    distinct = len(pd.unique(identity[order]))
+    repeats = len(order) - distinct
+    if repeats < _FEWEST_REPEATS or distinct < _FEWEST_DISTINCT or len(order) > _MOST_ROWS_EACH * distinct:
+        return None
+    own, actual = identity[order], dataset.rows.actual[order]
+    if _is_pasted(own, actual) or any(_has_copies(dataset, own, part) for part in _parts_with_repeats(dataset, own)):
+        return Leak(COPIES, identity, repeats)
+    return None
+
+
+def _identities(dataset: Dataset) -> np.ndarray:
+    """A number for each distinct row. A row is looked at only for as long as it has a twin."""
+    count = len(dataset.frame)
+    alike, codes = np.arange(count), np.zeros(count, dtype=np.int64)
+    for name in dataset.summary.feature_kinds:
+        codes = pd.factorize(codes * (count + 1) + pd.factorize(dataset.frame[name].take(alike))[0] + 1)[0]
+        has_twin = np.bincount(codes)[codes] > 1
+        alike, codes = alike[has_twin], codes[has_twin]
+        if not len(alike):
+            break
+    identity = np.arange(count)
+    identity[alike] = count + codes
+    return pd.factorize(identity)[0]
+
+
+def _is_pasted(identity: np.ndarray, actual: np.ndarray) -> bool:
+    """Every row is there twice, or three times, which chance never does."""
+    whole_rows = pd.factorize(identity * len(actual) + pd.factorize(actual)[0])[0]
+    return bool(np.gcd.reduce(np.bincount(whole_rows)) > 1)
+
+
+def _parts_with_repeats(dataset: Dataset, identity: np.ndarray) -> list[np.ndarray]:
+    """Places in the rows' order. Each class is looked at alone, since often only the rare one was copied."""
+    rows = dataset.rows
+    part = rows.actual[rows.order] if rows.classes else np.zeros(len(identity), dtype=int)
+    is_repeat = pd.Series(identity * (part.max() + 1) + part).duplicated().to_numpy()
+    repeats, sizes = np.bincount(part, is_repeat), np.bincount(part)
+    shares = np.where(repeats >= _FEWEST_REPEATS, repeats / np.maximum(sizes, 1), 0)
+    most = np.argsort(-shares, kind="stable")[:_MOST_CLASSES]
+    return [np.flatnonzero(part == one) for one in most if shares[one] >= _NOTABLE_SHARE]
+
+
+def _chance_of_a_match(codes: np.ndarray) -> float:
+    counts = np.bincount(codes).astype(float)
+    return float(counts @ (counts - 1)) / (len(codes) * (len(codes) - 1))
+
+
+def _has_copies(dataset: Dataset, identity: np.ndarray, part: np.ndarray) -> bool:
+    """Columns that depend on each other also beat chance. So twins must share the target as natural ones do not."""
+    observed, by_chance = _chance_of_a_match(identity[part]), 1.0
+    for name in dataset.summary.feature_kinds:
+        values = dataset.frame[name].take(dataset.rows.order[part])
+        by_chance *= 0 if is_prose(values) else _chance_of_a_match(pd.factorize(values)[0] + 1)
+        if observed >= _FAR_ABOVE_CHANCE * by_chance:
+            break
+    if observed < _ABOVE_CHANCE * by_chance:
+        return False
+    twins, neighbours = _target_gaps(dataset, identity, part)
+    if observed >= _FAR_ABOVE_CHANCE * by_chance and np.mean(twins == 0) >= 0.95:
+        return True
+    # Rank gaps are squared, so those between random rows average a sixth.
+    notable = 0.1 if dataset.rows.classes else 0.1 / 3
+    gain = neighbours - twins
+    return bool(gain.mean() >= max(notable, twins.mean()) and is_clearly_positive(gain))
+
+
+def _target_gaps(dataset: Dataset, identity: np.ndarray, part: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For some repeated rows, how far their target is from that of their twins, and of the nearest other rows."""
+    order, random = dataset.rows.order, np.random.RandomState(0)
+    counts, by_identity = np.bincount(identity), np.argsort(identity, kind="stable")
+    ends = np.cumsum(counts)
+
+    def rows_of(levels: np.ndarray) -> np.ndarray:
+        return np.concatenate([by_identity[ends[level] - counts[level] : ends[level]] for level in levels])
+
+    repeated = random.permutation(part[counts[identity[part]] > 1])
+    examined = repeated[~pd.Series(identity[repeated]).duplicated().to_numpy()][:_MOST_EXAMINED]
+    others = random.permutation(np.flatnonzero(counts))[:_MOST_SEARCHED]
+    features = FeatureUnlikeness(dataset, order[np.r_[by_identity[ends[others] - 1], examined]])
+    target = TargetUnlikeness(dataset.rows, order)
+    gaps = []
+    for place, row in enumerate(examined, len(others)):
+        distances = np.where(others == identity[row], np.inf, features.between(place, slice(len(others))).sum(axis=1))
+        nearest = others[np.argpartition(distances, _NEIGHBOURS)[:_NEIGHBOURS]]
+        twins = rows_of(identity[[row]])
+        gaps.append([target.between(row, rows).mean() for rows in (twins[twins != row], rows_of(nearest))])
+    twin_gaps, neighbour_gaps = np.array(gaps).T
+    return twin_gaps, neighbour_gaps

@@ -1,0 +1,17 @@
+"""Which findings mean that a study's scores are too good."""
+
+from collections.abc import Iterable
+
+from tracked_harness.data.leaks import COPIES, DRIFT, ENTITY
+from tracked_harness.findings import final_test_leak, near_perfect
+from tracked_harness.record.finding import Finding
+
+INFLATING = (COPIES, ENTITY, DRIFT, near_perfect.CODE, final_test_leak.CODE)
+
+
+def inflating(findings: Iterable[Finding]) -> list[Finding]:
+    return [finding for finding in findings if finding.code in INFLATING and not finding.guarded]
+
+
+def inflated_by(findings: Iterable[Finding]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(finding.code for finding in inflating(findings)))
