@@ -59,6 +59,7 @@ class AlgorithmSpec(_Model):
     variants: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
     search: Search | None = None
     prepare: bool | None = None
+    pretrained: bool = False
 
 
 class Spec(ReadOptions):

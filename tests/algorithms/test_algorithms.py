@@ -61,7 +61,7 @@ def test_leave_one_out_equals_the_closed_form_for_least_squares():
     inputs = np.column_stack([np.ones(40), table.iloc[:, :3]])
     hat = inputs @ np.linalg.pinv(inputs)
     press = np.mean(((table.price - hat @ table.price) / (1 - np.diag(hat))) ** 2)
-    study = th.compare(["linear"], table, target="price", cv="loo", scoring="mse", track=False)
+    study = th.compare(["least-squares"], table, target="price", cv="loo", scoring="mse", track=False)
     assert study.leaderboard["mean"][0] == pytest.approx(press, rel=1e-10)
 
 

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from tracked_harness.scoring.metric import MetricInfo
+
 
 @dataclass(frozen=True)
 class Function:
@@ -41,6 +43,13 @@ class AlgorithmInfo:
     reference: str | None  # the catalogue name or `module:name` that the user gave
     settings: dict[str, Any] | None  # the rest of its entry in the spec, if that is plain data
     reused_from: Origin | None = None
+    as_given: bool = False  # it gets a Python caller's own columns, and not what reading made of them
+    blanked: tuple[str, ...] = ()  # columns that are left out, yet keep their place as zeros
+    routed: bool = False  # inner splits and seeds reach all its parts, and not just a search at its end
+    weighted: bool = False  # it is fitted with the rows' weights
+    pretrained: bool = False  # its author vouches that what it has learnt comes from other data
+    config: dict[str, str | bool] | None = None  # scikit-learn's global settings, where they were not the defaults
+    tuned_on: MetricInfo | None = None  # what its search optimises, if another study's metric
 
     @property
     def module(self) -> str | None:

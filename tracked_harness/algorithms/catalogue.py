@@ -11,7 +11,7 @@ from sklearn.ensemble import (
     RandomForestClassifier,
     RandomForestRegressor,
 )
-from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.preprocessing import StandardScaler
@@ -24,13 +24,16 @@ from tracked_harness.spec import Task
 
 BASELINE = "baseline"
 DEFAULTS = ("linear", "tree", "forest", "boosting")
-NAMES = ("linear", "naive-bayes", "tree", "knn", "svm", "forest", "boosting", "random", BASELINE)
+NAMES = ("linear", "least-squares", "naive-bayes", "tree", "knn", "svm", "forest", "boosting", "random", BASELINE)
+_RIDGE_STRENGTHS = (0.001, 0.1, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0, 10_000.0, 100_000.0)
 
 
 def named_estimator(name: str, task: Task, searched: bool) -> BaseEstimator:
+    """`searched` says that the strength of `linear` is set, or tuned, from outside."""
+    self_tuned = RidgeCV(_RIDGE_STRENGTHS, scoring="neg_mean_squared_error")
     classifier, regressor = {
-        # Least squares has nothing to tune, so a search gets its penalised form.
-        "linear": (LogisticRegression(max_iter=1000), Ridge() if searched else LinearRegression()),
+        "linear": (LogisticRegression(max_iter=1000), Ridge() if searched else self_tuned),
+        "least-squares": (None, LinearRegression()),
         "naive-bayes": (GaussianNB(), None),
         "tree": (DecisionTreeClassifier(max_depth=6), DecisionTreeRegressor(max_depth=6)),
         "knn": (KNeighborsClassifier(), KNeighborsRegressor()),
@@ -46,7 +49,8 @@ def named_estimator(name: str, task: Task, searched: bool) -> BaseEstimator:
     }[name]
     estimator = classifier if task == "classification" else regressor
     if estimator is None:
-        raise InputError(f"{name} is for classification, and this is regression. Leave it out, or set --task.")
+        other = "regression" if task == "classification" else "classification"
+        raise InputError(f"{name} is for {other}, and this is {task}. Leave it out, or set --task.")
     return estimator
 
 

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
-from sklearn.utils import check_random_state
+from sklearn.utils import check_random_state, get_tags
 from sklearn.utils.metaestimators import available_if
 
 from tracked_harness.algorithms.preparation import as_labels
@@ -22,26 +22,53 @@ class RandomGuess(BaseEstimator):
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        return check_random_state(self.random_state).choice(self.choices_, len(X))
+        return check_random_state(self.random_state).choice(self.choices_, np.shape(X)[0])
 
 
 class NumberedLabels(ClassifierMixin, BaseEstimator):
-    """For classifiers such as XGBoost's, which take only the labels 0, 1, 2 ... with none left out."""
+    """For classifiers such as XGBoost's, which take only the labels 0, 1, 2 ... and hold 1 to be the positive one.
 
-    def __init__(self, estimator: Any) -> None:
+    `reverse` is for a positive class that sorts first. It names no label, since wrappers around this renumber them.
+    """
+
+    reverse = False  # for a model that was saved without it
+
+    def __init__(self, estimator: Any, reverse: bool = False) -> None:
         self.estimator = estimator
+        self.reverse = reverse
 
-    def fit(self, X: Any, y: Any) -> Self:
-        self.classes_, codes = np.unique(y, return_inverse=True)
-        self.estimator_ = clone(self.estimator).fit(X, codes)
+    def set_params(self, **params: Any) -> Self:
+        """A search goes on naming the estimator's settings as if this were not around it."""
+        own = ("estimator", "reverse")
+        paths = {name: name if name.partition("__")[0] in own else f"estimator__{name}" for name in params}
+        super().set_params(**{paths[name]: value for name, value in params.items()})
         return self
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags = get_tags(self.estimator).input_tags
+        return tags
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        codes = len(self.classes_) - 1 - codes if self.reverse else codes
+        self.estimator_ = clone(self.estimator).fit(X, codes, sample_weight=sample_weight)
+        return self
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        return self.estimator_.feature_importances_
+
+    @property
+    def n_features_in_(self) -> int:
+        return self.estimator_.n_features_in_
+
     def predict(self, X: Any) -> np.ndarray:
-        return self.classes_[self.estimator_.predict(X)]
+        return self.classes_[:: -1 if self.reverse else 1][np.ravel(self.estimator_.predict(X))]
 
     @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
     def predict_proba(self, X: Any) -> np.ndarray:
-        return self.estimator_.predict_proba(X)
+        return self.estimator_.predict_proba(X)[:, :: -1 if self.reverse else 1]
 
 
 class RawRows(TransformerMixin, BaseEstimator):
@@ -95,4 +122,9 @@ class RawRows(TransformerMixin, BaseEstimator):
 
 def in_layout(frame: pd.DataFrame, layout: str) -> Any:
     """The features in the form that the user gave them."""
-    return frame if layout == "frame" else frame.to_numpy() if layout == "array" else frame.iloc[:, 0].to_numpy()
+    if layout == "polars":
+        import polars
+
+        return polars.from_pandas(frame)
+    columns = frame.iloc[:, 0] if layout in ("vector", "series") else frame
+    return columns.to_numpy() if layout in ("vector", "array") else columns

@@ -1,10 +1,7 @@
 """Fits one algorithm on one split and keeps its predictions."""
 
-import random
 import re
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,20 +12,24 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from tracked_harness.algorithms.algorithm import Algorithm, Function, fit_seed
-from tracked_harness.algorithms.estimators import in_layout
+from tracked_harness.algorithms.abilities import is_pairwise
+from tracked_harness.algorithms.algorithm import Algorithm, AlgorithmInfo, Function, fit_seed
+from tracked_harness.algorithms.boosters import copy_of
+from tracked_harness.algorithms.inner_splits import Training, count_folds
 from tracked_harness.algorithms.outputs import checked_values, predict
-from tracked_harness.algorithms.search import chosen_params, inner_folds, search_in
-from tracked_harness.data.rows import Answers, Rows
-from tracked_harness.resampling.build import has_repeats, inner_splits
+from tracked_harness.algorithms.routing import Router
+from tracked_harness.algorithms.search import chosen_params, search_in
+from tracked_harness.algorithms.seeding import fill_in, seeded
+from tracked_harness.algorithms.tuning import Scorer
+from tracked_harness.algorithms.view import View
+from tracked_harness.data.given import Given
+from tracked_harness.data.rows import Rows
 from tracked_harness.resampling.strategies import Strategy
 from tracked_harness.scoring.estimator_scorers import score_estimator
 from tracked_harness.scoring.metric import Metric
 from tracked_harness.scoring.prediction import Prediction
 from tracked_harness.shared_state import caught_warnings
 from tracked_harness.text import shorten, without_secrets
-
-_SMALL_TABLE = 1_000_000  # cells; below this, a second copy costs less than going through pandas for every fit
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,21 +57,15 @@ class Problem:
     seed: int
     gap: int = 0
     scorers: tuple[Metric, ...] = ()  # the metrics that need the fitted estimator
+    given: Given = field(default_factory=Given)
+    columns: tuple[str, ...] = ()  # all of the table's, in order
+    tuning: dict[str, Metric] = field(default_factory=dict)  # by algorithm, what its search optimises
+    _views: dict[Any, View] = field(default_factory=dict, init=False)
 
-    def inputs(self, positions: np.ndarray) -> Any:
-        if self.layout != "frame" and self.features.size <= _SMALL_TABLE:
-            return self._as_array[positions]
-        if self.layout != "array":
-            return in_layout(self.features.take(positions), self.layout)
-        # Filled a column at a time: going through a DataFrame would hold three copies of a large training set.
-        array = np.empty((len(positions), self.features.shape[1]), self.features.head(1).to_numpy().dtype)
-        for place, (_, values) in enumerate(self.features.items()):
-            array[:, place] = values.take(positions).to_numpy(array.dtype)
-        return array
-
-    @cached_property
-    def _as_array(self) -> Any:
-        return in_layout(self.features, self.layout)
+    def view(self, info: AlgorithmInfo) -> View:
+        if (key := (info.as_given, info.blanked)) not in self._views:
+            self._views[key] = View.of(info, self.features, self.layout, self.given, self.columns)
+        return self._views[key]
 
     def labels(self, positions: np.ndarray) -> np.ndarray:
         return self.rows.labels(self.rows.actual[positions])
@@ -78,26 +73,15 @@ class Problem:
     @cached_property
     def _text_cells(self) -> set[str]:
         columns = self.features.select_dtypes(exclude=["number", "bool", "datetime"])
-        return {str(cell) for _, values in columns.items() for cell in values.dropna().unique()}
+        own = [values for values in self.given.columns.values() if values.dtype.kind == "O"]
+        every = [*own, *(values for _, values in columns.items())]
+        return {str(cell) for values in every for cell in values.dropna().unique()}
 
     def for_the_record(self, kind: type, message: object) -> str:
         """One line, without the feature values that libraries quote in their messages."""
         text = re.sub(r"array=\[.*", "…", " ".join(str(message).split()))
         text = re.sub(r"(['\"])(.*?)\1", lambda quote: "'…'" if quote[2] in self._text_cells else quote[0], text)
         return shorten(without_secrets(f"{kind.__name__}: {text}"), 400)
-
-
-@contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    """Seeds the global generators, and puts back what they held."""
-    python_state, numpy_state = random.getstate(), np.random.get_state()
-    random.seed(seed)
-    np.random.seed(seed)
-    try:
-        yield
-    finally:
-        random.setstate(python_state)
-        np.random.set_state(numpy_state)
 
 
 class Fold:
@@ -127,40 +111,65 @@ class Fold:
 
     def fit_whole(self, algorithm: Algorithm) -> Any:
         """The model that `fit` predicts with, as one estimator."""
-        seed, model = fit_seed(self.problem.seed, algorithm.name, self.index), algorithm.model
+        seed = fit_seed(self.problem.seed, algorithm.name, self.index)
         with caught_warnings():
             shared = self._shared_inputs(algorithm)
             with seeded(seed):
                 if not shared:
-                    return self._fit_model(model, seed, self.problem.inputs(self.train))
-                return Pipeline([*self._steps.steps, (model.steps[-1][0], self._fit_model(model[-1], seed, shared[0]))])
+                    return self._fit_model(algorithm.info, algorithm.model, seed, self.inputs(algorithm, self.train))
+                return self._whole(algorithm, self._fit_model(algorithm.info, algorithm.model[-1], seed, shared[0]))
 
-    def _fit_model(self, model: Any, seed: int, inputs: Any) -> Any:
-        model = clone(model, safe=False)
-        _fill_in(model, seed)
+    def inputs(self, algorithm: Algorithm, positions: np.ndarray) -> Any:
+        """X for some rows. A precomputed kernel keeps only the columns of the training rows."""
+        inputs = self.problem.view(algorithm.info).take(positions)
+        if not is_pairwise(algorithm.model):
+            return inputs
+        if inputs.shape[1] != len(self.problem.rows.role):
+            raise ValueError("a precomputed kernel or distance needs a square X, with a column for each row")
+        return inputs.iloc[:, self.train] if isinstance(inputs, pd.DataFrame) else inputs[:, self.train]
+
+    def _whole(self, algorithm: Algorithm, last: Any) -> Pipeline:
+        return Pipeline([*self._steps.steps, (algorithm.model.steps[-1][0], last)])
+
+    def _fit_model(self, info: AlgorithmInfo, model: Any, seed: int, inputs: Any) -> Any:
+        model, problem = copy_of(model), self.problem
+        fill_in(model, seed, everywhere=info.routed)
         if (search := search_in(model)) is not None:
-            self._nest(search, seed)
-        model.fit(inputs, self.problem.labels(self.train))
+            scorer = Scorer(problem.tuning.get(info.name, problem.metric), problem.rows)
+            search.scoring = scorer if search.scoring is None else search.scoring
+            training = Training(problem.rows, self.train, seed, problem.gap)
+            if not info.routed and (training.is_constrained or isinstance(search.cv, Strategy)):
+                search.cv = scorer.usable(training, training.folds(count_folds(search.cv)))
+        self._call_on_training_rows(info, model, "fit", inputs, seed)
         return model
+
+    def _call_on_training_rows(self, info: AlgorithmInfo, model: Any, method: str, inputs: Any, seed: int) -> Any:
+        """The one place where an estimator learns."""
+        rows, labels = self.problem.rows, self.problem.labels(self.train)
+        if not info.routed:
+            return getattr(model, method)(inputs, labels)
+        weight = None if rows.weight is None else rows.weight[self.train]
+        router = Router(Training(rows, self.train, seed, self.problem.gap), weight, info.weighted)
+        return router.fit(model, inputs, labels, method)
 
     def _predict(
         self, algorithm: Algorithm, seed: int, shared: Any
     ) -> tuple[Prediction, dict[str, str], dict[str, float]]:
         problem, model = self.problem, algorithm.model
         if isinstance(model, Function):
-            return Prediction(checked_values(self._call(model), len(self.test), problem.rows)), {}, {}
+            return Prediction(checked_values(self._call(algorithm), len(self.test), problem.rows)), {}, {}
         if shared:
             model, (train, test) = model.steps[-1][1], shared
         elif algorithm.info.is_reference:
             train, test = np.empty((len(self.train), 0)), np.empty((len(self.test), 0))
         else:
-            train, test = problem.inputs(self.train), problem.inputs(self.test)
-        fitted = self._fit_model(model, seed, train)
+            train, test = self.inputs(algorithm, self.train), self.inputs(algorithm, self.test)
+        fitted = self._fit_model(algorithm.info, model, seed, train)
         search = search_in(fitted)
         prediction = predict(fitted, test, len(self.test), problem.rows)
-        whole = Pipeline([*self._steps.steps, (algorithm.model.steps[-1][0], fitted)]) if shared else fitted
+        whole = self._whole(algorithm, fitted) if shared else fitted
         answers = problem.rows.answers(self.test)
-        scores = score_estimator(problem.scorers, whole, lambda: problem.inputs(self.test), answers)
+        scores = score_estimator(problem.scorers, whole, lambda: self.inputs(algorithm, self.test), answers)
         return prediction, {} if search is None else chosen_params(search), scores
 
     def _shared_inputs(self, algorithm: Algorithm) -> tuple[Any, Any] | None:
@@ -169,9 +178,10 @@ class Fold:
         if self._prepared is None or self._prepared[0] != algorithm.shared_steps:
             self._prepared = None
             self._steps = steps = clone(Pipeline(algorithm.model.steps[:-1]))
-            with seeded(fit_seed(self.problem.seed, "preparation", self.index)):
-                train = steps.fit_transform(self.problem.inputs(self.train), self.problem.labels(self.train))
-                test = steps.transform(self.problem.inputs(self.test)) if len(self.test) else None
+            with seeded(seed := fit_seed(self.problem.seed, "preparation", self.index)):
+                train = self.inputs(algorithm, self.train)
+                train = self._call_on_training_rows(algorithm.info, steps, "fit_transform", train, seed)
+                test = steps.transform(self.inputs(algorithm, self.test)) if len(self.test) else None
             self._prepared = (algorithm.shared_steps, train, test)
         final = algorithm.model.steps[-1][1]
         leaves_input_alone = type(final).__module__.startswith("sklearn.") and all(
@@ -179,60 +189,9 @@ class Fold:
         )
         return self._prepared[1:] if leaves_input_alone and not algorithm.info.code else deepcopy(self._prepared[1:])
 
-    def _call(self, function: Function) -> Any:
-        def as_lists(positions: np.ndarray, labels: list[Any]) -> list[list[Any]]:
-            cells = self.problem.features.take(positions).to_numpy(dtype=object, copy=True)
-            cells[pd.isna(cells)] = None
-            return [[*row, label] for row, label in zip(cells.tolist(), labels, strict=True)]
-
-        train = as_lists(self.train, self.problem.labels(self.train).tolist())
-        test = as_lists(self.test, [None] * len(self.test))
+    def _call(self, algorithm: Algorithm) -> Any:
+        function, view = algorithm.model, self.problem.view(algorithm.info)
+        labels = self.problem.labels(self.train).tolist()
+        train = [[*row, label] for row, label in zip(view.as_lists(self.train), labels, strict=True)]
+        test = [[*row, None] for row in view.as_lists(self.test)]
         return function.call(train, test, *deepcopy(function.args), **deepcopy(function.kwargs))
-
-    def _nest(self, search: Any, seed: int) -> None:
-        """Give a search the study's metric, and inner splits that keep the study's promises."""
-        rows, metric = self.problem.rows, self.problem.metric
-        answers = rows.answers(self.train)
-        constrained = rows.group is not None or rows.time is not None or has_repeats(self.train)
-        if constrained or isinstance(search.cv, Strategy):
-            pairs = inner_splits(rows, self.train, inner_folds(search), seed, self.problem.gap)
-            search.cv = [pair for pair in pairs if metric.is_defined(answers.take(pair[1]))]
-            if not search.cv:
-                raise ValueError(f"{metric.name} has no value on any inner fold; use fewer inner folds")
-        if search.scoring is None:
-            search.scoring = _Scorer(metric, rows)
-
-
-@dataclass(frozen=True)
-class _Scorer:
-    metric: Metric
-    rows: Rows
-
-    def __call__(self, model: Any, X: Any, y: np.ndarray) -> float:
-        if self.metric.of_estimator:
-            return self.metric.sign * self.metric.of_estimator(model, X, y, None)
-        prediction = predict(model, X, len(y), self.rows)
-        if self.metric.lack_in(prediction) == "no-probabilities":
-            raise ValueError(f"it cannot be tuned on {self.metric.name}: it gives no probabilities")
-        answers = Answers(checked_values(y, len(y), self.rows), self.rows.classes, self.rows.positive)
-        return self.metric.sign * self.metric.score(answers, prediction)
-
-
-def _fill_in(model: Any, seed: int) -> None:
-    """Set every seed that the user left open, and keep other libraries to the worker's one thread."""
-    if not hasattr(model, "get_params"):
-        return
-    params = model.get_params()
-    settings = {}
-    for path, value in params.items():
-        owner, _, name = path.rpartition("__")
-        if value is None and name == "random_state":
-            settings[path] = seed
-        elif (
-            value is None
-            and name == "n_jobs"
-            and not params.get(owner, model).__init__.__module__.startswith("sklearn.")
-        ):
-            settings[path] = 1
-    if settings:
-        model.set_params(**settings)

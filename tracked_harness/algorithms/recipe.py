@@ -15,10 +15,13 @@ from typing import Any
 import numpy as np
 import scipy.stats
 from sklearn import feature_selection, model_selection
+from sklearn.frozen import FrozenEstimator
 from sklearn.utils import all_estimators
 
 from tracked_harness.algorithms import estimators, preparation
 from tracked_harness.algorithms.algorithm import Function
+from tracked_harness.algorithms.configuration import output_of, set_own_output
+from tracked_harness.algorithms.defaults import for_this_version, without_defaults
 from tracked_harness.errors import InputError
 from tracked_harness.importing import import_object
 from tracked_harness.resampling import strategies
@@ -77,13 +80,16 @@ class Describer:
             }
         if isinstance(value, np.random.RandomState):
             return {"opaque": "RandomState", "sha256": _hash(repr(deepcopy(value).bytes(64)))}
+        if isinstance(value, FrozenEstimator):
+            return {"opaque": "a fitted estimator", "like": self.describe(value.estimator)}
         if hasattr(value, "__name__") and callable(value):
             cells = [cell.cell_contents for cell in getattr(value, "__closure__", None) or ()]
             captured = [cell for cell in cells if isinstance(cell, int | float)]
             return {"name": self._path(value), **({"captured": self.describe(captured)} if captured else {})}
         if (params := _constructor_params(value)) is not None:
             settings = {name: self._setting(name, item) for name, item in params.items()}
-            return {"class": self._path(type(value)), "params": settings}
+            output = {"output": output_of(value)} if output_of(value) else {}
+            return {"class": self._path(type(value)), "params": settings, **output}
         return {"opaque": self._path(type(value))}
 
     def _setting(self, name: object, value: Any) -> Any:
@@ -105,7 +111,8 @@ class Describer:
 def _constructor_params(value: Any) -> dict[str, Any] | None:
     if hasattr(value, "get_params"):
         return dict(value.get_params(deep=False))
-    if hasattr(value, "get_n_splits") or type(value).__name__ == "make_column_selector":
+    is_range = type(value).__module__ == "optuna.distributions"
+    if is_range or hasattr(value, "get_n_splits") or type(value).__name__ == "make_column_selector":
         held = {**getattr(value, "cvargs", {}), **vars(value)}
         names = inspect.signature(type(value)).parameters
         return {name: held[name] for name in names} if held.keys() >= names.keys() else None
@@ -135,13 +142,15 @@ def is_local(module_name: str) -> bool:
     file = getattr(sys.modules.get(module_name), "__file__", None)
     if file is None:
         return True
-    return "site-packages" not in Path(file).parts and not Path(file).is_relative_to(sysconfig.get_path("stdlib"))
+    is_installed = not {"site-packages", "dist-packages"}.isdisjoint(Path(file).parts)
+    return not is_installed and not Path(file).is_relative_to(sysconfig.get_path("stdlib"))
 
 
 @functools.cache
 def _vouched_for() -> dict[str, Any]:
     """What a record may build by itself: things that only compute."""
     from sklearn.compose import make_column_selector
+    from sklearn.experimental import enable_halving_search_cv, enable_iterative_imputer  # noqa: F401
     from sklearn.gaussian_process import kernels
 
     things: list[Any] = [estimator for _, estimator in all_estimators()]
@@ -151,7 +160,7 @@ def _vouched_for() -> dict[str, Any]:
     things += [getattr(feature_selection, name) for name in scorers]
     things += [np.log, np.log1p, np.log10, np.exp, np.expm1, np.sqrt, np.square, np.abs, np.mean, np.median]
     things += [np.float64, np.float32, np.int64, np.int32, np.number, float, int, bool, make_column_selector]
-    things += [preparation.Preparation, estimators.RandomGuess, estimators.NumberedLabels]
+    things += [preparation.Preparation, preparation.LightPreparation, estimators.RandomGuess, estimators.NumberedLabels]
     things += [strategies.KFold, strategies.Holdout, strategies.Bootstrap, strategies.LeaveOneOut, strategies.Forward]
     return {Describer()._path(thing): thing for thing in things}
 
@@ -185,12 +194,17 @@ def rebuild(recipe: Any, trusted: Collection[str]) -> Any:
             case {"name": path}:
                 return _look_up(path, trusted)
             case {"class": path, "params": params} if isinstance(kind := _look_up(path, trusted), type):
-                return kind(**_off_the_disk(path, {name: build(item) for name, item in params.items()}))
+                params = _off_the_disk(path, {name: build(item) for name, item in params.items()})
+                built = kind(**for_this_version(kind, params))
+                if "output" in part:
+                    set_own_output(built, part["output"])
+                return built
             case None | str() | int() | float():
                 return part
         raise NotRebuildable(f"it holds {quoted(part.get('opaque', 'something'))}, which the record cannot describe")
 
-    return build(recipe)
+    _vouched_for()  # defaults are looked up in the modules that this imports
+    return build(without_defaults(recipe))
 
 
 def _off_the_disk(path: str, params: dict[str, Any]) -> dict[str, Any]:

@@ -11,14 +11,18 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
 
 from tracked_harness import limits
-from tracked_harness.algorithms import catalogue
+from tracked_harness.algorithms import adapting, catalogue
+from tracked_harness.algorithms.abilities import is_pairwise, is_predictor, may_count_columns, takes_weights
 from tracked_harness.algorithms.algorithm import Algorithm, AlgorithmInfo, Function
+from tracked_harness.algorithms.boosters import booster_of, copy_of
+from tracked_harness.algorithms.configuration import changed_settings, fix_outputs
+from tracked_harness.algorithms.defaults import without_defaults
 from tracked_harness.algorithms.estimators import NumberedLabels
+from tracked_harness.algorithms.parts import kind_of, learnt_part, library_of, parts
 from tracked_harness.algorithms.preparation import Preparation
 from tracked_harness.algorithms.recipe import Describer
 from tracked_harness.algorithms.search import build_search, count_inner_fits, is_search, last_step, wrap_inside
@@ -72,7 +76,8 @@ def load_entry(entry: AlgorithmSpec) -> Any:
         raise InputError(f"Cannot create {quoted(entry.name)}: {error}. Check its params.") from error
     if isinstance(thing, Function):
         return Function(thing.call, thing.args + entry.args, thing.kwargs | entry.params)
-    if hasattr(thing, "fit") and hasattr(thing, "predict"):
+    # Stacking has no `predict` until it is fitted.
+    if hasattr(thing, "fit") and (hasattr(thing, "predict") or kind_of(thing) in ("classifier", "regressor")):
         return thing
     if callable(thing):
         return Function(thing, entry.args, entry.params)
@@ -84,7 +89,7 @@ def _is_factory(call: Any) -> bool:
 
 
 def implied_task(thing: Any) -> Task | None:
-    kind = thing.__sklearn_tags__().estimator_type if hasattr(thing, "__sklearn_tags__") else None
+    kind = kind_of(thing)
     return "classification" if kind == "classifier" else "regression" if kind == "regressor" else None
 
 
@@ -103,38 +108,33 @@ def resolve_algorithms(entries: list[tuple[AlgorithmSpec, Any]], spec: Spec, dat
     return list(algorithms.values())
 
 
-def resolve_algorithm(entry: AlgorithmSpec, thing: Any, spec: Spec, dataset: Dataset) -> Algorithm:
+def resolve_algorithm(entry: AlgorithmSpec, thing: Any, spec: Spec, dataset: Dataset, routed: bool = True) -> Algorithm:
+    """Without `routed`, it is put together as in a record of format 1."""
     assert entry.name
-    task, named = dataset.rows.task, isinstance(thing, str)
+    named = isinstance(thing, str)
     is_reference = named and thing in (catalogue.BASELINE, "random")
-    prepared = False
-    if isinstance(thing, Function):
-        if entry.search:
-            raise InputError(f"{quoted(entry.name)} is a plain function, which cannot be searched. Use variants.")
-        model = core = thing
-    else:
-        search = entry.search
-        if named and spec.tune and not search and (grid := catalogue.named_grid(thing, task)):
-            grid = {name: values for name, values in grid.items() if name not in entry.params}
-            search = Search(grid=grid) if grid else None
-        penalised = search is not None or "alpha" in entry.params
-        model = core = _configured(catalogue.named_estimator(thing, task, penalised) if named else thing, entry, search)
-        if implied_task(model) not in (None, task):
-            raise InputError(f"{quoted(entry.name)} is not for {task}, which this study is. Replace it, or set --task.")
-        if task == "classification":
-            model = _with_numbered_labels(model)
-        prepared = not is_reference and _gets_preparation(model, named, entry, spec, dataset)
+    core = _core(entry, thing, spec, dataset.rows.task)
+    is_function = isinstance(core, Function)
+    if not is_function and routed and not entry.pretrained:
+        _refuse_learning(entry.name, core)
+    wanted = named or (spec.prepare and not is_function and adapting.needs_preparation(core, dataset))
+    prepared = (wanted if entry.prepare is None else entry.prepare) and not is_reference and not is_function
+    blanked = dataset.left_out if not named and (is_function or may_count_columns(core)) else ()
+    model = core
+    if not is_function and not routed:
+        model = _as_in_format_1(core, dataset, prepared)
+    elif not is_function:
+        model = adapting.with_numbered_labels(copy_of(core), dataset.rows)
+        if not named:
+            fix_outputs(model)
         if prepared:
-            kinds: dict[str, str] = dict(dataset.summary.feature_kinds)
-            model = wrap_inside(
-                model, lambda bare: Pipeline([("prepare", Preparation(kinds)), ("model", bare)]), "model__"
-            )
+            model = adapting.prepared(model, dataset, named, blanked)
     describer = Describer()
     innermost = _innermost(core)
     info = AlgorithmInfo(
         name=entry.name,
         summary=_default_name(innermost) + (" (tuned)" if is_search(last_step(core)) else ""),
-        recipe=describer.describe(model),
+        recipe=without_defaults(describer.describe(model)),
         params=_flat_params(core),
         code=describer.code,
         prepared=prepared,
@@ -143,8 +143,47 @@ def resolve_algorithm(entry: AlgorithmSpec, thing: Any, spec: Spec, dataset: Dat
         inner_fits=count_inner_fits(model),
         reference=thing if named else entry.use if isinstance(entry.use, str) else None,
         settings=_plain_settings(entry),
+        as_given=not (named or prepared or is_function),
+        blanked=() if prepared else blanked,
+        routed=routed,
+        weighted=dataset.rows.weight is not None and not is_function and takes_weights(model),
+        pretrained=entry.pretrained,
+        config={} if named else changed_settings(),
     )
-    return Algorithm(info, model, _shared_steps(model))
+    return Algorithm(info, model, _shared_steps(model, info))
+
+
+def _core(entry: AlgorithmSpec, thing: Any, spec: Spec, task: Task) -> Any:
+    """The function or the estimator with the entry's params and search, before anything is put around it."""
+    if isinstance(thing, Function):
+        if entry.search:
+            raise InputError(f"{quoted(entry.name)} is a plain function, which cannot be searched. Use variants.")
+        return thing
+    search = entry.search
+    if isinstance(thing, str):
+        if spec.tune and not search and (grid := catalogue.named_grid(thing, task)):
+            grid = {name: values for name, values in grid.items() if name not in entry.params}
+            search = Search(grid=grid) if grid else None
+        thing = catalogue.named_estimator(thing, task, searched=search is not None or "alpha" in entry.params)
+    model = _configured(thing, entry, search)
+    if implied_task(model) not in (None, task):
+        raise InputError(f"{quoted(entry.name)} is not for {task}, which this study is. Replace it, or set --task.")
+    return model
+
+
+def _refuse_learning(name: str, copy: Any) -> None:
+    if (part := learnt_part(copy)) is not None:
+        raise InputError(
+            f"{quoted(name)} holds a {type(part).__name__} that is already fitted, and a copy keeps what it has "
+            "learnt. If that came from these rows, its score would be false. Pass it unfitted; or judge a finished "
+            "model with --champion; or, if it was trained on other data, give its entry 'pretrained: true'."
+        )
+
+
+def _as_in_format_1(model: Any, dataset: Dataset, prepared: bool) -> Any:
+    if dataset.rows.classes and library_of(_innermost(model)) == "xgboost":
+        model = wrap_inside(model, NumberedLabels, "estimator__")
+    return adapting.with_first_step(model, Preparation(dict(dataset.summary.feature_kinds))) if prepared else model
 
 
 def _plain_settings(entry: AlgorithmSpec) -> dict[str, Any] | None:
@@ -160,8 +199,8 @@ def _plain_settings(entry: AlgorithmSpec) -> dict[str, Any] | None:
 def with_model(info: AlgorithmInfo, model: Any) -> Algorithm:
     """An algorithm from the record, described afresh so that changes in its code show."""
     describer = Describer()
-    recipe = describer.describe(model)
-    return Algorithm(replace(info, recipe=recipe, code=describer.code), model, _shared_steps(model))
+    recipe = without_defaults(describer.describe(model))
+    return Algorithm(replace(info, recipe=recipe, code=describer.code), model, _shared_steps(model, info))
 
 
 def _configured(estimator: Any, entry: AlgorithmSpec, search: Search | None) -> Any:
@@ -169,38 +208,17 @@ def _configured(estimator: Any, entry: AlgorithmSpec, search: Search | None) -> 
 
     def path_of(name: str) -> str:
         for path in (name, f"regressor__{name}"):
-            if path in known:
+            if path in known or booster_of(estimator) == "catboost":  # it lists only those that were given
                 return path
         raise InputError(f"{quoted(entry.name)} has no parameter {quoted(name)}. {suggestion(name, known)}")
 
     try:
-        estimator = clone(estimator, safe=bool(known))
+        estimator = copy_of(estimator)
     except Exception as error:
         raise InputError(f"{quoted(entry.name)} cannot be copied for each fold: {error}") from error
     if entry.params and (known or not isinstance(entry.use, type | str)):
         estimator.set_params(**{path_of(name): value for name, value in entry.params.items()})
     return build_search(estimator, search, path_of) if search else estimator
-
-
-def _with_numbered_labels(model: Any) -> Any:
-    if type(_innermost(model)).__module__.startswith("xgboost"):
-        return wrap_inside(model, NumberedLabels, "estimator__")
-    return model
-
-
-def _gets_preparation(model: Any, named: bool, entry: AlgorithmSpec, spec: Spec, dataset: Dataset) -> bool:
-    if entry.prepare is not None:
-        return entry.prepare
-    if named:
-        return True
-    while not isinstance(model, Pipeline) and (is_search(model) or isinstance(model, NumberedLabels)):
-        model = model.estimator
-    if isinstance(model, Pipeline) or not spec.prepare:
-        return False
-    return not all(
-        kind in ("number", "boolean") and np.isfinite(dataset.frame[name].to_numpy(dtype=float)).all()
-        for name, kind in dataset.summary.feature_kinds.items()
-    )
 
 
 def _innermost(model: Any) -> Any:
@@ -234,12 +252,15 @@ def _flat_params(model: Any) -> dict[str, str]:
     return flat
 
 
-def _shared_steps(model: Any) -> str | None:
+def _shared_steps(model: Any, info: AlgorithmInfo) -> str | None:
     """A fingerprint of a Pipeline's first steps, if they are known to give every algorithm the same columns."""
-    if type(model) is not Pipeline or len(model.steps) < 2:
+    if type(model) is not Pipeline or len(model.steps) < 2 or is_pairwise(model):
         return None
     describer = Describer()
     text = json.dumps(describer.describe([step for _, step in model.steps[:-1]]))
     if describer.code or '"random_state": null' in text or '"opaque"' in text:
         return None
+    text += repr((info.as_given, info.blanked, info.routed, info.config))
+    if any(is_predictor(part) for _, step in model.steps[:-1] for part in parts(step)):
+        text += repr(info.weighted)
     return hashlib.sha256(text.encode()).hexdigest()

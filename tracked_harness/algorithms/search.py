@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Callable
+from copy import copy
 from typing import Any
 
 import numpy as np
 import scipy.stats
-from sklearn.base import clone
-from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
+from sklearn.model_selection import GridSearchCV, RandomizedSearchCV, TunedThresholdClassifierCV
 from sklearn.pipeline import Pipeline
 
+from tracked_harness.algorithms.inner_splits import count_folds
 from tracked_harness.errors import InputError
-from tracked_harness.resampling.strategies import KFold
+from tracked_harness.resampling.strategies import KFold, LeaveOneOut, Strategy
 from tracked_harness.spec import Search
 from tracked_harness.text import quoted
 
@@ -19,7 +20,13 @@ _SPACES = ("param_grid", "param_distributions", "search_spaces")
 
 
 def is_search(model: Any) -> bool:
-    return all(hasattr(model, name) for name in ("estimator", "cv", "scoring", "refit"))
+    looks_like_one = all(hasattr(model, name) for name in ("estimator", "cv", "scoring", "refit"))
+    return looks_like_one and not isinstance(model, TunedThresholdClassifierCV)
+
+
+def searched_names(model: Any) -> list[str]:
+    spaces = [space for name in _SPACES if (space := getattr(model, name, None)) is not None]
+    return [name for space in spaces for grid in _grids(space) for name in grid]
 
 
 def last_step(model: Any) -> Any:
@@ -54,7 +61,8 @@ def wrap_inside(model: Any, wrap: Callable[[Any], Any], prefix: str) -> Any:
     """Wrap the estimator itself. Inside a search, that puts the wrapper into every inner fit."""
     if not is_search(model):
         return wrap(model)
-    search = clone(model).set_params(estimator=wrap(model.estimator))
+    search = copy(model)
+    search.estimator = wrap(model.estimator)
     for attribute in _SPACES:
         if (space := getattr(model, attribute, None)) is not None:
             grids = [{prefix + name: values for name, values in grid.items()} for grid in _grids(space)]
@@ -68,20 +76,15 @@ def _grids(space: Any) -> list[dict[str, Any]]:
     return [space] if isinstance(space, dict) else list(space)
 
 
-def inner_folds(search: Any) -> int:
-    if isinstance(search.cv, int):
-        return search.cv
-    return max(2, getattr(search.cv, "n_splits", 5))
-
-
 def count_inner_fits(model: Any) -> int:
     if (search := search_in(model)) is None:
         return 0
     if hasattr(search, "param_grid"):
         candidates = sum(math.prod(len(values) for values in grid.values()) for grid in _grids(search.param_grid))
     else:
-        candidates = getattr(search, "n_iter", 1)
-    return candidates * inner_folds(search)
+        candidates = getattr(search, "n_iter", None) or getattr(search, "n_trials", None) or 1
+    is_countable = isinstance(search.cv, Strategy) and not isinstance(search.cv, LeaveOneOut)
+    return candidates * (search.cv.get_n_splits() if is_countable else count_folds(search.cv))
 
 
 def chosen_params(search: Any) -> dict[str, str]:

@@ -1,15 +1,18 @@
 """From a typed table to features and rows, with each column's role decided."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from tracked_harness.data import screening
+from tracked_harness.data.given import Given
 from tracked_harness.data.hashing import column_hashes, table_hash
 from tracked_harness.data.missing_codes import refuse_missing_codes
 from tracked_harness.data.reading import find_column
+from tracked_harness.data.reading.names import matching
 from tracked_harness.data.rows import FINAL_TEST, NO_TARGET, SELECTION, Rows
 from tracked_harness.data.table import Kind, Table
 from tracked_harness.data.target import encode_target
@@ -19,7 +22,7 @@ from tracked_harness.spec import Spec, Task
 from tracked_harness.text import counted, listing, quoted
 
 Role = Literal["feature", "target", "group", "time", "identifier", "dropped"]
-Layout = Literal["frame", "array", "vector"]
+Layout = Literal["frame", "array", "vector", "series", "polars", "sparse"]
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,21 @@ class Dataset:
     frame: pd.DataFrame  # the user's rows, then those of a final-test file
     rows: Rows
     summary: DataSummary
+    given: Given = field(default_factory=Given)
+
+    @property
+    def left_out(self) -> tuple[str, ...]:
+        """The columns that are no features, although the user would count them when naming a position."""
+        unused = [column for column in self.summary.columns if column.role not in ("feature", "target", "dropped")]
+        by_us = [column.name for column in unused if column.role in ("identifier", "group", "time")]
+        kept = {*self.given.in_x, *(name for name in by_us if not matching(name, self.given.named))}
+        return tuple(column.name for column in unused if column.name in kept)
+
+    @cached_property
+    def level_counts(self) -> dict[str, int]:
+        """Of each category, where a missing value counts as one."""
+        names = [name for name, kind in self.summary.feature_kinds.items() if kind == "category"]
+        return {name: self.frame[name].nunique(dropna=False) for name in names}
 
     @property
     def features(self) -> pd.DataFrame:
@@ -77,6 +95,10 @@ def stack(table: Table, final: Table | None) -> pd.DataFrame:
     if absent := [name for name in table.frame if name not in final.frame]:
         raise InputError(f"The final-test file lacks {listing(absent)}. It needs every column of the main table.")
     return pd.concat([table.frame, final.frame[table.frame.columns]], ignore_index=True)
+
+
+def stack_given(table: Table, final: Table | None) -> Given:
+    return table.given if final is None else table.given.followed_by(final.given, final.frame)
 
 
 def build_dataset(table: Table, final: Table | None, spec: Spec, layout: Layout, hint: Task | None) -> Dataset:
@@ -114,7 +136,7 @@ def build_dataset(table: Table, final: Table | None, spec: Spec, layout: Layout,
     )
     if final:
         summary = replace(summary, final_source=final.source, final_sha256=table_hash(column_hashes(final.frame)))
-    return Dataset(frame, rows, summary)
+    return Dataset(frame, rows, summary, stack_given(table, final))
 
 
 def _with_final_targets(rows: Rows, values: pd.Series, kind: Kind) -> Rows:

@@ -3,6 +3,8 @@
 import hashlib
 import json
 from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,6 +22,17 @@ def table_hash(column_hashes: dict[str, str]) -> str:
     """The order of the columns counts, since it changes what a seeded model does."""
     pairs = json.dumps(list(column_hashes.items()), separators=(",", ":"))
     return hashlib.sha256(pairs.encode()).hexdigest()
+
+
+def row_digests(matrix: Any) -> np.ndarray:
+    """For each row of a canonical CSR matrix, 52 bits of its SHA-256 as a number between 0 and 1."""
+    places, values = matrix.indices.astype("<i8"), matrix.data.astype("<f8")
+    width = matrix.shape[1].to_bytes(8, "little")
+    digests = b"".join(
+        hashlib.sha256(width + places[start:stop].tobytes() + values[start:stop].tobytes()).digest()[:8]
+        for start, stop in pairwise(matrix.indptr)
+    )
+    return (np.frombuffer(digests, ">u8") >> 12) / 2**52
 
 
 def _column_hash(column: pd.Series) -> str:

@@ -1,9 +1,11 @@
 """A table as it was understood: typed columns, and how they came to be so."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import pandas as pd
+
+from tracked_harness.data.given import Given
 
 Kind = Literal["number", "boolean", "date", "category", "text", "empty"]
 
@@ -16,3 +18,4 @@ class Table:
     source: str
     notes: tuple[str, ...]
     has_header: bool
+    given: Given = field(default_factory=Given)

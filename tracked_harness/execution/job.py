@@ -12,6 +12,7 @@ import sklearn
 from threadpoolctl import ThreadpoolController
 
 from tracked_harness.algorithms.algorithm import Algorithm
+from tracked_harness.algorithms.configuration import settings_with
 from tracked_harness.algorithms.fitting import Fit, Fold, Problem
 from tracked_harness.algorithms.recipe import is_local, module_of
 from tracked_harness.resampling.splits import Split
@@ -42,7 +43,7 @@ class Job:
             _ONE_FIT_AT_A_TIME,
             _thread_pools(frozenset(self.algorithms[name].info.code)).limit(limits=1),
             joblib.parallel_config(backend="sequential"),
-            sklearn.config_context(**self.sklearn_config),
+            sklearn.config_context(**settings_with(self.algorithms[name].info.config, self.sklearn_config)),
         ):
             yield
 

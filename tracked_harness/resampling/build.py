@@ -14,9 +14,7 @@ from tracked_harness.errors import InputError
 from tracked_harness.resampling.splits import Scheme, Split, broken_promises, coverage, fingerprint, to_ranges
 from tracked_harness.resampling.strategies import (
     CUSTOM,
-    Forward,
     Holdout,
-    KFold,
     Pair,
     ShuffledStrategy,
     Strategy,
@@ -156,15 +154,3 @@ def set_aside(rows: Rows, share: float, stratify: bool, seed: int) -> Rows:
     role = rows.role.copy()
     role[final] = FINAL_TEST
     return replace(rows, role=role)
-
-
-def inner_splits(rows: Rows, train: np.ndarray, folds: int, seed: int, gap: int) -> list[Pair]:
-    """Splits of one training set for a search, as positions within it."""
-    strategy = fit_to_rows(KFold(folds) if rows.time is None else Forward(folds, gap), rows, train, seed)
-    # A bootstrap's copies of one row are a group of their own.
-    groups = rows.group[train] if rows.group is not None else train if has_repeats(train) else None
-    return list(strategy.split(train, rows.actual[train], groups))
-
-
-def has_repeats(train: np.ndarray) -> bool:
-    return bool(np.bincount(train).max() > 1)

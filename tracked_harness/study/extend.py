@@ -31,6 +31,8 @@ _INHERITED = {
 
 
 def reused(record: Record, info: AlgorithmInfo) -> AlgorithmInfo:
+    if info.inner_fits and not info.reused_from:
+        info = replace(info, tuned_on=record.plan.metric.info)
     return replace(info, reused_from=info.reused_from or Origin(record.run_id or "", record.seal or ""))
 
 

@@ -1,6 +1,6 @@
 """The user's data, in any of the forms that are accepted, as a table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,8 @@ import pandas as pd
 import scipy.sparse
 
 from tracked_harness.data.dataset import Layout
+from tracked_harness.data.given import Given
+from tracked_harness.data.hashing import row_digests
 from tracked_harness.data.reading import read_table
 from tracked_harness.data.table import Table
 from tracked_harness.errors import InputError
@@ -39,43 +41,87 @@ def read_tables(inputs: Inputs, spec: Spec) -> Tables:
     source = spec.data if inputs.data is None else inputs.data
     if source is None:
         raise InputError("No data was given. Name a file, as in: tracked-harness run data.csv --target COLUMN")
-    if scipy.sparse.issparse(source):
-        raise InputError("A sparse matrix is not accepted. Pass X.toarray(), or the raw table and a Pipeline.")
     is_file = isinstance(source, str | Path)
-    layout: Layout = "frame" if is_file or isinstance(source, pd.DataFrame) else "array"
+    source, layout, matrix = _as_pandas(source)
     if inputs.y is None and spec.target is None:
-        if layout == "frame":
+        if layout in ("frame", "polars"):
             raise InputError("Say which column to predict with --target: its name, its position, or 'last'.")
         spec = spec.model_copy(update={"target": "last"})
+    if inputs.y is None and matrix is not None:
+        raise InputError("A sparse matrix holds only features. Give the target after it: th.compare(algorithms, X, y).")
     arrays = {"target": inputs.y, "group": inputs.groups, "time": inputs.times}
+    own = source
     if arrays := {name: values for name, values in arrays.items() if values is not None}:
         if is_file:
             raise InputError("With a file, name the target, group and time columns; arrays go with X.")
-        source, layout, spec = _with_columns(source, layout, spec, arrays)
+        own, layout = _as_frame(source, layout)
+        source, spec = _with_columns(own, spec, arrays)
     main = read_table(source, spec, spec.target, dropped=spec.drop, group=spec.group)
+    given = replace(
+        _given(own, main, spec, matrix),
+        in_x=() if inputs.y is None else tuple(main.frame.columns[: own.shape[1]]),
+        named=tuple(name for name in (spec.group, spec.time) if name),
+    )
+    if layout == "series":
+        given = replace(given, labels={main.frame.columns[0]: getattr(inputs.data, "name", None)})
+    if matrix is not None:
+        note = f"The {matrix.shape[1]:,} sparse columns stand in the record as one number that identifies each row."
+        main = replace(main, notes=(*main.notes, note))
+    main = replace(main, given=given)
     final = spec.final_test if inputs.final is None else inputs.final
     if final is None or isinstance(final, float):
         return Tables(main, None, layout, spec)
-    if isinstance(final, tuple) and len(final) == 2:
-        final = _with_columns(final[0], layout, spec, {"target": final[1]})[0]
-        final.columns = [*final.columns[:-1], main.target]
-    return Tables(
-        main, read_table(final, spec, main.target if main.has_header else spec.target, main, spec.drop), layout, spec
-    )
+    table = _read_final(final, main, spec)
+    if len({None if one.given.matrix is None else one.given.matrix.shape[1] for one in (main, table)}) > 1:
+        raise InputError("With a sparse X, the final test is a pair (X, y) whose X is sparse, with the same columns.")
+    return Tables(main, table, layout, spec)
 
 
-def _with_columns(X: Any, layout: Layout, spec: Spec, arrays: dict[str, Any]) -> tuple[pd.DataFrame, Layout, Spec]:
+def _read_final(final: Any, main: Table, spec: Spec) -> Table:
+    is_pair = isinstance(final, tuple) and len(final) == 2
+    source, layout, matrix = _as_pandas(final[0] if is_pair else final)
+    own = source
+    if is_pair:
+        own = _as_frame(source, layout)[0]
+        source = _with_columns(own, spec, {"target": final[1]})[0]
+        source.columns = [*source.columns[:-1], main.target]
+    table = read_table(source, spec, main.target if main.has_header else spec.target, main, spec.drop)
+    return replace(table, given=_given(own, table, spec, matrix))
+
+
+def _given(own: Any, table: Table, spec: Spec, matrix: Any) -> Given:
+    if not isinstance(own, pd.DataFrame):
+        return Given()
+    return replace(Given.of(own, list(table.frame.columns[: own.shape[1]]), spec.missing), matrix=matrix)
+
+
+def _as_pandas(source: Any) -> tuple[Any, Layout, Any]:
+    """Something that the reader takes, the form that it came in, and the matrix if that was sparse."""
+    if scipy.sparse.issparse(source):
+        matrix = source.tocsr(copy=True)
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+        return pd.DataFrame({"sparse row": row_digests(matrix)}), "sparse", matrix
+    if type(source).__module__.startswith("polars.dataframe"):
+        return source.to_pandas(use_pyarrow_extension_array=True), "polars", None
+    return source, "frame" if isinstance(source, pd.DataFrame | str | Path) else "array", None
+
+
+def _as_frame(X: Any, layout: Layout) -> tuple[pd.DataFrame, Layout]:
     if isinstance(X, pd.DataFrame):
-        frame = X.copy(deep=False)
-    else:
-        try:
-            frame = pd.DataFrame(X, copy=False)
-        except ValueError as error:
-            raise InputError(
-                f"X must be a table of rows and columns ({error}). Reshape it to two dimensions."
-            ) from None
-        layout = "vector" if len(frame) and np.ndim(next(iter(X))) == 0 else "array"
-        frame.columns = [f"column_{place}" for place in range(frame.shape[1])]
+        return X, layout
+    try:
+        frame = pd.DataFrame(X, copy=False)
+    except ValueError as error:
+        raise InputError(f"X must be a table of rows and columns ({error}). Reshape it to two dimensions.") from None
+    frame.columns = [f"column_{place}" for place in range(frame.shape[1])]
+    if isinstance(X, pd.Series):
+        return frame, "series"
+    return frame, "vector" if len(frame) and np.ndim(next(iter(X))) == 0 else "array"
+
+
+def _with_columns(X: pd.DataFrame, spec: Spec, arrays: dict[str, Any]) -> tuple[pd.DataFrame, Spec]:
+    frame = X.copy(deep=False)
     names = {"target": frame.columns[-1]} if spec.target == "last" else {}
     for role, values in arrays.items():
         column = (
@@ -94,4 +140,4 @@ def _with_columns(X: Any, layout: Layout, spec: Spec, arrays: dict[str, Any]) ->
                 name += "_"
             frame[name] = pd.Series(column).array
         names[role] = name
-    return frame, layout, spec.model_copy(update=names)
+    return frame, spec.model_copy(update=names)

@@ -1,10 +1,15 @@
 """Brings back the algorithms and metrics that a stored plan was made with."""
 
+import json
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from sklearn import config_context, get_config
+
 from tracked_harness.algorithms.algorithm import Algorithm, AlgorithmInfo
+from tracked_harness.algorithms.configuration import settings_with
+from tracked_harness.algorithms.defaults import without_defaults
 from tracked_harness.algorithms.recipe import NotRebuildable, import_trusted, is_trusted, module_of, rebuild
 from tracked_harness.algorithms.resolve import load_entry, resolve_algorithm, with_model
 from tracked_harness.data.dataset import Dataset
@@ -53,14 +58,27 @@ def _restore(info: AlgorithmInfo, dataset: Dataset, supplied: Supplied) -> Algor
     if use is None:
         return with_model(info, rebuild(info.recipe, supplied.trusted))
     given = use if isinstance(use, dict) else {**(info.settings or {}), "use": use}
-    entry = AlgorithmSpec.model_validate({**given, "name": info.name, "prepare": info.prepared})
-    return with_model(info, resolve_algorithm(entry, load_entry(entry), Spec(), dataset).model)
+    facts = {"name": info.name, "prepare": info.prepared, "pretrained": True}
+    entry = AlgorithmSpec.model_validate(given | facts)
+    with config_context(**settings_with(info.config, get_config())):
+        return with_model(info, resolve_algorithm(entry, load_entry(entry), Spec(), dataset, info.routed).model)
 
 
 def changes_in(algorithm: Algorithm, recorded: AlgorithmInfo) -> list[str]:
     edited = [path for path, digest in algorithm.info.code.items() if recorded.code.get(path, digest) != digest]
     changes = [f"the code of {quoted(path)} has changed" for path in edited]
-    return changes + (["its definition or parameters have changed"] if algorithm.info.recipe != recorded.recipe else [])
+    now = algorithm.info.recipe if recorded.config is not None else _without_outputs(algorithm.info.recipe)
+    is_same = now == without_defaults(recorded.recipe)
+    return changes + ([] if is_same else ["its definition or parameters have changed"])
+
+
+def _without_outputs(recipe: Any) -> Any:
+    """A record without the global settings has nothing of `set_output` either."""
+
+    def strip(part: dict[str, Any]) -> dict[str, Any]:
+        return {key: value for key, value in part.items() if key != "output" or "class" not in part}
+
+    return json.loads(json.dumps(recipe), object_hook=strip)
 
 
 def require_unchanged(plan: Plan, dataset: Dataset, supplied: Supplied, names: Collection[str]) -> dict[str, Algorithm]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tracked_harness.data.dataset import Dataset, stack
+from tracked_harness.data.dataset import Dataset, stack, stack_given
 from tracked_harness.data.hashing import column_hashes, table_hash
 from tracked_harness.data.rows import NO_TARGET
 from tracked_harness.data.table import Table
@@ -78,4 +78,6 @@ def restore_dataset(plan: Plan, inputs: Inputs) -> Dataset:
     summary = replace(
         plan.info.data, source=tables.main.source, final_source=tables.final.source if tables.final else None
     )
-    return Dataset(stack(tables.main, tables.final), plan.rows, summary)
+    named = tuple(name for name in (plan.info.spec.group, plan.info.spec.time) if name)
+    given = replace(stack_given(tables.main, tables.final), named=named)
+    return Dataset(stack(tables.main, tables.final), plan.rows, summary, given)

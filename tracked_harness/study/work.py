@@ -3,13 +3,23 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from tracked_harness.algorithms.algorithm import Algorithm
+from tracked_harness.algorithms.algorithm import Algorithm, AlgorithmInfo
 from tracked_harness.algorithms.fitting import Problem
 from tracked_harness.data.dataset import Dataset
 from tracked_harness.execution.executor import Executor
 from tracked_harness.execution.job import Job
 from tracked_harness.record.plan import Fits, Plan
+from tracked_harness.scoring.metric import Metric
+from tracked_harness.scoring.resolve import restore_metric
 from tracked_harness.spec import Spec
+
+
+def tuning_metric(plan: Plan, info: AlgorithmInfo) -> Metric:
+    """A reused algorithm keeps the metric of the study that tuned it."""
+    if info.tuned_on is None:
+        return plan.metric
+    found = next((metric for metric in plan.metrics if metric.info == info.tuned_on), None)
+    return found or restore_metric(info.tuned_on, plan.rows)
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,10 +32,23 @@ class Work:
     @property
     def job(self) -> Job:
         plan, dataset = self.plan, self.dataset
-        gap = plan.info.spec.gap or 0
-        problem = Problem(dataset.features, dataset.summary.layout, plan.rows, plan.metric, plan.info.seed, gap)
-        scorers = tuple(metric for metric in plan.metrics if metric.of_estimator)
-        return Job(replace(problem, scorers=scorers), self.algorithms)
+        problem = Problem(
+            dataset.features,
+            dataset.summary.layout,
+            plan.rows,
+            plan.metric,
+            plan.info.seed,
+            gap=plan.info.spec.gap or 0,
+            scorers=tuple(metric for metric in plan.metrics if metric.of_estimator),
+            given=dataset.given.only(list(dataset.summary.feature_kinds) if self._wants_given else []),
+            columns=tuple(column.name for column in dataset.summary.columns),
+            tuning={name: tuning_metric(plan, self.algorithms[name].info) for name in self.algorithms},
+        )
+        return Job(problem, self.algorithms)
+
+    @property
+    def _wants_given(self) -> bool:
+        return any(algorithm.info.as_given for algorithm in self.algorithms.values())
 
     def executor(self, spec: Spec) -> Executor:
         return Executor(self.job, len(self.plan.steps), spec.jobs, spec.timeout, spec.scheduler)
