@@ -6,6 +6,7 @@ from typing import Literal
 import pandas as pd
 
 from tracked_harness.data.given import Given
+from tracked_harness.data.spelling import Spelling
 
 Kind = Literal["number", "boolean", "date", "category", "text", "empty"]
 
@@ -18,4 +19,7 @@ class Table:
     source: str
     notes: tuple[str, ...]
     has_header: bool
+    spellings: dict[str, Spelling] = field(default_factory=dict)
+    hand_made: bool = False  # a text file or a sheet
+    idle_options: tuple[str, ...] = ()  # those that were given, and mean nothing for its format
     given: Given = field(default_factory=Given)

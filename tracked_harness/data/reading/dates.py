@@ -5,9 +5,11 @@ from datetime import date
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from tracked_harness.data.reading.levels import Levels, matches
+from tracked_harness.data.spelling import Spelling
 from tracked_harness.errors import InputError
 from tracked_harness.text import quoted
 
@@ -31,20 +33,16 @@ DATE = re.compile(_STAMP, re.I)
 _ORDERS = {"dmy": "day", "mdy": "month"}
 
 
-def read_dates(levels: Levels, order: str | None, required: bool, notes: list[str]) -> pd.Series | None:
+def read_dates(
+    levels: Levels, order: str | None, required: bool, notes: list[str], spelling: Spelling
+) -> pd.Series | None:
     """None if the column does not hold dates."""
     if not required and not any(map(DATE.fullmatch, levels.values[:20].to_pylist())):
         return None
-    parts = pc.extract_regex(levels.values, f"(?i)^{_STAMP}$")
-    days, clocks = (part.fill_null("").dictionary_encode() for part in parts.flatten())
+    days, clocks = _days_and_clocks(levels.values)
     written = days.dictionary.to_pylist()
-    times = np.array([_time_of_day(clock) for clock in clocks.dictionary.to_pylist()])[clocks.indices.to_numpy()]
     year_last = matches(days.dictionary, _YEAR_LAST)[days.indices.to_numpy()]
-    ways = list(_ORDERS) if year_last.any() and not order else [order or "dmy"]
-    readings = {
-        way: np.array([_day(day, way) for day in written], "datetime64[us]")[days.indices.to_numpy()] + times
-        for way in ways
-    }
+    readings = _readings(days, clocks, list(_ORDERS) if year_last.any() and not order else [order or "dmy"])
     best = max(readings, key=lambda way: levels.share(~np.isnat(readings[way])))
     fits = ~np.isnat(readings[best])
     dates = f"dates with the {_ORDERS[best]} first" if year_last.any() else "dates"
@@ -68,7 +66,33 @@ def read_dates(levels: Levels, order: str | None, required: bool, notes: list[st
         notes.append("Read two-digit years as 1969 to 2068 in {}.")
     if matches(clocks.dictionary, ".*[-+].*").any():
         notes.append("Converted the times in {} to UTC.")
+    # Dates such as 01/01/2020 fit either order, and settle nothing.
+    is_settled = any(np.isnat(other).any() for other in readings.values())
+    spelling.date_order = best if is_settled else order
     return levels.spread(readings[best])
+
+
+def dates_spelled(cells: pa.Array, spelling: Spelling) -> np.ndarray:
+    """Each cell as an instant, whatever the other cells are. NaT where it is none, or could be two."""
+    orders = [spelling.date_order] if spelling.date_order else list(_ORDERS)
+    first, *others = _readings(*_days_and_clocks(cells), orders).values()
+    return np.where(first == others[0], first, np.datetime64("NaT", "us")) if others else first
+
+
+def _days_and_clocks(cells: pa.Array) -> tuple[pa.DictionaryArray, pa.DictionaryArray]:
+    days, clocks = (
+        part.fill_null("").dictionary_encode() for part in pc.extract_regex(cells, f"(?i)^{_STAMP}$").flatten()
+    )
+    return days, clocks
+
+
+def _readings(days: pa.DictionaryArray, clocks: pa.DictionaryArray, orders: list[str]) -> dict[str, np.ndarray]:
+    written = days.dictionary.to_pylist()
+    times = np.array([_time_of_day(clock) for clock in clocks.dictionary.to_pylist()])[clocks.indices.to_numpy()]
+    return {
+        order: np.array([_day(day, order) for day in written], "datetime64[us]")[days.indices.to_numpy()] + times
+        for order in orders
+    }
 
 
 def _day(text: str, order: str) -> date | None:

@@ -17,6 +17,7 @@ from tracked_harness.data.reading.levels import Levels
 from tracked_harness.data.reading.missing import MARKERS
 from tracked_harness.data.reading.numbers import DecimalMark, plain_numbers, written_numbers
 from tracked_harness.data.reading.raw import RawColumn, RawTable, as_cells, spelled
+from tracked_harness.data.spelling import Spelling
 from tracked_harness.data.table import Kind
 from tracked_harness.errors import InputError
 from tracked_harness.spec import ReadOptions
@@ -40,6 +41,7 @@ class Request:
     nominal: bool = False  # the file declares that it holds labels
     is_strict: bool = False  # "Yes" beside "yes" stops the reading
     notes: list[str] = field(default_factory=list)
+    spelling: Spelling = field(default_factory=Spelling)
 
 
 class ColumnReader:
@@ -62,6 +64,7 @@ class ColumnReader:
         if request.expected == "empty" or (request.as_written and request.expected not in _LABELS):
             request.expected = None
         name, expected = request.name, request.expected
+        request.spelling = Spelling(self._options.decimal, date_order=self._options.date_order)
         typed = self._from_dtype(name, column, request.notes) if isinstance(column, pd.Series) else None
         wanted_kind = "category" if request.as_written or expected in _LABELS else expected
         if typed is None or wanted_kind not in (None, typed[1]):
@@ -132,8 +135,8 @@ class ColumnReader:
         return as_cells([text or None for text in texts])
 
     def _from_cells(self, cells: pa.ChunkedArray, request: Request) -> Typed:
-        expected, notes = request.expected, request.notes
-        is_verbatim = request.as_written or request.nominal
+        expected, notes, spelling = request.expected, request.notes, request.spelling
+        is_verbatim = spelling.is_verbatim = request.as_written or request.nominal
         cells = pc.utf8_trim_whitespace(cells)
         is_missing = pc.is_in(
             cells, pa.array(["", *self._given_markers, *(() if is_verbatim else MARKERS)], cells.type)
@@ -146,16 +149,19 @@ class ColumnReader:
             return pd.Series(np.full(len(cells), np.nan)), "empty"
         is_open = expected is None and not is_verbatim
         may_be_number = is_open or expected == "number"
-        if may_be_number and (values := plain_numbers(cells, self._decimal, notes)) is not None:
+        if may_be_number and (values := plain_numbers(cells, self._decimal, notes, spelling)) is not None:
             return values, "number"
         levels, required = Levels.of(cells, request.name, self._places), expected is not None
         may_be_boolean = expected in (None, "boolean") and not request.as_written
         if may_be_boolean and (values := read_booleans(levels, required)) is not None:
             return values, "boolean"
         may_be_date = is_open or expected == "date"
-        if may_be_date and (values := read_dates(levels, self._options.date_order, required, notes)) is not None:
+        if (
+            may_be_date
+            and (values := read_dates(levels, self._options.date_order, required, notes, spelling)) is not None
+        ):
             return values, "date"
-        if may_be_number and (values := written_numbers(levels, self._decimal, required, notes)) is not None:
+        if may_be_number and (values := written_numbers(levels, self._decimal, required, notes, spelling)) is not None:
             return values, "number"
         return read_labels(levels, is_verbatim, request.is_strict, notes)
 

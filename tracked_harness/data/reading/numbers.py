@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tracked_harness.data.reading.levels import Levels, matches
+from tracked_harness.data.spelling import Spelling
 from tracked_harness.errors import InputError
 from tracked_harness.text import quoted
 
@@ -77,7 +78,9 @@ def _marks_that_fit(cell: str) -> list[str]:
     return [mark for mark, number in _NUMBER.items() if number.fullmatch(cell)]
 
 
-def plain_numbers(cells: pa.ChunkedArray, decimal: DecimalMark, notes: list[str]) -> pd.Series | None:
+def plain_numbers(
+    cells: pa.ChunkedArray, decimal: DecimalMark, notes: list[str], spelling: Spelling
+) -> pd.Series | None:
     """The fast way, for a column with nothing to settle: no thousands marks, units or words."""
     probe = cells.drop_null()[:_PROBED].to_pylist()
     marks = [mark for mark in decimal.given or ".," if all(map(_NUMBER[mark].fullmatch, probe))]
@@ -93,6 +96,9 @@ def plain_numbers(cells: pa.ChunkedArray, decimal: DecimalMark, notes: list[str]
         return None
     if "." not in marks and _holds(cells, ","):
         notes.append("Read the comma as the decimal mark in {}.")
+        spelling.decimal = ","
+    elif numbers.dtype.kind == "f" and _holds(cells, "."):
+        spelling.decimal = "."
     return pd.Series(numbers, copy=False)
 
 
@@ -119,17 +125,13 @@ def _convert(cells: Cells, notes: list[str], has_gaps: bool = False) -> np.ndarr
     return None
 
 
-def written_numbers(levels: Levels, decimal: DecimalMark, required: bool, notes: list[str]) -> pd.Series | None:
+def written_numbers(
+    levels: Levels, decimal: DecimalMark, required: bool, notes: list[str], spelling: Spelling
+) -> pd.Series | None:
     """Numbers as people write them. None if the column is one of labels."""
     unit = _usual_unit(levels.values[:200].to_pylist())
-    values = levels.values
-    has_unit = np.ones(len(values), bool)
-    if unit:
-        if unit not in _CURRENCIES:
-            has_unit = pc.ends_with(values, unit).to_numpy(zero_copy_only=False)
-        values = pc.utf8_trim_whitespace(pc.replace_substring(values, unit, "", max_replacements=1))
-    bare = values
-    values = pc.replace_substring_regex(values, r"^(?:\((.+)\)|(.+)-|−(.+))$", r"-\1\2\3")
+    bare, has_unit = _without_unit(levels.values, unit)
+    values = _with_plain_sign(bare)
     fits = {mark: matches(values, _PATTERNS[mark]) & has_unit for mark in decimal.given or ".,"}
     mark = max(fits, key=lambda mark: levels.share(fits[mark]))
     if not fits[mark].all():
@@ -142,7 +144,9 @@ def written_numbers(levels: Levels, decimal: DecimalMark, required: bool, notes:
         return None
     if len(fits) == 2 and fits[","].all() and fits["."].all() and (marked := matches(values, ".*[.,].*")).any():
         mark = decimal.settle(levels, marked)
-    ungrouped = pc.replace_substring_regex(values, f"[{'.' if mark == ',' else ','}{_SPACERS}]", "")
+    ungrouped = _ungrouped(values, mark)
+    spelling.decimal = mark if _holds(values, ".") or _holds(values, ",") else decimal.given
+    spelling.unit, spelling.groups_with_point = unit, mark == "," and _holds(values, ".")
     numbers = _convert(pc.replace_substring(ungrouped, ",", "."), notes, has_gaps=bool((levels.codes < 0).any()))
     if numbers is None:
         if required:
@@ -157,6 +161,31 @@ def written_numbers(levels: Levels, decimal: DecimalMark, required: bool, notes:
     }
     notes.extend(note for note, applies in decided.items() if applies)
     return levels.spread(numbers)
+
+
+def numbers_spelled(cells: pa.Array, spelling: Spelling) -> pa.Array:
+    """Each cell as plain digits with a decimal point, whatever the other cells are. Null where it is no such number."""
+    values, mark = _with_plain_sign(_without_unit(cells, spelling.unit)[0]), spelling.decimal or "."
+    fits = matches(values, _PATTERNS[mark]) & (bool(spelling.decimal) | ~matches(values, ".*,.*"))
+    return pc.if_else(fits, pc.replace_substring(_ungrouped(values, mark), ",", "."), None)
+
+
+def _without_unit(values: pa.Array, unit: str) -> tuple[pa.Array, np.ndarray]:
+    """Also whether each had it. A currency sign may be left out."""
+    has_unit = np.ones(len(values), bool)
+    if not unit:
+        return values, has_unit
+    if unit not in _CURRENCIES:
+        has_unit = pc.ends_with(values, unit).to_numpy(zero_copy_only=False)
+    return pc.utf8_trim_whitespace(pc.replace_substring(values, unit, "", max_replacements=1)), has_unit
+
+
+def _with_plain_sign(values: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(values, r"^(?:\((.+)\)|(.+)-|−(.+))$", r"-\1\2\3")
+
+
+def _ungrouped(values: pa.Array, mark: str) -> pa.Array:
+    return pc.replace_substring_regex(values, f"[{'.' if mark == ',' else ','}{_SPACERS}]", "")
 
 
 def _usual_unit(cells: list[str]) -> str:

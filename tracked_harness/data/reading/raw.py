@@ -35,6 +35,7 @@ class RawTable:
     notes: list[str] = field(default_factory=list)
     declared_labels: frozenset[int] = frozenset()
     separator: str | None = None
+    laid_out_by: str | None = None  # the option that picks out the cells, in its format
     hand_made: bool = False  # a text file or a sheet, where people leave gaps, totals and footnotes
 
 

@@ -12,8 +12,10 @@ from tracked_harness.data.reading import arff_file, not_data, sources, typed_for
 from tracked_harness.data.reading.delimited import read_delimited
 from tracked_harness.data.reading.header import Wanted
 from tracked_harness.data.reading.kinds import ColumnReader, Request, meant_as
+from tracked_harness.data.reading.labels import STRINGS
 from tracked_harness.data.reading.names import column_names, find_column, find_target, folded, matching
 from tracked_harness.data.reading.raw import RawTable
+from tracked_harness.data.spelling import Spelling
 from tracked_harness.data.table import Kind, Table
 from tracked_harness.errors import InputError
 from tracked_harness.spec import ReadOptions
@@ -36,12 +38,7 @@ def read_table(
     kinds that they have in that table. A column in `dropped` never stops the reading. Labels that are nearly alike
     stop it only in the target and in `group`.
     """
-    raw, location = _load(source, Wanted(options, target, like.has_header if like else None))
-    if raw.hand_made:
-        not_data.drop_gaps(raw)
-        not_data.refuse_repeated_header(raw)
-    if not raw.columns or not len(raw.places.numbers):
-        raise InputError(f"There are no rows of data in {raw.places.source}. Check that it is the whole table.")
+    raw, location = _load_rows(source, Wanted(options, target, like.has_header if like else None))
     names = column_names(raw)
     if like:
         names = _named_like(like, names, raw.has_header)
@@ -51,6 +48,7 @@ def read_table(
     reader = ColumnReader(raw, options)
     columns: dict[str, pd.Series] = {}
     kinds: dict[str, Kind] = {}
+    spellings: dict[str, Spelling] = {}
     problems: dict[str, str] = {}
     for position, name in names.items():
         column = raw.columns.pop(position)
@@ -59,6 +57,7 @@ def read_table(
         request = Request(name, expected, name in as_written, position in raw.declared_labels, is_strict)
         try:
             columns[name], kinds[name] = reader.read(column, request)
+            spellings[name] = request.spelling
         except InputError as error:
             if matching(name, dropped):
                 columns[name], kinds[name] = reader.read(column, Request(name, as_written=True))
@@ -77,7 +76,33 @@ def read_table(
     if raw.hand_made and target is not None and len(frame) >= 3:
         not_data.refuse_summary_row(frame, kinds, as_written, raw.places.of(-1))
         not_data.refuse_summary_row(frame.iloc[::-1], kinds, as_written, raw.places.of(0))
-    return Table(frame, kinds, target, location, (*raw.notes, *reader.notes()), raw.has_header)
+    notes = (*raw.notes, *reader.notes())
+    idle = [name for name in ("separator", "sheet") if getattr(options, name) is not None and name != raw.laid_out_by]
+    if options.header not in (None, raw.has_header):
+        idle.append("header")
+    return Table(frame, kinds, target, location, notes, raw.has_header, spellings, raw.hand_made, tuple(idle))
+
+
+def read_cells(source: Any, options: ReadOptions, known_column: str | None) -> pd.DataFrame:
+    """The columns untyped: text as it is written, and other cells with the types that their source gives them."""
+    raw, _ = _load_rows(source, Wanted(options, known_column, known_column is not None))
+    columns = {name: raw.columns[position] for position, name in column_names(raw).items()}
+    return pd.DataFrame(
+        {
+            name: column if isinstance(column, pd.Series) else pd.array(column.fill_null(""), dtype=STRINGS)
+            for name, column in columns.items()
+        }
+    )
+
+
+def _load_rows(source: Any, wanted: Wanted) -> tuple[RawTable, str]:
+    raw, location = _load(source, wanted)
+    if raw.hand_made:
+        not_data.drop_gaps(raw)
+        not_data.refuse_repeated_header(raw)
+    if not raw.columns or not len(raw.places.numbers):
+        raise InputError(f"There are no rows of data in {raw.places.source}. Check that it is the whole table.")
+    return raw, location
 
 
 def _load(source: Any, wanted: Wanted) -> tuple[RawTable, str]:
@@ -91,6 +116,7 @@ def _load(source: Any, wanted: Wanted) -> tuple[RawTable, str]:
     content = sources.fetch(source, location, name, notes)
     if content.startswith(workbook.SIGNATURES):
         raw = workbook.read_workbook(content, name, wanted)
+        raw.laid_out_by = "sheet"
     elif content.startswith(b"PAR1\x15") or (content.startswith(b"PAR1") and content.endswith(b"PAR1")):
         raw = typed_formats.read_parquet(content, name)
     elif typed_formats.STATA_START.match(content):
@@ -106,6 +132,7 @@ def _load(source: Any, wanted: Wanted) -> tuple[RawTable, str]:
             content = text.encode(errors="replace")
             del text
             raw = read_delimited(content, name, wanted)
+            raw.laid_out_by = "separator"
     raw.notes[:0] = notes
     return raw, location
 
