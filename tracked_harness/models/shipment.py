@@ -6,21 +6,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from tracked_harness.algorithms.algorithm import Algorithm, Function
-from tracked_harness.algorithms.estimators import RawRows
 from tracked_harness.algorithms.packages import outside_modules, package_versions
 from tracked_harness.algorithms.recipe import is_local
 from tracked_harness.algorithms.search import is_search
-from tracked_harness.data.reading.missing import MARKERS
+from tracked_harness.data.dataset import Dataset
 from tracked_harness.errors import HarnessError, InputError
 from tracked_harness.execution.job import Job
+from tracked_harness.models.describe_rows import raw_rows_for
 from tracked_harness.record.plan import FINAL, Plan
 from tracked_harness.spec import Spec
 from tracked_harness.text import quoted
 
+READS_TEXT = "reads_text"  # in a model's metadata: it takes cells as its study's file had them
 _PICKLE_REMEDY = "Pass --allow-pickle to save it as a pickle, which runs code when it is loaded."
 
 
@@ -72,7 +72,7 @@ def _trusted_types(model: Any, algorithm: Algorithm) -> list[str] | None:
     return types
 
 
-def fit_shipment(plan: Plan, job: Job, name: str, allow_pickle: bool) -> Shipment:
+def fit_shipment(plan: Plan, job: Job, dataset: Dataset, name: str, allow_pickle: bool) -> Shipment:
     """With the final test's seed, so that the final score is this very model's."""
     algorithm, fold = job.algorithms[name], job.fold(plan.split(FINAL))
     try:
@@ -80,17 +80,13 @@ def fit_shipment(plan: Plan, job: Job, name: str, allow_pickle: bool) -> Shipmen
             fitted = fold.fit_whole(algorithm)
     except Exception as error:
         raise HarnessError(f"{quoted(name)} failed on all the rows: {type(error).__name__}: {error}") from error
-    features, data = job.problem.features, plan.info.data
-    categorical = [name for name, dtype in features.dtypes.items() if isinstance(dtype, pd.CategoricalDtype)]
-    # A marker that a column still holds was read as one of its labels, as NA can be Namibia.
-    held = {name: set(MARKERS).intersection(values[values.isin(MARKERS)]) for name, values in features.items()}
-    missing = {name: sorted({*MARKERS, *plan.info.spec.missing} - held[name]) for name in features}
-    rows = RawRows(dict(data.feature_kinds), missing, data.layout, categorical, data.feature_places)
+    rows = raw_rows_for(algorithm, fold, dataset, [word.strip() for word in plan.info.spec.missing])
     model = Pipeline([("rows", rows), ("model", _without_search(fitted))])
     types = _trusted_types(model, algorithm)
     if types is None and not allow_pickle:
         raise HarnessError(f"skops cannot save the fitted {quoted(name)}. {_PICKLE_REMEDY}")
-    versions = package_versions([algorithm.info], "cloudpickle" if types is None else "skops")
+    others = ["pyarrow", "cloudpickle" if types is None else "skops", *(["polars"] if rows.layout == "polars" else [])]
+    versions = package_versions([algorithm.info], *others)
     code = [
         _source_path(module)
         for module in outside_modules([algorithm.info])

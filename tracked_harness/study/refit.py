@@ -8,7 +8,7 @@ from tracked_harness.spec import Spec, parse_spec
 from tracked_harness.study.environment import current_user
 from tracked_harness.study.recorded_code import Supplied, require_unchanged, with_own_metrics
 from tracked_harness.study.recorded_data import restore_dataset
-from tracked_harness.study.stored import open_study
+from tracked_harness.study.stored import Stored, open_study
 from tracked_harness.study.work import Work
 from tracked_harness.text import quoted
 from tracked_harness.tracking import without_autologging
@@ -17,23 +17,26 @@ from tracked_harness.tracking.protocol import StudyRun, Tracker
 
 def save_model(work: Work, record: Record, name: str, tracker: Tracker, run: StudyRun, spec: Spec) -> SavedModel:
     with without_autologging():
-        shipment = fit_shipment(work.plan, work.job, name, spec.allow_pickle)
+        shipment = fit_shipment(work.plan, work.job, work.dataset, name, spec.allow_pickle)
     return tracker.add_model(run, record, shipment, model_run(record, name), current_user(), spec.register_as)
+
+
+def chosen_algorithm(stored: Stored) -> str:
+    """The latest decision's choice, or else the recommendation."""
+    decisions = stored.decisions()
+    name = decisions[-1].chosen if decisions else stored.record.result.verdict.recommended
+    if name is None:
+        raise InputError("The study recommends nothing. Record a choice first: tracked-harness decide ID --choose NAME")
+    return name
 
 
 def refit(
     wanted: str, supplied: Supplied, register: str | None, allow_pickle: bool, tracking_uri: str | None
 ) -> SavedModel:
-    """The latest decision's choice, or else the recommendation."""
     spec = parse_spec({"refit": True, "register": register, "allow_pickle": allow_pickle})
     with open_study(wanted, tracking_uri) as stored:
         tracker, run = stored.in_store("save a model")
-        record, decisions = stored.record, stored.decisions()
-        name = decisions[-1].chosen if decisions else record.result.verdict.recommended
-        if name is None:
-            raise InputError(
-                "The study recommends nothing. Record a choice first: tracked-harness decide ID --choose NAME"
-            )
+        record, name = stored.record, chosen_algorithm(stored)
         plan = with_own_metrics(record.plan, supplied)
         spec = spec.model_copy(update={"allow_pickle": allow_pickle or plan.info.spec.allow_pickle})
         if "function" in plan.algorithms[name].recipe:

@@ -1,28 +1,28 @@
-"""Logs a fitted model, and registers it."""
+"""Logs a fitted model, registers it, and loads one."""
 
-import shutil
+import re
 import tempfile
-from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-import mlflow.sklearn
+import mlflow.pyfunc
+from mlflow.artifacts import download_artifacts
 from mlflow.entities import LoggedModelOutput
-from mlflow.models import ModelSignature
-from mlflow.types.schema import AnyType, ColSpec, Schema
 
+from tracked_harness.errors import HarnessError, InputError
+from tracked_harness.models.loaded import LoadedModel
 from tracked_harness.models.shipment import SavedModel, Shipment
 from tracked_harness.record import index
 from tracked_harness.record.index import RunEntry
 from tracked_harness.record.record import Record
-from tracked_harness.text import key
+from tracked_harness.shared_state import caught_warnings
+from tracked_harness.text import key, quoted, shorten
+from tracked_harness.tracking.model_files import save_model
 from tracked_harness.tracking.protocol import StudyRun
 from tracked_harness.tracking.runs import children_of, create_child, log_entry, now_ms, retire
-from tracked_harness.tracking.store import Store, Unavailable
+from tracked_harness.tracking.store import NotFound, Store, Unavailable
 
-_PACKAGE = Path(__file__).parent.parent
-_MODEL_CODE = ("algorithms/preparation.py", "algorithms/estimators.py")
+_MODEL_URI = re.compile(r"models:/(?P<name>[^/@]+)(?:/(?P<version>\d+)|@(?P<alias>[\w-]+))?")
 
 
 def has_model(store: Store, study: StudyRun) -> bool:
@@ -31,32 +31,46 @@ def has_model(store: Store, study: StudyRun) -> bool:
     )
 
 
-def _signature(record: Record) -> ModelSignature:
-    """MLflow refuses whole numbers for a double, and a missing value for a long, so the model checks types itself."""
-    rows, data = record.plan.rows, record.plan.info.data
-    output = {bool: "boolean", int: "long", str: "string"}[type(rows.classes[0])] if rows.classes else "double"
-    names: Iterable[str | None] = [None] * (data.feature_places[-1] + 1) if data.feature_places else data.feature_kinds
-    columns: list[Any] = [ColSpec(AnyType(), name) for name in names]
-    return ModelSignature(Schema(columns), Schema([ColSpec(output)]))
+def find_model(store: Store, study: StudyRun, algorithm: str, entry: RunEntry) -> SavedModel | None:
+    for child in children_of(store, study):
+        if child.data.tags.get(index.KEY) == entry.key and child.info.status == "FINISHED":
+            outputs = store.get_run(child.info.run_id).outputs
+            for output in outputs.model_outputs if outputs else ():
+                return SavedModel(algorithm, f"models:/{output.model_id}", child.info.run_id)
+    return None
 
 
-def _save(shipment: Shipment, record: Record, scratch: Path) -> Path:
-    # The model carries the two files of ours that it needs, so it loads where this package is not installed.
-    package = scratch / _PACKAGE.name
-    (package / "algorithms").mkdir(parents=True)
-    for name in _MODEL_CODE:
-        shutil.copy(_PACKAGE / name, package / name)
-    mlflow.sklearn.save_model(
-        shipment.model,
-        str(scratch / "model"),
-        code_paths=[str(path) for path in (package, *shipment.code)],
-        serialization_format="cloudpickle" if shipment.trusted_types is None else "skops",
-        skops_trusted_types=shipment.trusted_types,
-        signature=_signature(record),
-        pip_requirements=shipment.requirements,
-        metadata={"study": record.run_id, "seal": record.seal, "algorithm": shipment.algorithm},
-    )
-    return scratch / "model"
+def load_model(store: Store, uri: str) -> LoadedModel:
+    try:
+        with store.errors():
+            folder = download_artifacts(store.located(_location(store, uri)), tracking_uri=store.uri)
+    except NotFound as error:
+        raise InputError(f"There is no model {quoted(uri)}. {error}") from None
+    try:
+        with caught_warnings():
+            model = mlflow.pyfunc.load_model(folder)
+    except Exception as error:
+        raise HarnessError(
+            f"The model {quoted(uri)} does not load here ({type(error).__name__}: {shorten(str(error), 300)}). "
+            "Install the packages in its requirements.txt."
+        ) from error
+    try:
+        estimator = model.get_raw_model()
+    except NotImplementedError:
+        estimator = None
+    return LoadedModel(model.predict, estimator, model.metadata.metadata or {})
+
+
+def _location(store: Store, uri: str) -> str:
+    """Looked up in this store: MLflow would ask the caller's current one, and trust the paths of a moved one."""
+    if not (found := _MODEL_URI.fullmatch(uri)):
+        raise InputError(f"A model is written models:/NAME/VERSION, models:/NAME@ALIAS or models:/ID, not {quoted(uri)}.")
+    name, version, alias = found.groups()
+    if not version and not alias:
+        return store.client.get_logged_model(name).artifact_location
+    version = version or store.registry.get_model_version_by_alias(name, alias).version
+    location = store.registry.get_model_version_download_uri(name, version)
+    return _location(store, location) if _MODEL_URI.fullmatch(location) else location
 
 
 def log_model(
@@ -67,7 +81,7 @@ def log_model(
     client = store.registry if register else store.client
     tags = {index.STUDY: study.run_id, index.SEAL: record.seal or ""}
     with tempfile.TemporaryDirectory() as scratch:
-        folder = _save(shipment, record, Path(scratch))
+        folder = save_model(shipment, record, Path(scratch))
         with store.errors():
             for run in children_of(store, study):
                 if run.data.tags.get(index.KEY) == entry.key and run.info.status != "FINISHED":

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Protocol
 
 from tracked_harness.errors import InputError, StoreError
+from tracked_harness.models.loaded import LoadedModel
 from tracked_harness.models.shipment import SavedModel, Shipment
 from tracked_harness.record import index
 from tracked_harness.record.index import Index, RunEntry
@@ -142,6 +143,12 @@ class Tracker(Protocol):
         """Add what comes after the seal."""
 
     def has_model(self, run: StudyRun) -> bool: ...
+
+    def find_model(self, run: StudyRun, algorithm: str, entry: RunEntry) -> SavedModel | None:
+        """The newest that was added with this entry."""
+
+    def load_model(self, uri: str) -> LoadedModel:
+        """`uri` is models:/NAME/VERSION, models:/NAME@ALIAS or models:/ID. Loading a model runs its code."""
 
     def add_model(
         self, run: StudyRun, record: Record, shipment: Shipment, entry: RunEntry, user: str, register: str | None

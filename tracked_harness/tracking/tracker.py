@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 
+from tracked_harness.models.loaded import LoadedModel
 from tracked_harness.models.shipment import SavedModel, Shipment
 from tracked_harness.record.index import RunEntry
 from tracked_harness.record.journal import Destination, Journal
@@ -51,6 +52,12 @@ class MlflowTracker:
 
     def has_model(self, run: StudyRun) -> bool:
         return models.has_model(self._store, run)
+
+    def find_model(self, run: StudyRun, algorithm: str, entry: RunEntry) -> SavedModel | None:
+        return models.find_model(self._store, run, algorithm, entry)
+
+    def load_model(self, uri: str) -> LoadedModel:
+        return models.load_model(self._store, uri)
 
     def add_model(
         self, run: StudyRun, record: Record, shipment: Shipment, entry: RunEntry, user: str, register: str | None

@@ -1,0 +1,20 @@
+"""A model that was loaded from a store."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class LoadedModel:
+    predict: Callable[[pd.DataFrame], Any]  # as MLflow would serve it
+    estimator: Any  # the library's own object, or None for a flavour that has none
+    metadata: Mapping[str, Any]  # one of ours has its study, seal and algorithm here
+
+    def probabilities(self, rows: pd.DataFrame) -> pd.DataFrame | None:
+        """A column for each class that it knows."""
+        if not hasattr(self.estimator, "predict_proba"):
+            return None
+        return pd.DataFrame(self.estimator.predict_proba(rows), rows.index, self.estimator.classes_)

@@ -1,0 +1,59 @@
+"""Scores new rows with a study's saved model."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse
+
+from tracked_harness.errors import InputError
+from tracked_harness.models.loaded import LoadedModel
+from tracked_harness.models.new_rows import model_inputs, read_new_rows, typed
+from tracked_harness.models.shipment import READS_TEXT, SavedModel
+from tracked_harness.record.plan import Plan
+from tracked_harness.report.runs import model_run
+from tracked_harness.shared_state import caught_warnings
+from tracked_harness.spec import parse_spec
+from tracked_harness.study.refit import chosen_algorithm
+from tracked_harness.study.stored import open_study
+from tracked_harness.text import quoted, shorten
+
+
+def predict(
+    wanted: str, source: Any, layout: dict[str, Any], tracking_uri: str | None
+) -> tuple[pd.DataFrame, SavedModel]:
+    """The rows with their predictions, and the model. `layout` may replace the study's separator, sheet and header."""
+    with open_study(wanted, tracking_uri) as stored:
+        tracker, run = stored.in_store("use its model")
+        name, plan = chosen_algorithm(stored), stored.record.plan
+        if (saved := tracker.find_model(run, name, model_run(stored.record, name))) is None:
+            raise InputError(f"The study has no model of {quoted(name)}. First run: tracked-harness refit {run.run_id}")
+        options = plan.info.spec.model_copy(update=parse_spec(layout).model_dump(include=set(layout)))
+        if plan.info.data.layout == "sparse":
+            if not scipy.sparse.issparse(source):
+                raise InputError("The study was made from a sparse matrix. Give th.predict one with the same columns.")
+            rows, inputs = pd.DataFrame(index=range(source.shape[0])), source
+        else:
+            rows = read_new_rows(source, plan.info.data, options)
+            inputs = model_inputs(rows, plan.info.data)
+        model = tracker.load_model(saved.uri)
+    if not model.metadata.get(READS_TEXT):
+        inputs = typed(inputs, plan.info.data, options)
+    scored = rows.copy(deep=False)
+    for column, values in _outputs(model, inputs, plan).items():
+        while column in scored:
+            column += "_"
+        scored[column] = values
+    return scored, saved
+
+
+def _outputs(model: LoadedModel, inputs: Any, plan: Plan) -> dict[str, np.ndarray]:
+    try:
+        with caught_warnings():
+            outputs = {"predicted": np.ravel(model.estimator.predict(inputs))}
+            chances = model.probabilities(inputs) if plan.rows.classes else None
+    except Exception as error:
+        raise InputError(f"The model cannot predict these rows. {shorten(str(error), 400)}") from error
+    if chances is not None:
+        outputs |= {f"probability_{label}": values.to_numpy() for label, values in chances.items()}
+    return outputs
