@@ -21,12 +21,13 @@ if TYPE_CHECKING:
     )
     from tracked_harness.scoring.own import metric
     from tracked_harness.study.load import load
+    from tracked_harness.study.predict import predict
     from tracked_harness.study.study import Study
 
 __all__ = [
     "Bootstrap", "Forward", "HarnessError", "Holdout", "InputError", "KFold", "KFoldCrossValidation", "LeaveOneOut",
     "RecordError", "StoreError", "Study", "__version__", "compare", "compare_studies", "decide", "export", "function",
-    "load", "metric", "refit", "replay", "resume", "verify",
+    "load", "metric", "predict", "refit", "replay", "resume", "verify",
 ]  # fmt: skip
 
 # Imported on first use, so that `--help` and the workers load only what they need.
@@ -39,6 +40,7 @@ _HOMES = {
     "resampling.strategies": ("Bootstrap", "Forward", "Holdout", "KFold", "LeaveOneOut"),
     "resampling.data_folds": ("KFoldCrossValidation",),
     "study.load": ("load",),
+    "study.predict": ("predict",),
     "study.study": ("Study",),
 }
 

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -16,7 +17,7 @@ from xgboost import XGBClassifier, XGBRegressor
 
 import tracked_harness as th
 from tests.support.servers import answers, background, free_port, wait_until
-from tests.support.tables import artifacts, children, customers, houses, saved
+from tests.support.tables import ROOT, artifacts, children, customers, houses, saved
 
 NAMED = ["linear", "naive-bayes", "tree", "knn", "svm", "forest", "boosting", "random", "baseline"]
 RAW_ROWS = [
@@ -25,9 +26,9 @@ RAW_ROWS = [
 ]
 LOAD = """
 import json, sys, mlflow, pandas
+sys.modules["tracked_harness"] = None  # importing it fails, as where it is not installed
 rows = pandas.DataFrame(json.loads(sys.argv[1]))
 print(json.dumps([mlflow.pyfunc.load_model(uri).predict(rows).tolist() for uri in sys.argv[2:]]))
-assert "tracked_harness.api" not in sys.modules
 """
 
 
@@ -116,7 +117,26 @@ def test_a_model_answers_through_mlflow_models_serve(uri):
     with background(*serve, env=os.environ) as process:
         wait_until(lambda: answers(f"http://127.0.0.1:{port}/ping") or process.poll() is not None)
         answer = requests.post(f"http://127.0.0.1:{port}/invocations", json={"dataframe_records": RAW_ROWS}, timeout=60)
+        bodies = (
+            {"dataframe_records": RAW_ROWS, "params": {"output": "probabilities"}},
+            {"dataframe_records": [RAW_ROWS[0] | {"spend": "much"}]},
+        )
+        chances, refused = (requests.post(answer.url, json=body, timeout=60) for body in bodies)
     assert answer.json() == {"predictions": ["Yes", "No"]}
+    assert [row["Yes"] > 0.5 > row["No"] for row in chances.json()["predictions"]] == [True, False]
+    assert refused.status_code == 400 and "Column 'spend' has 'much'" in refused.json()["message"]
+
+
+def test_models_of_different_releases_keep_their_own_code_in_one_process(uri, tmp_path, monkeypatch):
+    study = th.compare(["linear"], houses(), target="price", cv=3, refit=True)
+    later = shutil.copytree(ROOT / "tracked_harness", tmp_path / "later" / "tracked_harness")
+    with (later / "algorithms" / "preparing.py").open("a") as source:
+        source.write("\nPreparation.transform = lambda self, X: np.zeros(X.shape)\n")
+    monkeypatch.setattr("tracked_harness.models.carrying._ROOT", later)
+    second = mlflow.pyfunc.load_model(th.refit(study.run_id, houses()).uri)
+    first = mlflow.pyfunc.load_model(study.model.uri)
+    assert second.predict(houses()) == pytest.approx(houses().price.mean())
+    assert np.corrcoef(first.predict(houses()), houses().price)[0, 1] > 0.85
 
 
 def test_a_function_and_a_pickle_are_refused_before_the_study_starts(client, uri):

@@ -13,9 +13,9 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.validation import has_fit_parameter
 
 from tracked_harness.algorithms.boosters import booster_of
-from tracked_harness.algorithms.estimators import NumberedLabels
 from tracked_harness.algorithms.parts import estimators_in, kind_of, library_of, parts, settings_of, tags_of
 from tracked_harness.algorithms.search import is_search
+from tracked_harness.algorithms.wrappers import NumberedLabels
 
 _KNOWN_LIBRARIES = ("sklearn", "imblearn", "optuna_integration", "tracked_harness")
 _HANDS_ON = (

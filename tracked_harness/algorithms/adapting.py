@@ -11,10 +11,10 @@ from sklearn.preprocessing import MaxAbsScaler
 
 from tracked_harness.algorithms.abilities import Abilities, abilities_of, is_known, readers, sees_to_its_columns
 from tracked_harness.algorithms.boosters import booster_of, refuses_name
-from tracked_harness.algorithms.estimators import NumberedLabels
 from tracked_harness.algorithms.parts import kind_of, parts, settings_of, tags_of, with_parts_replaced
-from tracked_harness.algorithms.preparation import LightPreparation, Preparation, most_levels
+from tracked_harness.algorithms.preparing import LightPreparation, Preparation, most_levels
 from tracked_harness.algorithms.search import searched_names, wrap_inside
+from tracked_harness.algorithms.wrappers import NumberedLabels
 from tracked_harness.data.dataset import Dataset
 from tracked_harness.data.rows import Rows
 

@@ -18,7 +18,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from tracked_harness.algorithms.estimators import RandomGuess
+from tracked_harness.algorithms.wrappers import RandomGuess
 from tracked_harness.errors import InputError
 from tracked_harness.spec import Task
 

@@ -18,7 +18,7 @@ from sklearn import feature_selection, model_selection
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import all_estimators
 
-from tracked_harness.algorithms import estimators, preparation
+from tracked_harness.algorithms import preparing, wrappers
 from tracked_harness.algorithms.algorithm import Function
 from tracked_harness.algorithms.configuration import output_of, set_own_output
 from tracked_harness.algorithms.defaults import for_this_version, without_defaults
@@ -160,7 +160,7 @@ def _vouched_for() -> dict[str, Any]:
     things += [getattr(feature_selection, name) for name in scorers]
     things += [np.log, np.log1p, np.log10, np.exp, np.expm1, np.sqrt, np.square, np.abs, np.mean, np.median]
     things += [np.float64, np.float32, np.int64, np.int32, np.number, float, int, bool, make_column_selector]
-    things += [preparation.Preparation, preparation.LightPreparation, estimators.RandomGuess, estimators.NumberedLabels]
+    things += [preparing.Preparation, preparing.LightPreparation, wrappers.RandomGuess, wrappers.NumberedLabels]
     things += [strategies.KFold, strategies.Holdout, strategies.Bootstrap, strategies.LeaveOneOut, strategies.Forward]
     return {Describer()._path(thing): thing for thing in things}
 

@@ -21,11 +21,11 @@ from tracked_harness.algorithms.algorithm import Algorithm, AlgorithmInfo, Funct
 from tracked_harness.algorithms.boosters import booster_of, copy_of
 from tracked_harness.algorithms.configuration import changed_settings, fix_outputs
 from tracked_harness.algorithms.defaults import without_defaults
-from tracked_harness.algorithms.estimators import NumberedLabels
 from tracked_harness.algorithms.parts import kind_of, learnt_part, library_of, parts
-from tracked_harness.algorithms.preparation import Preparation
+from tracked_harness.algorithms.preparing import Preparation
 from tracked_harness.algorithms.recipe import Describer
 from tracked_harness.algorithms.search import build_search, count_inner_fits, is_search, last_step, wrap_inside
+from tracked_harness.algorithms.wrappers import NumberedLabels
 from tracked_harness.data.dataset import Dataset
 from tracked_harness.errors import InputError, suggestion
 from tracked_harness.importing import import_object

@@ -32,7 +32,7 @@ from tracked_harness.algorithms import boosters
 from tracked_harness.algorithms.abilities import is_predictor, takes_weights
 from tracked_harness.algorithms.inner_splits import Training
 from tracked_harness.algorithms.parts import estimators_in, library_of, parts, settings_of
-from tracked_harness.algorithms.preparation import LightPreparation, Preparation, cross_fitted
+from tracked_harness.algorithms.preparing import LightPreparation, Preparation, cross_fitted
 from tracked_harness.algorithms.search import is_search
 from tracked_harness.resampling.strategies import Pair, Strategy
 from tracked_harness.resampling.strategies.strategy import count_rows

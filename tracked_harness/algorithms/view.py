@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tracked_harness.algorithms.algorithm import AlgorithmInfo
-from tracked_harness.algorithms.estimators import in_layout
+from tracked_harness.algorithms.wrappers import in_layout
 from tracked_harness.data.given import Given
 
 _SMALL_TABLE = 1_000_000  # cells; below this, a second copy costs less than going through pandas for every fit

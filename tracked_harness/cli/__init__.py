@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from tracked_harness.cli import audit, browse, run
+from tracked_harness.cli import audit, browse, predict, run
 from tracked_harness.errors import HarnessError
 from tracked_harness.text import printable
 from tracked_harness.version import __version__
@@ -53,7 +53,7 @@ def main() -> None:
 
 
 for _command in (
-    *(run.run, run.resume, run.refit),
+    *(run.run, run.resume, run.refit, predict.predict),
     *(browse.list_studies, browse.show, browse.compare, browse.ui, browse.delete, browse.restore),
     *(audit.verify, audit.replay, audit.export, audit.decide),
 ):

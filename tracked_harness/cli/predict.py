@@ -21,12 +21,12 @@ from tracked_harness.text import counted, printable
 def predict(study: str, file: str, output: Path, tracking_uri: str | None, **layout: Any) -> None:
     """Score the rows in FILE with the study's saved model. Loading a model runs its code."""
     from tracked_harness.models.scored_file import write_scored
-    from tracked_harness.study.predict import predict as predict_rows
+    from tracked_harness.study.predict import score_rows
 
     if output.resolve() == Path(file).resolve():
         raise InputError("--output is the file of rows itself, which would be lost. Choose another name.")
     if output.is_dir():
         raise InputError("--output is a folder. Name a file, such as scored.csv.")
-    scored, model = predict_rows(study, file, options.given(layout), tracking_uri)
+    scored, model = score_rows(study, file, options.given(layout), tracking_uri)
     write_scored(scored, output)
     click.echo(printable(f"Scored {counted(len(scored), 'row')} with {model.algorithm} ({model.uri}) into {output}"))

@@ -12,8 +12,10 @@ from tracked_harness.data.given import Given
 from tracked_harness.data.hashing import column_hashes, table_hash
 from tracked_harness.data.missing_codes import refuse_missing_codes
 from tracked_harness.data.reading import find_column
+from tracked_harness.data.reading.missing import LOST_BY_PANDAS
 from tracked_harness.data.reading.names import matching
 from tracked_harness.data.rows import FINAL_TEST, NO_TARGET, SELECTION, Rows
+from tracked_harness.data.spelling import Spelling
 from tracked_harness.data.table import Kind, Table
 from tracked_harness.data.target import encode_target
 from tracked_harness.data.task import guess_task
@@ -48,6 +50,7 @@ class DataSummary:
     layout: Layout
     final_source: str | None = None
     final_sha256: str | None = None
+    gap_levels: dict[str, str] = field(default_factory=dict)  # by column, the level that missing cells count as
 
     @property
     def feature_kinds(self) -> dict[str, Kind]:
@@ -69,6 +72,8 @@ class Dataset:
     rows: Rows
     summary: DataSummary
     given: Given = field(default_factory=Given)
+    spellings: dict[str, Spelling] = field(default_factory=dict)
+    hand_made: bool = False
 
     @property
     def left_out(self) -> tuple[str, ...]:
@@ -86,7 +91,8 @@ class Dataset:
 
     @property
     def features(self) -> pd.DataFrame:
-        return self.frame[list(self.summary.feature_kinds)]
+        features = self.frame[list(self.summary.feature_kinds)]
+        return features.fillna(self.summary.gap_levels) if self.summary.gap_levels else features
 
 
 def stack(table: Table, final: Table | None) -> pd.DataFrame:
@@ -136,7 +142,25 @@ def build_dataset(table: Table, final: Table | None, spec: Spec, layout: Layout,
     )
     if final:
         summary = replace(summary, final_source=final.source, final_sha256=table_hash(column_hashes(final.frame)))
-    return Dataset(frame, rows, summary, stack_given(table, final))
+    summary = _with_gap_levels(summary, table)
+    return Dataset(frame, rows, summary, stack_given(table, final), table.spellings, table.hand_made)
+
+
+def _with_gap_levels(summary: DataSummary, table: Table) -> DataSummary:
+    """pandas reads a level such as None as missing. A model that told the two apart would disagree with its study."""
+    levels = {}
+    for name, kind in summary.feature_kinds.items() if table.hand_made else ():
+        if kind in ("category", "text") and not table.spellings[name].is_verbatim:
+            values = table.frame[name]
+            if len(lost := values[values.isin(LOST_BY_PANDAS)].unique()) == 1:
+                levels[name] = str(lost[0])
+    notes = [
+        f"Counted the missing cells of {quoted(name)} as its level {quoted(level)}, since pandas reads the two alike; "
+        "--text keeps them apart."
+        for name, level in levels.items()
+        if table.frame[name].hasnans
+    ]
+    return replace(summary, gap_levels=levels, notes=(*summary.notes, *notes))
 
 
 def _with_final_targets(rows: Rows, values: pd.Series, kind: Kind) -> Rows:

@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.linear_model import LinearRegression, RidgeClassifier
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from tracked_harness.algorithms.preparation import Preparation
+from tracked_harness.algorithms.preparing import Preparation
 from tracked_harness.data.dataset import Dataset
 from tracked_harness.findings.check import Check, Evidence
 from tracked_harness.inference.infer import complete_fits, tested_rows

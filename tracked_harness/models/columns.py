@@ -112,7 +112,9 @@ class Numbers(Column):
             whole = self._cast(values)
         except (ValueError, TypeError, OverflowError):  # a gap or a fraction, which the study's rows did not have
             return values.astype(float)
-        return whole if (whole == values)[values.notna()].all() and not (values.isna() & whole.notna()).any() else values
+        return (
+            whole if (whole == values)[values.notna()].all() and not (values.isna() & whole.notna()).any() else values
+        )
 
 
 class Booleans(Numbers):
@@ -143,7 +145,9 @@ class Dates(Column):
     def _read_levels(self, cells: np.ndarray) -> np.ndarray:
         instants = dates_spelled(pa.array([spelled(cell).strip() for cell in cells], pa.large_string()), self.spelling)
         if np.isnat(instants).any():
-            self._refuse(cells[np.isnat(instants)][0], "and takes a date, written as in the study's table or 2024-03-31.")
+            self._refuse(
+                cells[np.isnat(instants)][0], "and takes a date, written as in the study's table or 2024-03-31."
+            )
         return instants
 
 

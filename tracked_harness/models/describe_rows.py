@@ -1,6 +1,7 @@
 """Notes how the study's table reached an algorithm, so that its model can give new rows the same form."""
 
 from dataclasses import replace
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -30,8 +31,7 @@ def raw_rows_for(algorithm: Algorithm, fold: Fold, dataset: Dataset, markers: li
         column = Column(name, _dtype_name(values), spellings.get(name, Spelling()), markers)
         is_raw = algorithm.info.as_given and name in dataset.given.columns
         columns.append(_described(column, values, dataset, is_raw) if name in data.feature_kinds else column)
-    places = data.feature_places or [None] * len(data.feature_kinds)
-    sources: dict[str, int | None] = dict(zip(data.feature_kinds, places, strict=True))
+    sources: dict[str, int | None] = dict(zip_longest(data.feature_kinds, data.feature_places))
     return RawRows(columns, list(view.frame.columns), view.layout, sources, _width(data), kept)
 
 

@@ -8,8 +8,8 @@ import pandas as pd
 from tracked_harness.data.dataset import DataSummary
 from tracked_harness.data.reading import read_cells, read_table
 from tracked_harness.data.reading.names import matching
-from tracked_harness.errors import InputError
 from tracked_harness.data.table import Table
+from tracked_harness.errors import InputError
 from tracked_harness.spec import ReadOptions
 from tracked_harness.text import counted, listing
 

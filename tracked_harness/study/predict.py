@@ -12,14 +12,34 @@ from tracked_harness.models.new_rows import model_inputs, read_new_rows, typed
 from tracked_harness.models.shipment import READS_TEXT, SavedModel
 from tracked_harness.record.plan import Plan
 from tracked_harness.report.runs import model_run
-from tracked_harness.shared_state import caught_warnings
+from tracked_harness.shared_state import caught_warnings, warnings_restored
 from tracked_harness.spec import parse_spec
 from tracked_harness.study.refit import chosen_algorithm
 from tracked_harness.study.stored import open_study
 from tracked_harness.text import quoted, shorten
 
 
+@warnings_restored
 def predict(
+    run_id: str,
+    data: Any,
+    *,
+    separator: str | None = None,
+    sheet: str | None = None,
+    header: bool | None = None,
+    tracking_uri: str | None = None,
+) -> pd.DataFrame:
+    """The rows of a file or table, with `predicted` and any probabilities from the study's saved model.
+
+    A file is read as the study read its own, unless `separator`, `sheet` or `header` says otherwise.
+    """
+    layout = {"separator": separator, "sheet": sheet, "header": header}
+    return score_rows(run_id, data, {name: value for name, value in layout.items() if value is not None}, tracking_uri)[
+        0
+    ]
+
+
+def score_rows(
     wanted: str, source: Any, layout: dict[str, Any], tracking_uri: str | None
 ) -> tuple[pd.DataFrame, SavedModel]:
     """The rows with their predictions, and the model. `layout` may replace the study's separator, sheet and header."""

@@ -80,4 +80,5 @@ def restore_dataset(plan: Plan, inputs: Inputs) -> Dataset:
     )
     named = tuple(name for name in (plan.info.spec.group, plan.info.spec.time) if name)
     given = replace(stack_given(tables.main, tables.final), named=named)
-    return Dataset(stack(tables.main, tables.final), plan.rows, summary, given)
+    main = tables.main
+    return Dataset(stack(main, tables.final), plan.rows, summary, given, main.spellings, main.hand_made)

@@ -64,7 +64,9 @@ def load_model(store: Store, uri: str) -> LoadedModel:
 def _location(store: Store, uri: str) -> str:
     """Looked up in this store: MLflow would ask the caller's current one, and trust the paths of a moved one."""
     if not (found := _MODEL_URI.fullmatch(uri)):
-        raise InputError(f"A model is written models:/NAME/VERSION, models:/NAME@ALIAS or models:/ID, not {quoted(uri)}.")
+        raise InputError(
+            f"A model is written models:/NAME/VERSION, models:/NAME@ALIAS or models:/ID, not {quoted(uri)}."
+        )
     name, version, alias = found.groups()
     if not version and not alias:
         return store.client.get_logged_model(name).artifact_location

@@ -1,4 +1,4 @@
-"""The built-in preparation: impute, encode and scale. A saved model carries this file with it."""
+"""The built-in preparation: impute, encode and scale."""
 
 import re
 from collections.abc import Iterable
@@ -122,11 +122,6 @@ class Preparation(TransformerMixin, BaseEstimator):
     Given the `task`, it encodes a category of many levels by the target. Without it, the rarer levels share a column.
     """
 
-    # For a model that was saved without them.
-    task: str | None = None
-    cv: Any = 5
-    means_: TargetMeans | None = None
-
     def __init__(self, kinds: dict[str, str], task: str | None = None, cv: Any = 5) -> None:
         self.kinds = kinds
         self.task = task
@@ -139,7 +134,8 @@ class Preparation(TransformerMixin, BaseEstimator):
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
         frame = self._frame(X)
         width, most = _width(len(frame), self.kinds), most_levels(len(frame), self.kinds)
-        numbers, self.means_ = self._numbers(frame), None
+        numbers = self._numbers(frame)
+        self.means_: TargetMeans | None = None
         if self.task and (many := [name for name in self._named("category") if _count_levels(frame[name]) > most]):
             self.means_ = TargetMeans()
             numbers = np.hstack([numbers, self.means_.fit_transform(frame[many], y, self.task, self.cv)])
