@@ -143,7 +143,10 @@ class Witness(Ridge):
         cells = X.map(repr).astype(str) + [
             f"{at} {name} {values.dtype!r}" for at, (name, values) in enumerate(X.items())
         ]
-        return super().predict(X[["signal"]].to_numpy()) + pd.util.hash_pandas_object(cells, index=False) % 997 / 1e4
+        return (
+            super().predict(X[["signal"]].to_numpy())
+            + pd.util.hash_pandas_object(cells, index=False).values % 997 / 1e4
+        )
 
 
 @pytest.mark.parametrize("algorithm", ["linear", "own"])
@@ -172,7 +175,7 @@ def test_native_categories_and_a_pipelines_own_columns_survive_csv():
 
 @pytest.mark.parametrize("form", ["sparse", "kernel"])
 def test_a_matrix_is_taken_as_it_was_given(form):
-    X = np.random.default_rng(0).normal(size=(60, 3))
+    X = np.random.default_rng(0).normal(size=(COUNT, 2))
     use, given = (Ridge(), scipy.sparse.csr_matrix(X)) if form == "sparse" else (SVR(kernel="precomputed"), X @ X.T)
     study, final, expected, model = study_and_model(use, given, X.sum(axis=1))
     assert model.predict(given[final]) == pytest.approx(expected)

@@ -70,7 +70,8 @@ def _location(store: Store, uri: str) -> str:
     name, version, alias = found.groups()
     if not version and not alias:
         return store.client.get_logged_model(name).artifact_location
-    version = version or store.registry.get_model_version_by_alias(name, alias).version
+    if alias and not (version := store.registry.get_registered_model(name).aliases.get(alias)):
+        raise InputError(f"The model {quoted(name)} has no alias {quoted(alias)}. Give a version: models:/NAME/1")
     location = store.registry.get_model_version_download_uri(name, version)
     return _location(store, location) if _MODEL_URI.fullmatch(location) else location
 
