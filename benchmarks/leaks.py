@@ -11,6 +11,7 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 from sklearn import datasets
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import tracked_harness as th
 from benchmarks.tables import churn_like
@@ -20,7 +21,6 @@ from tracked_harness.study.inputs import Inputs
 from tracked_harness.study.plan import plan_studies
 
 ROWS, ROWS_OF_AN_ENTITY = 300, 5
-MEMORISERS = ["tree", {"use": "knn", "params": {"n_neighbors": 1}}]
 
 
 def as_table(X, y):
@@ -151,13 +151,15 @@ def planned(table):
     return work
 
 
-def was_changed(table):
-    plan = planned(table).plan
+def was_changed(plan):
     return plan.rows.group is not None or plan.rows.time is not None or bool(plan.info.data.columns_with("identifier"))
 
 
-def verdict(table, **settings):
-    return th.compare(MEMORISERS, table, target="y", track=False, n_jobs=1, **settings).verdict
+def study(table, cv):
+    """A fully grown tree memorises, and is cheap."""
+    is_number = table.y.dtype.kind == "f"
+    tree, metric = (DecisionTreeRegressor(), "mae") if is_number else (DecisionTreeClassifier(), "balanced_accuracy")
+    return th.compare([tree], table, target="y", cv=cv, scoring=metric, track=False, n_jobs=1)
 
 
 def run_leaky(seed):
@@ -170,8 +172,8 @@ def run_leaky(seed):
             for clean in tables.values():
                 sample = clean.sample(min(ROWS, len(clean)), random_state=random, ignore_index=True)
                 table = add_leak(sample, strength, random)
-                ours, fixed = verdict(table), verdict(table, cv="kfold")
-                counts.update(tables=1, acted=was_changed(table), ours=bool(ours.recommended))
+                ours, fixed = study(table, None), study(table, "kfold").verdict
+                counts.update(tables=1, acted=was_changed(ours.record.plan), ours=bool(ours.verdict.recommended))
                 counts.update(fixed=bool(fixed.recommended), silent=bool(fixed.recommended and not fixed.inflated_by))
             print(f"| {title} | {strength:,} | {' | '.join(str(int(n)) for n in counts.values())} |", flush=True)
             total.update(counts)
@@ -186,7 +188,7 @@ def run_clean(seeds):
         for name, table in clean_tables(seed).items():
             small = table.sample(min(ROWS, len(table) // 2), random_state=random)
             forms = {"whole": table, "small": small, "with decoys": with_decoys(table, random)}
-            changed += [f"{name}, {form}" for form, one in forms.items() if was_changed(one)]
+            changed += [f"{name}, {form}" for form, one in forms.items() if was_changed(planned(one).plan)]
             count += len(forms)
     print(f"{len(changed)} of {count} clean tables were changed: {changed}. Target: at most 5%.")
 
@@ -208,8 +210,10 @@ def run_cost():
     for name, table in tables.items():
         dataset = planned(table).dataset
         print(f"{name}: the search for leaks takes {seconds(lambda one=dataset: find_leaks(one)):.2f} CPU-seconds")
-    study = seconds(lambda: th.compare(None, churn_like(), target="churn", track=False, n_jobs=1))
-    print(f"A default study of the first takes {study:.1f} CPU-seconds.")
+    # Its fits alone, which are timed wherever they run.
+    default = th.compare(None, churn_like(), target="churn", track=False, n_jobs=1)
+    fitting = sum(fit.seconds for fit in default.record.fits.values())
+    print(f"The fits of a default study of the first take {fitting:.1f} s.")
 
 
 if __name__ == "__main__":

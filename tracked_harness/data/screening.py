@@ -69,7 +69,7 @@ def _is_rising_key(values: pd.Series, rows: Rows) -> bool:
     """Whole numbers that rise, or fall, from nearly every row to the next."""
     steps = np.diff(values.to_numpy(dtype=float))
     rising, falling = (steps > 0).mean(), (steps < 0).mean()
-    if len(values) < _FEWEST_KEYS or max(rising, falling) < 0.95:
+    if len(values) < _FEWEST_KEYS or max(rising, falling) < 0.95 or values.nunique() < len(values) / 3:
         return False
     gaps = np.abs(steps)
     # The file may be sorted by a measurement. That thins out towards its ends, and a key does not.

@@ -19,14 +19,14 @@ def _test(evidence: Evidence) -> list[Finding]:
     found = []
     for leak in (leak for leak in evidence.leaks if leak.code == ENTITY):
         columns = (str(leak.column),)
-        alike = f"{quoted(leak.column)} names {int(leak.size):,} entities, and the rows of one give each other away"
+        alike = f"{quoted(leak.column)} tells {int(leak.size):,} entities apart, whose rows give each other away"
         if leak.guarded:
             message = f"{alike}. Each is kept on one side, so the scores are those for new ones."
             remedy = "To split row by row all the same, name the column with --keep, or name a --strategy."
             found.append(Finding(ENTITY, message, remedy, columns, guarded=True))
         elif not _runs_forward(evidence) and (share := share_in_splits(leak, evidence.plan)) > _NOTABLE_SHARE:
             message = f"{alike}. For {share:.0%} of tested rows, another is in training."
-            remedy = "To score on new entities, name it with --group. To forecast for known ones, use --time."
+            remedy = "To score on new entities, use --group or --strategy auto. To forecast for known ones, use --time."
             found.append(Finding(ENTITY, message, remedy, columns))
     return found
 

@@ -63,15 +63,25 @@ def _chance_of_a_match(codes: np.ndarray) -> float:
     return float(counts @ (counts - 1)) / (len(codes) * (len(codes) - 1))
 
 
+def _match_if_independent(dataset: Dataset, positions: np.ndarray) -> float:
+    chance = 1.0
+    for name in dataset.summary.feature_kinds:
+        values = dataset.frame[name].take(positions)
+        chance *= 0 if is_prose(values) else _chance_of_a_match(pd.factorize(values)[0] + 1)
+        if chance * len(positions) ** 2 < 1 / _FAR_ABOVE_CHANCE:
+            break
+    return chance
+
+
 def _has_copies(dataset: Dataset, identity: np.ndarray, part: np.ndarray) -> bool:
     """Columns that depend on each other also beat chance. So twins must share the target as natural ones do not."""
-    observed, by_chance = _chance_of_a_match(identity[part]), 1.0
-    for name in dataset.summary.feature_kinds:
-        values = dataset.frame[name].take(dataset.rows.order[part])
-        by_chance *= 0 if is_prose(values) else _chance_of_a_match(pd.factorize(values)[0] + 1)
-        if observed >= _FAR_ABOVE_CHANCE * by_chance:
-            break
+    order = dataset.rows.order
+    observed, by_chance = _chance_of_a_match(identity[part]), _match_if_independent(dataset, order[part])
     if observed < _ABOVE_CHANCE * by_chance:
+        return False
+    # A class that a rule confines to a few of the possible rows has no more twins than any row would have.
+    twins_each = np.bincount(identity)[identity[part]].mean() - 1
+    if twins_each < 1.5 * len(order) * _match_if_independent(dataset, order):
         return False
     twins, neighbours = _target_gaps(dataset, identity, part)
     if observed >= _FAR_ABOVE_CHANCE * by_chance and np.mean(twins == 0) >= 0.95:

@@ -9,11 +9,13 @@ from tracked_harness.data.leaks.leak import DRIFT, Leak
 from tracked_harness.data.trend import explained_by_order
 
 _DATE_WORDS = {"date", "day", "time", "datetime", "timestamp", "dt", "ts", "when", "week", "month", "period", "datum"}
-_DATE_ENDINGS = {"at", "on"}
+_AMOUNT_WORDS = {"salary", "income", "wage", "pay", "price", "cost", "amount", "value", "revenue", "balance", "miles"}
+_AMOUNT_WORDS |= {"mileage", "zip", "zipcode", "postcode", "code"}
 _BIRTH_WORDS = {"birth", "birthday", "birthdate", "born", "dob"}
 # Spreadsheet serials from 1970 to 2050, and Unix seconds and milliseconds from 1990 to 2050.
 _CLOCKS = ((25_569, 54_789), (6.3e8, 2.53e9), (6.3e11, 2.53e12))
-_RECENT_SERIALS = (36_526, 49_310)  # 2000 to 2035
+_RECENT_SERIALS = (36_526, 49_310)  # 2000 to 2035: few measurements stay within so narrow a band
+_DIGITS = {"%Y%m%d": (19_000_101, 21_001_231), "%Y%m": (190_001, 210_012)}
 
 
 def find_drift(dataset: Dataset, tied: np.ndarray | None) -> Leak | None:
@@ -38,12 +40,11 @@ def _holds_dates(column: Column, values: pd.Series) -> bool:
     if values.iloc[0] < _CLOCKS[0][0]:
         return False
     low, high = values.min(), values.max()
-    if 19_000_101 <= low <= high <= 21_001_231 and screening.is_whole(values):
-        digits = pd.Series(values.dropna().unique()).astype(int).astype(str)
-        return bool(pd.to_datetime(digits, format="%Y%m%d", errors="coerce").notna().all())
-    # A serial could as well be a salary, so it takes a date's name, or a file that is sorted by it.
-    if words and (_DATE_WORDS.intersection(words) or words[-1] in _DATE_ENDINGS or words[-1].endswith("date")):
-        return any(first <= low <= high <= last for first, last in _CLOCKS)
-    known = values.dropna()
-    is_sorted = known.is_monotonic_increasing or known.is_monotonic_decreasing
-    return bool(_RECENT_SERIALS[0] <= low <= high <= _RECENT_SERIALS[1] and is_sorted)
+    for layout, (first, last) in _DIGITS.items():
+        if first <= low <= high <= last and screening.is_whole(values):
+            digits = pd.Series(values.dropna().unique()).astype(int).astype(str)
+            return bool(pd.to_datetime(digits, format=layout, errors="coerce").notna().all())
+    if _AMOUNT_WORDS.intersection(words) and not _DATE_WORDS.intersection(words):
+        return False
+    is_named = words and (_DATE_WORDS.intersection(words) or words[-1] in ("at", "on") or words[-1].endswith("date"))
+    return any(first <= low <= high <= last for first, last in (_CLOCKS if is_named else [_RECENT_SERIALS]))

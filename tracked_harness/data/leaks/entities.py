@@ -1,6 +1,5 @@
-"""A column whose levels are things with several rows each, such as patients. Its name counts for nothing."""
+"""A column whose levels are things with several rows each, such as patients. A name alone never makes it one."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tracked_harness.data import screening
-from tracked_harness.data.dataset import Dataset
+from tracked_harness.data.dataset import Column, Dataset
 from tracked_harness.data.leaks.leak import ENTITY, Leak, own_levels
 from tracked_harness.data.leaks.unlikeness import FeatureUnlikeness, TargetUnlikeness, is_clearly_positive, is_prose
 
@@ -32,30 +31,30 @@ class _Pairs:
 
 def find_entity(dataset: Dataset, tied: np.ndarray | None) -> Leak | None:
     """`tied` numbers the rows that are already known to belong together."""
-    sample = _Sample(dataset, tied)
-    scores = {name: sample.evidence(name, values) for name, values in _candidates(dataset, sample.positions)}
-    for name in sorted(filter(scores.__getitem__, scores), key=lambda name: -scores[name]):
-        levels = own_levels(_entity_names(dataset.frame[name], name in dataset.summary.columns_with("identifier")))
+    sample, scores = _Sample(dataset, tied), {}
+    for column in dataset.summary.columns:
+        if _may_name_entities(column, values := dataset.frame[column.name]):
+            scores[column] = sample.evidence(column.name, _entity_names(column, values, sample.positions))
+    for column in sorted((column for column in scores if scores[column]), key=lambda column: -scores[column]):
+        levels = own_levels(_entity_names(column, dataset.frame[column.name], np.arange(len(dataset.frame))))
         sizes = np.bincount(levels[dataset.rows.order])
         if sizes[sizes > 1].sum() >= _NOTABLE_SHARE * sizes.sum():
-            return Leak(ENTITY, levels, int(np.count_nonzero(sizes)), name)
+            return Leak(ENTITY, levels, int(np.count_nonzero(sizes)), column.name)
     return None
 
 
-def _entity_names(values: pd.Series, is_identifier: bool) -> pd.Series:
-    """A row's label often starts with its entity's, as in `S01_3`."""
-    if not is_identifier or values.dtype.kind in "iuf":
-        return values
-    return values.astype("string").str.replace(_LAST_PART, "", regex=True)
-
-
-def _candidates(dataset: Dataset, positions: np.ndarray) -> Iterator[tuple[str, pd.Series]]:
+def _may_name_entities(column: Column, values: pd.Series) -> bool:
     """Dropping a column does not stop a model from recognising its entities by the others."""
-    for column in dataset.summary.columns:
-        if column.role in ("feature", "dropped", "identifier") and column.kind not in ("boolean", "empty"):
-            values = dataset.frame[column.name]
-            if column.kind != "number" or screening.is_whole(values):
-                yield column.name, _entity_names(values.take(positions), column.role == "identifier")
+    if column.role not in ("feature", "dropped", "identifier", "group") or column.kind in ("boolean", "empty"):
+        return False
+    return column.kind != "number" or screening.is_whole(values)
+
+
+def _entity_names(column: Column, values: pd.Series, positions: np.ndarray) -> pd.Series:
+    """Where every row has a label of its own, that often starts with its entity's, as in `S01_3`."""
+    if column.kind == "category" and values.iloc[:_MOST_PAIRS].is_unique and values.is_unique:
+        return values.take(positions).astype("string").str.replace(_LAST_PART, "", regex=True)
+    return values.take(positions)
 
 
 class _Sample:
@@ -64,9 +63,9 @@ class _Sample:
         order = dataset.rows.order
         # The number of pairs that a sample keeps goes with its square, so this many rows keep some hundreds.
         self.positions = self._random.permutation(order)[: max(_SAMPLE, int(30 * np.sqrt(len(order))))]
+        self._share = len(self.positions) / len(order)
         if tied is not None:
             self.positions = self.positions[~pd.Series(tied[self.positions]).duplicated().to_numpy()]
-        self._share = min(1.0, max(_SAMPLE, 30 * np.sqrt(len(order))) / len(order))
         self._target = TargetUnlikeness(dataset.rows, self.positions)
 
     @cached_property
@@ -90,7 +89,9 @@ class _Sample:
         have_marks = are_many and are_small and shared >= 0.3 and np.count_nonzero(likeness >= 0.7) >= 3
         # A level that only shifts the target leaves more of it open than this.
         constant = 0.5 if is_prose(values) and are_small else 0.7 if self._dataset.rows.classes else 0.99
-        own_the_target = are_many and shared >= constant and (near - same).mean() >= 0.4 * anywhere.mean()
+        # A measurement can settle the target too, but then the next value up has much the same.
+        is_label = (near - same).mean() >= 0.4 * anywhere.mean() or screening.has_identifier_name(name)
+        own_the_target = are_many and shared >= constant and is_label
         if not (are_near_copies or have_marks or own_the_target):
             return 0
         return float(1 + shared + (likeness.mean() if len(likeness) else 0))
