@@ -15,8 +15,7 @@ def visits(patients=40, each=8):
 
 
 if __name__ == "__main__":
-    for title, splitting in {"By row": {"drop": "patient"}, "By patient": {"group": "patient"}}.items():
-        study = th.compare(
-            ["knn"], visits(), target="ill", cv="kfold", name="visits", experiment="examples", **splitting
-        )
+    # Left to itself, the study finds the patients and keeps each on one side.
+    for title, splitting in {"By row": {"cv": "kfold"}, "By patient": {}}.items():
+        study = th.compare(["knn"], visits(), target="ill", name="visits", experiment="examples", **splitting)
         print(f"{title}: {study.verdict}\n")

@@ -14,8 +14,9 @@ def sales(days=400):
 
 
 if __name__ == "__main__":
+    # Left to itself, the study finds the drift and runs forward.
     # The date stays a feature in both, so that only the splits differ.
-    for title, splitting in {"Shuffled": {"cv": "kfold"}, "Forward": {"time": "day", "keep": "day"}}.items():
+    for title, splitting in {"Shuffled": {"cv": "kfold"}, "Forward": {"keep": "day"}}.items():
         study = th.compare(
             ["tree"], sales(), target="sold", scoring="mae", name="sales", experiment="examples", **splitting
         )

@@ -72,13 +72,14 @@ def test_single_splits_of_the_loan_book_swing_widely(checkout, capsys):
 
 def test_a_win_by_row_vanishes_by_group(checkout, capsys):
     shown = example("grouped_rows", capsys)
-    assert "By row: Choose knn" in shown and "By patient: No algorithm is shown to beat" in shown
+    assert re.search("By row: The score is inflated .* Choose knn", shown)
+    assert "By patient: No algorithm is shown to beat" in shown
 
 
 def test_a_shuffled_time_series_flatters(checkout, capsys):
     shown = example("time_series", capsys)
     shuffled, forward = map(float, re.findall(r": mae (\S+),", shown))
-    assert forward > 1.5 * shuffled and shown.count("shuffled-dates") == 1
+    assert forward > 1.5 * shuffled and shown.count("The score is inflated") == 1
 
 
 def test_the_tuned_spec_runs(checkout, cli):

@@ -8,7 +8,7 @@ from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit
 
 import tracked_harness as th
 from tests.support.tables import PENGUINS, artifacts, codes, customers, houses, saved
-from tracked_harness.resampling.build import inner_splits
+from tracked_harness.algorithms.inner_splits import Training
 from tracked_harness.spec import parse_spec
 from tracked_harness.study.inputs import Inputs
 from tracked_harness.study.plan import plan_studies
@@ -144,11 +144,11 @@ def test_an_entity_is_grouped_whatever_it_is_called(table):
 def test_inner_splits_keep_entities_whole_and_run_forward():
     plan = plan_of(herd())
     train = plan.splits[0].train
-    assert not any(shared(WHO[train], *pair) for pair in inner_splits(plan.rows, train, 3, 0, 0))
+    assert not any(shared(WHO[train], *pair) for pair in Training(plan.rows, train, 0, 0).folds(3))
     plan = plan_of(wandering())
     train = plan.splits[-1].train
     dates = wandering().posted.to_numpy()[train]
-    assert all(dates[past].max() < dates[later].min() for past, later in inner_splits(plan.rows, train, 3, 0, 0))
+    assert all(dates[past].max() < dates[later].min() for past, later in Training(plan.rows, train, 0, 0).folds(3))
 
 
 def test_an_entity_is_grouped_when_dropped_and_when_its_rows_are_also_copied():
@@ -325,6 +325,15 @@ def test_every_page_an_extension_and_a_comparison_open_with_the_inflation(client
     for later in (extension, th.compare_studies([run_id, extension.run_id]), th.replay(run_id, n_jobs=1)):
         assert later.verdict.inflated_by == ("repeated-entity",) and later.verdict.text.count(opening) == 1
     assert th.verify(run_id).problems == ()
+
+
+@pytest.mark.slow
+def test_an_extension_says_what_its_study_did_not_see(client, monkeypatch):
+    with monkeypatch.context() as blind:
+        blind.setattr("tracked_harness.study.plan.find_leaks", lambda dataset: [])
+        study = th.compare(["knn"], saved(herd()), target="y", cv=3, n_jobs=1)
+    extension = th.compare(["tree"], extend=study.run_id, n_jobs=1)
+    assert (study.verdict.inflated_by, extension.verdict.inflated_by) == ((), ("repeated-entity",))
 
 
 @pytest.mark.slow

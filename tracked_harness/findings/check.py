@@ -10,6 +10,7 @@ from tracked_harness.record.finding import Finding
 from tracked_harness.record.plan import Fits, Plan
 
 Stage = Literal[
+    "leaks",  # before the first fit, and again in an extension
     "data",  # before the first fit
     "metric",  # before the first fit, and again when the deciding metric changes; there may be no table
     "scores",  # after the last fit

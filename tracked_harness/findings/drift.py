@@ -24,4 +24,4 @@ def _test(evidence: Evidence) -> list[Finding]:
     return found
 
 
-CHECK = Check(DRIFT, "data", _test)
+CHECK = Check(DRIFT, "leaks", _test)

@@ -21,4 +21,4 @@ def _test(evidence: Evidence) -> list[Finding]:
     return found
 
 
-CHECK = Check(COPIES, "data", _test)
+CHECK = Check(COPIES, "leaks", _test)

@@ -26,4 +26,4 @@ def _test(evidence: Evidence) -> str | None:
     return " ".join(filter(None, map(fault, leaks))) or None
 
 
-CHECK = Check(CODE, "data", _test, "Give a --final-test file without such rows, or a share with --strategy auto.")
+CHECK = Check(CODE, "leaks", _test, "Give a --final-test file without such rows, or a share with --strategy auto.")

@@ -31,4 +31,4 @@ def _test(evidence: Evidence) -> list[Finding]:
     return found
 
 
-CHECK = Check(ENTITY, "data", _test)
+CHECK = Check(ENTITY, "leaks", _test)

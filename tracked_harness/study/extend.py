@@ -9,7 +9,10 @@ from tracked_harness import findings, limits
 from tracked_harness.algorithms.algorithm import AlgorithmInfo, Origin
 from tracked_harness.algorithms.catalogue import BASELINE
 from tracked_harness.algorithms.resolve import load_entries, resolve_algorithms
+from tracked_harness.data.dataset import Dataset
+from tracked_harness.data.leaks import find_leaks
 from tracked_harness.errors import InputError
+from tracked_harness.findings.inflation import inflating
 from tracked_harness.models.shipment import require_shippable
 from tracked_harness.record.plan import Plan
 from tracked_harness.record.record import Record
@@ -91,6 +94,7 @@ def plan_extension(spec: Spec, inputs: Inputs, source: Record) -> Work:
         earlier=(),
     )
     require_kept_scores(plan, old)
+    plan = _with_unsaid_leaks(plan, dataset)
     work = with_reused(Work(within_limits(plan), dataset, {algorithm.name: algorithm for algorithm in fresh}), source)
     if spec.saves_model and (lacking := [name for name in plan.algorithms if name not in work.algorithms]):
         raise InputError(
@@ -99,6 +103,14 @@ def plan_extension(spec: Spec, inputs: Inputs, source: Record) -> Work:
         )
     require_shippable(work.algorithms.values(), spec)
     return work
+
+
+def _with_unsaid_leaks(plan: Plan, dataset: Dataset) -> Plan:
+    """The splits stay as they are. But an earlier release may have made them, and not seen what they let through."""
+    said = {finding.code for finding in plan.info.findings}
+    found = inflating(findings.find("leaks", findings.Evidence(plan, dataset, leaks=find_leaks(dataset))))
+    unsaid = [finding for finding in found if finding.code not in said]
+    return replace(plan, info=replace(plan.info, findings=(*unsaid, *plan.info.findings)))
 
 
 def _require_same_settings(spec: Spec, old: Spec, inputs: Inputs, has_final_table: bool) -> None:

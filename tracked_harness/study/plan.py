@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -108,7 +109,8 @@ def _plan_study(spec: Spec, entries: list[tuple[AlgorithmSpec, Any]], source: _S
     plan = within_limits(Plan(info, rows, splits, metrics))
     evidence = findings.Evidence(plan, dataset, leaks=source.table.leaks)
     work = Work(plan, dataset, {algorithm.name: algorithm for algorithm in algorithms})
-    return work.with_info(findings=(*findings.find("data", evidence), *findings.find("metric", evidence)))
+    found = (findings.find("leaks", evidence), findings.find("data", evidence), findings.find("metric", evidence))
+    return work.with_info(findings=tuple(chain(*found)))
 
 
 def _with_gap_of(cv: Any, spec: Spec) -> Spec:
