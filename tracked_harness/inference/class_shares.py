@@ -28,6 +28,13 @@ def class_share_spread(metric: Metric, parts: Sequence[Prediction], tested: Test
     return slopes.round(8) / np.sqrt(np.maximum(counts, 1))
 
 
+def is_total(metric: Metric, answers: Answers, prediction: Prediction) -> bool:
+    """Such as a sum of costs, which grows with the rows."""
+    sample = np.arange(0, len(answers), 1 + len(answers) // _MOST_ROWS)
+    once, twice = (metric.score(answers.take(at), prediction.take(at)) for at in (sample, np.r_[sample, sample]))
+    return bool(once and np.isclose(twice, 2 * once, atol=0))
+
+
 def _slopes_by_doubling(metric: Metric, answers: Answers, prediction: Prediction) -> np.ndarray:
     """A metric from elsewhere takes no weights, so it sees one class twice, and then all the others twice."""
     actual = answers.actual
@@ -37,10 +44,10 @@ def _slopes_by_doubling(metric: Metric, answers: Answers, prediction: Prediction
         at = np.r_[sample, twice]
         return metric.score(answers.take(at), prediction.take(at))
 
-    is_total = np.isclose(score(sample), 2 * score(sample[:0]), atol=0)  # such as a cost, which grows with the rows
+    grows = is_total(metric, answers, prediction)
     slopes = np.zeros(len(answers.classes))
     for label in np.unique(actual[sample]):
         sides = sample[actual[sample] == label], sample[actual[sample] != label]
-        more, less = (score(side) * (len(actual) / (len(sample) + len(side)) if is_total else 1) for side in sides)
+        more, less = (score(side) * (len(actual) / (len(sample) + len(side)) if grows else 1) for side in sides)
         slopes[label] = (more - less) / np.log(4)
     return np.nan_to_num(slopes)

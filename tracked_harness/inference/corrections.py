@@ -42,7 +42,11 @@ def bootstrap_632(
         return None, None
     totals = np.bincount(tested.positions, base.per_row(tested.answers, Prediction.join(out_of_bag)))
     by_row = totals[tested.distinct] / np.bincount(tested.positions)[tested.distinct]
-    scores = by_row.mean(), base.per_row(answers, apparent).mean(), unrelated
+    scores = (
+        np.average(by_row, weights=tested.rows.answers(tested.distinct).weight),
+        np.average(base.per_row(answers, apparent), weights=answers.weight),
+        unrelated,
+    )
     losses = [-base.sign * float(score) for score in scores]
     plain, plus = (-base.sign * loss for loss in point_632(*losses))
     return (plain**0.5, plus**0.5) if metric.root_of else (plain, plus)
@@ -53,6 +57,7 @@ def _unrelated_score(metric: Metric, answers: Answers, prediction: Prediction) -
     if not answers.classes:
         return metric.unrelated(answers, prediction) if metric.unrelated else None
     assert metric.per_row
-    labels, counts = np.unique(answers.actual, return_counts=True)
-    as_if_all = [replace(answers, actual=np.full_like(answers.actual, label)) for label in labels]
-    return float(np.average([metric.per_row(one, prediction).mean() for one in as_if_all], weights=counts))
+    shares = np.bincount(answers.actual, answers.weight)
+    as_if_all = [replace(answers, actual=np.full_like(answers.actual, label)) for label in range(len(shares))]
+    scores = [np.average(metric.per_row(one, prediction), weights=answers.weight) for one in as_if_all]
+    return float(np.average(scores, weights=shares))

@@ -1,7 +1,9 @@
 """Scores the chosen algorithm and the baseline on the rows that were set aside."""
 
 from tracked_harness.algorithms.catalogue import BASELINE
-from tracked_harness.inference.infer import compare_pairs, estimate_or_lack
+from tracked_harness.inference.families import as_family
+from tracked_harness.inference.gaps import Pairing
+from tracked_harness.inference.infer import estimate_or_lack
 from tracked_harness.inference.measure import measure
 from tracked_harness.inference.tested import Tested
 from tracked_harness.record.plan import FINAL, Fits, Plan
@@ -24,5 +26,5 @@ def score_final_test(plan: Plan, fits: Fits, chosen: str | None) -> FinalTest | 
     main = measured[plan.metric.name]
     if len(main.names) < len(made):
         return FinalTest(count, chosen, estimates, None)
-    (gap,) = compare_pairs(main, [(chosen, BASELINE)], plan.info.margin)
+    (gap,) = as_family([Pairing(main).gap(chosen, BASELINE)], plan.metric.sign, plan.info.margin)
     return FinalTest(count, chosen, estimates, gap)

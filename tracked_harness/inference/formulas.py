@@ -16,11 +16,11 @@ def variance_factor(n_splits: int, test_share: float, floor: float = VARIANCE_FL
     return max(1 / n_splits + test_share / (1 - test_share), floor * test_share)
 
 
-def t_quantile(degrees: int) -> float:
-    return float(special.stdtrit(degrees, 1 - ALPHA / 2))
+def t_quantile(degrees: float, tail: float = ALPHA / 2) -> float:
+    return float(special.stdtrit(degrees, 1 - tail))
 
 
-def two_sided_p(gap: float, se: float, degrees: int) -> float:
+def two_sided_p(gap: float, se: float, degrees: float) -> float:
     return max(float(2 * special.stdtr(degrees, -abs(gap) / se)), 1e-300)
 
 
@@ -32,10 +32,11 @@ def wilson(share: float, trials: float) -> tuple[float, float]:
     return (centre - half) / scale, (centre + half) / scale
 
 
-def holm(p_values: list[float]) -> list[float]:
+def holm(p_values: list[float], size: int = 0) -> list[float]:
+    """`size` is that of the family, if it has more tests than these."""
     order = np.argsort(p_values, kind="stable")
     adjusted = np.empty(len(order))
-    adjusted[order] = np.maximum.accumulate(np.array(p_values)[order] * np.arange(len(order), 0, -1))
+    adjusted[order] = np.maximum.accumulate(np.array(p_values)[order] * (max(size, len(order)) - np.arange(len(order))))
     return np.minimum(adjusted, 1).tolist()
 
 

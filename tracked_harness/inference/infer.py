@@ -1,6 +1,7 @@
 """From a plan and its fits to the result."""
 
 import itertools
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,13 +10,16 @@ import numpy as np
 
 from tracked_harness.algorithms.catalogue import BASELINE
 from tracked_harness.algorithms.fitting import Fit
-from tracked_harness.inference import METHOD, formulas
+from tracked_harness.inference import METHOD
+from tracked_harness.inference.advice import advised
 from tracked_harness.inference.corrections import bootstrap_632, selection_optimism
+from tracked_harness.inference.families import Pairs, as_family
+from tracked_harness.inference.gaps import Pairing
 from tracked_harness.inference.measure import Measurement, measure, predictions_of
-from tracked_harness.inference.rules import Pairs, choose
+from tracked_harness.inference.rules import choose
 from tracked_harness.inference.tested import Tested
 from tracked_harness.record.plan import APPARENT, Fits, Plan
-from tracked_harness.record.result import Entry, Estimate, Gap, Relation, Result, Status
+from tracked_harness.record.result import Entry, Estimate, Gap, Result, Status
 from tracked_harness.scoring.metric import Metric
 from tracked_harness.scoring.prediction import Prediction
 
@@ -23,8 +27,12 @@ from tracked_harness.scoring.prediction import Prediction
 _BEST_CONSTANT = ""
 
 
+def runs_forward(plan: Plan) -> bool:
+    return plan.rows.time is not None or plan.info.scheme.kind.runs_forward
+
+
 def tested_rows(plan: Plan) -> Tested:
-    return Tested(plan.rows, plan.splits, windows=plan.rows.time is not None or plan.info.scheme.kind.runs_forward)
+    return Tested(plan.rows, plan.splits, runs_forward(plan))
 
 
 def complete_fits(plan: Plan, fits: Fits) -> dict[str, list[Fit]]:
@@ -43,31 +51,32 @@ def infer(plan: Plan, fits: Fits) -> Result:
         yardstick = {_BEST_CONSTANT: _best_constant(plan, metric, tested)} if left_out_singly else {}
         measured[metric.name] = measure(metric, complete | yardstick, tested, plan.info.scheme)
     main = measured[plan.metric.name]
-    ranking = _ranking(plan, main)
-    gaps = compare_pairs(main, list(itertools.combinations(ranking, 2)), plan.info.margin)
-    pairs = {(gap.first, gap.second): gap for one in gaps for gap in (one, one.reversed())}
+    untested = "metric-undefined" if main.basis.source == "pooled" else None if main.spread else "too-few-splits"
+    ranks, pairing = _ranks(plan, main), Pairing(main, is_tested=not untested)
+    pairs = _all_pairs(plan, pairing, list(ranks))
     board = []
-    for name in [*ranking, *(name for name in plan.algorithms if name not in ranking)]:
+    for name in [*ranks, *(name for name in plan.algorithms if name not in ranks)]:
         estimates = {metric: _estimate(plan, fits, name, found, tested) for metric, found in measured.items()}
-        board.append(_entry(plan, plan.fits_of(name, fits), ranking, pairs, estimates))
-    untested = "metric-undefined" if not main.testable else "too-few-splits" if main.spread is None else None
+        board.append(_entry(plan, plan.fits_of(name, fits), ranks, pairs, estimates))
     optimism = None
-    if ranking and not untested:
-        optimism = selection_optimism(plan.metric, [predictions_of(complete[name]) for name in ranking], tested)
+    if ranks and not untested:
+        optimism = selection_optimism(plan.metric, [predictions_of(complete[name]) for name in ranks], tested)
     bases = {name: replace(found.basis, against_best_constant=left_out_singly) for name, found in measured.items()}
-    verdict = choose(plan, board, pairs, optimism, untested)
-    return Result(tuple(board), tuple(gaps), verdict, method=METHOD, bases=bases)
+    bases[plan.metric.name] = replace(bases[plan.metric.name], gaps_from=pairing.source)
+    verdict = advised(plan, choose(plan, board, pairs, optimism, untested), pairing, pairs, complete)
+    gaps = tuple(pairs[pair] for pair in itertools.combinations(ranks, 2))
+    return Result(tuple(board), gaps, verdict, method=METHOD, bases=bases)
 
 
-def _ranking(plan: Plan, found: Measurement) -> list[str]:
-    """Best first. Of equals, the baseline comes first, and then the simpler."""
-
-    def place(name: str) -> tuple[float, bool, int, str]:
-        mean = plan.metric.sign * found.means[found.names.index(name)]
-        rounded = float(f"{mean:.12g}")  # so that a tie is not broken by the order of a sum
-        return -rounded, name != BASELINE, plan.algorithms[name].simplicity, name
-
-    return sorted((name for name in found.names if name != _BEST_CONSTANT), key=place)
+def _ranks(plan: Plan, found: Measurement) -> dict[str, int]:
+    """Best first. Equals share a rank, and of them the baseline comes first, and then the simpler."""
+    # Rounded, so that a tie is not broken by the order of a sum.
+    losses = {
+        name: float(f"{-plan.metric.sign * mean:.12g}") for name, mean in zip(found.names, found.means, strict=True)
+    }
+    losses.pop(_BEST_CONSTANT, None)
+    order = sorted(losses, key=lambda name: (losses[name], name != BASELINE, plan.algorithms[name].simplicity, name))
+    return {name: 1 + sum(loss < losses[name] for loss in losses.values()) for name in order}
 
 
 def _best_constant(plan: Plan, metric: Metric, tested: Tested) -> list[Fit]:
@@ -85,24 +94,24 @@ def _best_constant(plan: Plan, metric: Metric, tested: Tested) -> list[Fit]:
     return fits
 
 
-def compare_pairs(found: Measurement, pairs: Sequence[tuple[str, str]], margin: float | None) -> list[Gap]:
-    """Holm's correction runs over all pairs, because the leader was itself picked from the data."""
-    stand_in = {BASELINE: _BEST_CONSTANT} if _BEST_CONSTANT in found.names else {}
-    gaps = [replace(found.gap(stand_in.get(a, a), stand_in.get(b, b)), first=a, second=b) for a, b in pairs]
-    adjusted = formulas.holm([1.0 if gap.p is None else gap.p for gap in gaps])
-    return [
-        gap if gap.p is None else replace(gap, p_adjusted=p, relation=_relation(gap, p, found.metric.sign, margin))
-        for gap, p in zip(gaps, adjusted, strict=True)
-    ]
+def against(plan: Plan, pairing: Pairing, names: Sequence[str], reference: str) -> list[Gap]:
+    """Each of `names` against one reference: a family of one test for each, and for each that was dropped."""
+    gaps = [_gap(pairing, name, reference) for name in names]
+    return as_family(gaps, plan.metric.sign, plan.info.margin, len(names) + len(plan.dropped))
 
 
-def _relation(gap: Gap, p_adjusted: float, sign: int, margin: float | None) -> Relation:
-    assert gap.ci_low is not None and gap.ci_high is not None
-    if margin is not None and -margin <= gap.ci_low and gap.ci_high <= margin:
-        return "equivalent"
-    if p_adjusted < formulas.ALPHA:
-        return "better" if sign * gap.gap > 0 else "worse"
-    return "not shown to differ"
+def _all_pairs(plan: Plan, pairing: Pairing, ranking: Sequence[str]) -> dict[tuple[str, str], Gap]:
+    """Both ways round. Among the algorithms the family is all their pairs, since the data picked the leader."""
+    names = [name for name in ranking if name != BASELINE]
+    among = [pairing.gap(*pair) for pair in itertools.combinations(names, 2)]
+    gaps = as_family(among, plan.metric.sign, plan.info.margin, math.comb(len(names) + len(plan.dropped), 2))
+    gaps += against(plan, pairing, names, BASELINE) if BASELINE in ranking else []
+    return {(gap.first, gap.second): gap for one in gaps for gap in (one, one.reversed())}
+
+
+def _gap(pairing: Pairing, first: str, second: str) -> Gap:
+    stand_in = {BASELINE: _BEST_CONSTANT} if _BEST_CONSTANT in pairing.found.names else {}
+    return replace(pairing.gap(stand_in.get(first, first), stand_in.get(second, second)), first=first, second=second)
 
 
 def estimate_or_lack(found: Measurement, name: str, fits: Sequence[Fit]) -> Estimate:
@@ -138,7 +147,9 @@ def status_of(plan: Plan, own: Sequence[Fit]) -> Status:
     return "finished" if len(own) == len(plan.splits) else "dropped"
 
 
-def _entry(plan: Plan, own: Sequence[Fit], ranking: list[str], pairs: Pairs, estimates: dict[str, Estimate]) -> Entry:
+def _entry(
+    plan: Plan, own: Sequence[Fit], ranks: dict[str, int], pairs: Pairs, estimates: dict[str, Estimate]
+) -> Entry:
     name = own[0].algorithm
     chosen: dict[str, Counter[str]] = {}
     for fit in own:
@@ -147,12 +158,12 @@ def _entry(plan: Plan, own: Sequence[Fit], ranking: list[str], pairs: Pairs, est
     return Entry(
         algorithm=name,
         status=status_of(plan, own),
-        rank=ranking.index(name) + 1 if name in ranking else None,
+        rank=ranks.get(name),
         estimates=estimates,
         fit_seconds=float(np.mean([fit.seconds for fit in own])),
         warnings=dict(Counter(warning for fit in own for warning in fit.warnings)),
         chosen={parameter: dict(counts.most_common()) for parameter, counts in sorted(chosen.items())},
         vs_baseline=pairs.get((name, BASELINE)),
-        vs_leader=pairs.get((name, ranking[0])) if ranking else None,
-        beaten_by=sum(pairs[name, other].relation == "worse" for other in ranking if (name, other) in pairs),
+        vs_leader=pairs.get((name, next(iter(ranks)))) if ranks else None,
+        beaten_by=sum(pairs[name, other].relation == "worse" for other in ranks if (name, other) in pairs),
     )

@@ -1,6 +1,6 @@
 """All that is derived from the predictions: fields and codes, and the words that `report` then gave them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from tracked_harness.record.finding import Finding
@@ -34,6 +34,7 @@ class Basis:
     splits_without_value: int = 0
     is_root: bool = False  # tested as the metric that it is the root of
     against_best_constant: bool = False
+    gaps_from: str | None = None  # a code, for the deciding metric: what its gaps' errors come from
 
 
 @dataclass(frozen=True)
@@ -49,12 +50,15 @@ class Gap:
     p: float | None = None
     p_adjusted: float | None = None
     relation: Relation = "not tested"
+    degrees: float | None = None  # of freedom
 
     def reversed(self) -> "Gap":
         opposite: dict[Relation, Relation] = {"better": "worse", "worse": "better"}
         low, high = (None if end is None else -end for end in (self.ci_high, self.ci_low))
         relation = opposite.get(self.relation, self.relation)
-        return Gap(self.second, self.first, -self.gap, self.se, low, high, self.p, self.p_adjusted, relation)
+        return replace(
+            self, first=self.second, second=self.first, gap=-self.gap, ci_low=low, ci_high=high, relation=relation
+        )
 
     def advantage(self, sign: int) -> tuple[float, float | None, float | None]:
         """The gap and its interval, turned so that a positive number favours `first`."""
@@ -82,13 +86,36 @@ class Entry:
 
 
 @dataclass(frozen=True)
+class NextStep:
+    """What would settle the gap between two algorithms."""
+
+    remedy: str  # a code
+    first: str
+    second: str
+    count: int | None = None  # about how many rows, groups or periods it would take in all
+
+
+@dataclass(frozen=True)
+class HeavyRows:
+    """A few rows that carry most of an algorithm's loss."""
+
+    algorithm: str
+    rows: tuple[int, ...]  # positions in the table, heaviest first
+    share: float
+
+
+@dataclass(frozen=True)
 class Verdict:
     leader: str | None
     recommended: str | None
     beats_baseline: bool
     reason: str | None = None  # a code for why this one is recommended, or none is
     leader_corrected: float | None = None
-    may_cost: float | None = None
+    may_cost: float | None = None  # how far the recommended one may lie behind the true best
+    could_be_best: tuple[str, ...] = ()  # best score first; empty where there is no verdict, and under method 1
+    next_step: NextStep | None = None
+    heavy_rows: HeavyRows | None = None
+    better_ranking: Gap | None = None  # in AUC, where nothing beats the baseline on labels
     text: str = field(default="", compare=False)
     # The codes of the findings that make the scores too good. Like the findings, it rests on the seal.
     inflated_by: tuple[str, ...] = field(default=(), compare=False)

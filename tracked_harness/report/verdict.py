@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from tracked_harness.algorithms.catalogue import BASELINE
 from tracked_harness.record.plan import FINAL, Fits, Plan
-from tracked_harness.record.result import Entry, Estimate, FinalTest, Gap, Result
+from tracked_harness.record.result import Entry, Estimate, FinalTest, HeavyRows, Result, Verdict
+from tracked_harness.scoring.built_in import BUILT_IN
 from tracked_harness.text import counted, number, printable, shorten, span
 
 _UNTESTED = {
@@ -13,16 +14,25 @@ _UNTESTED = {
     "no-baseline-score": "the baseline has no {metric}, so nothing can be tested against it",
 }
 _GROUNDS = {
-    "best": "which has the best score",
-    "best-proven": "the best of the algorithms that are shown to beat the baseline",
-    "one-se": "the simplest algorithm within one standard error of the best score",
-    "simplest": "the simplest algorithm that no other is shown to beat",
+    "best-proven": "{leader} scored better ({score}), but is not shown to beat the baseline.",
+    "one-se": "{leader} scored {score}, but that lead is small and within the noise, and {chosen} is simpler.",
+    "simplest": "{leader} scored {score}, but {chosen} is the simplest that could be the best.",
+}
+_NEXT_STEPS = {
+    "features": "More rows are unlikely to change that; better features might.",
+    "out-of-reach": "The gap between {pair} is too small for any likely amount of data to settle.",
+    "test-every-row": "Testing on every row, with --strategy repeated-kfold, may settle the gap between {pair}.",
+    "repeats": "More repeats, such as --repeats 5, may settle the gap between {pair}.",
+    "windows": "More test windows, such as --folds 20, may settle the gap between {pair}.",
+    "history": "Settling the gap between {pair} would take a longer history, of roughly {count:,} rows.",
+    "groups": "Settling the gap between {pair} would take roughly {count:,} groups.",
+    "rows": "Settling the gap between {pair} would take roughly {count:,} rows.",
 }
 
 
 def verdict_text(plan: Plan, result: Result) -> str:
     verdict, metric = result.verdict, plan.metric.name
-    unranked = [entry.algorithm for entry in result.leaderboard if not entry.rank]
+    unranked = [entry.algorithm for entry in result.leaderboard if not entry.rank and entry.status != "dropped"]
     aside = f" ({_names(unranked)} could not be ranked)" if unranked else ""
     if verdict.reason == "no-scores":
         return f"No verdict: no algorithm has a full set of {metric} scores{aside}."
@@ -30,11 +40,10 @@ def verdict_text(plan: Plan, result: Result) -> str:
         cause = _UNTESTED[verdict.reason].format(metric=metric)
         return f"No verdict: {cause}{aside}. Repeated k-fold, or another metric, can give one."
     if verdict.recommended is None:
-        return " ".join(_nothing_wins(plan, result, aside))
-    chosen = result.entry(verdict.recommended)
-    standing = _as_leader(plan, result) if verdict.recommended == verdict.leader else _behind(plan, result, chosen)
-    choice = f"Choose {_name(chosen.algorithm)}, {_GROUNDS[verdict.reason or '']}{aside}."
-    return f"{choice} {_against_baseline(plan, chosen)} {standing}"
+        sentences = _nothing_wins(plan, result, aside)
+    else:
+        sentences = _choice(plan, result, result.entry(verdict.recommended), aside)
+    return " ".join(filter(None, [*sentences, _heavy_rows(plan, verdict.heavy_rows), _what_next(verdict)]))
 
 
 def _estimate(plan: Plan, entry: Entry) -> Estimate:
@@ -42,13 +51,13 @@ def _estimate(plan: Plan, entry: Entry) -> Estimate:
 
 
 def _name(name: str) -> str:
-    return "the baseline" if name == BASELINE else _names([name])
+    return "the baseline" if name == BASELINE else shorten(printable(name), 60)
 
 
-def _names(names: Sequence[str]) -> str:
-    shown = [shorten(printable(name), 60) for name in names[:3]]
+def _names(names: Sequence[str], joint: str = "and") -> str:
+    shown = [_name(name) for name in names[:3]]
     *first, last = shown if len(names) <= 3 else [*shown[:2], f"{len(names) - 2} others"]
-    return f"{', '.join(first)} and {last}" if first else last
+    return f"{', '.join(first)} {joint} {last}" if first else last
 
 
 def _baseline_score(plan: Plan, entry: Entry) -> str:
@@ -57,76 +66,102 @@ def _baseline_score(plan: Plan, entry: Entry) -> str:
     return number(round(mean - entry.vs_baseline.gap, 12))
 
 
-def _against_baseline(plan: Plan, chosen: Entry) -> str:
+def _choice(plan: Plan, result: Result, chosen: Entry, aside: str) -> list[str]:
     assert chosen.vs_baseline
-    estimate = _estimate(plan, chosen)
+    verdict, metric, estimate = result.verdict, plan.metric.name, _estimate(plan, chosen)
+    rivals = [name for name in verdict.could_be_best if name != chosen.algorithm]
     gain, low, high = chosen.vs_baseline.advantage(plan.metric.sign)
-    return (
-        f"Trained on this many rows, its expected {plan.metric.name} is {number(estimate.mean)} (95% interval "
-        f"{span(estimate.ci_low, estimate.ci_high)}), which beats the baseline's {_baseline_score(plan, chosen)} "
-        f"by {number(gain)} ({span(low, high)})."
-    )
-
-
-def _picked(corrected: float | None) -> str:
-    return "" if corrected is None else f"{number(corrected)} after allowing for having been picked"
-
-
-def _standing(gap: Gap, plan: Plan) -> str:
-    if gap.relation == "equivalent":
-        return f"equivalent, within your margin of {plan.info.margin:g}, to"
-    phrases = {"worse": "shown to be worse than", "not tested": "not testable against"}
-    return phrases.get(gap.relation, "not shown to differ from")
-
-
-def _cost(most: float | None) -> str:
-    if most is None:
-        return "the cost of this choice cannot be estimated"
-    return f"this choice may cost up to {number(most)}" if most > 0 else "this choice is unlikely to cost anything"
-
-
-def _behind(plan: Plan, result: Result, chosen: Entry) -> str:
-    assert chosen.vs_leader
-    verdict, leader = result.verdict, result.leaderboard[0]
-    score = ", or ".join(filter(None, [number(_estimate(plan, leader).mean), _picked(verdict.leader_corrected)]))
-    standing = _standing(chosen.vs_leader, plan)
-    return f"It is {standing} the leader, {_name(leader.algorithm)} ({score}), and {_cost(verdict.may_cost)}."
-
-
-def _as_leader(plan: Plan, result: Result) -> str:
-    verdict = result.verdict
-    rivals = [
-        gap for gap in result.gaps if gap.first == verdict.leader and not plan.algorithms[gap.second].is_reference
+    return [
+        f"Choose {_name(chosen.algorithm)}{aside}.",
+        _how_sure(plan, result, rivals),
+        f"Its expected {metric} is {number(estimate.mean)} (95% interval {span(estimate.ci_low, estimate.ci_high)}).",
+        f"That beats the baseline's {_baseline_score(plan, chosen)} by {number(gain)} ({span(low, high)}).",
+        _grounds(plan, result, chosen),
+        _at_worst(plan, verdict, chosen) if rivals else "",
+        _equivalents(plan, result, rivals),
     ]
-    close = [gap for gap in rivals if gap.relation != "better"]
-    ending = "." if verdict.leader_corrected is None else f"; its score is {_picked(verdict.leader_corrected)}."
-    if not rivals:
-        return "No other algorithm was ranked, so a better one may exist."
-    if not close:
-        return f"It is shown to beat every other algorithm{ending}"
-    least_certain = next((gap for gap in close if gap.relation != "equivalent"), close[0])
-    alike = [gap.second for gap in close if gap.relation == least_certain.relation]
-    return f"It is {_standing(least_certain, plan)} {_names(alike)}, and {_cost(verdict.may_cost)}{ending}"
+
+
+def _how_sure(plan: Plan, result: Result, rivals: Sequence[str]) -> str:
+    if rivals:
+        return f"It is shown to beat the baseline, but {_names(rivals, 'or')} could be the best."
+    compared = [entry.algorithm for entry in result.leaderboard if entry.rank or entry.status == "dropped"]
+    if sum(not plan.algorithms[name].is_reference for name in compared) == 1:
+        return "It is shown to beat the baseline. No other algorithm was ranked, so a better one may exist."
+    return "It is shown to beat the baseline, and to be the best of these algorithms."
+
+
+def _grounds(plan: Plan, result: Result, chosen: Entry) -> str:
+    leader = result.leaderboard[0]
+    if chosen is leader:
+        return _luck(plan, result)
+    score = number(_estimate(plan, leader).mean)
+    names = {"leader": f"The leader, {_name(leader.algorithm)},", "chosen": _name(chosen.algorithm)}
+    return _GROUNDS[result.verdict.reason or ""].format(score=score, **names)
+
+
+def _luck(plan: Plan, result: Result) -> str:
+    corrected, mean = result.verdict.leader_corrected, _estimate(plan, result.leaderboard[0]).mean
+    if corrected is None or number(corrected) == number(mean):
+        return ""
+    return f"A top score is partly luck; without that, expect {number(corrected)}."
+
+
+def _at_worst(plan: Plan, verdict: Verdict, chosen: Entry) -> str:
+    if verdict.may_cost is None:
+        return f"How far its {plan.metric.name} may lie from the best cannot be estimated."
+    side = "below" if plan.metric.greater_is_better else "above"
+    most = number(verdict.may_cost)
+    return f"We are 95% sure that {_name(chosen.algorithm)}'s {plan.metric.name} is at most {most} {side} the best."
+
+
+def _equivalents(plan: Plan, result: Result, rivals: Sequence[str]) -> str:
+    alike = {frozenset((gap.first, gap.second)) for gap in result.gaps if gap.relation == "equivalent"}
+    names = [name for name in rivals if frozenset((name, result.verdict.recommended)) in alike]
+    return f"Within your margin of {plan.info.margin:g}, it is equivalent to {_names(names)}." if names else ""
 
 
 def _nothing_wins(plan: Plan, result: Result, aside: str) -> list[str]:
-    verdict = result.verdict
     best = next(entry for entry in result.leaderboard if not plan.algorithms[entry.algorithm].is_reference)
     assert best.vs_baseline
     gain, low, high = best.vs_baseline.advantage(plan.metric.sign)
-    was_picked = best.algorithm == verdict.leader and verdict.leader_corrected is not None
-    picked = f" ({_picked(verdict.leader_corrected)})" if was_picked else ""
     sentences = [
         f"No algorithm is shown to beat the baseline, so none is recommended{aside}.",
         f"The best, {_name(best.algorithm)}, has an expected {plan.metric.name} of "
-        f"{number(_estimate(plan, best).mean)}{picked} against the baseline's {_baseline_score(plan, best)}.",
+        f"{number(_estimate(plan, best).mean)} against the baseline's {_baseline_score(plan, best)}.",
+        _luck(plan, result) if best.algorithm == result.verdict.leader else "",
     ]
     if low is None:
-        return [*sentences, "The gap is the same on every split, so its uncertainty cannot be estimated."]
-    caveat = ", which is not enough once the number of comparisons is allowed for" if low > 0 else ""
+        return [*sentences, "The gap is the same everywhere, so its uncertainty cannot be estimated."]
+    caveat = ", which is not enough with this many algorithms tried" if low > 0 else ""
     if best.vs_baseline.relation == "equivalent":
         caveat = f", which is within your margin of {plan.info.margin:g}"
     return [*sentences, f"Its advantage is {number(gain, signed=True)} (95% interval {span(low, high)}){caveat}."]
+
+
+def _heavy_rows(plan: Plan, heavy: HeavyRows | None) -> str:
+    if heavy is None:
+        return ""
+    positions, is_one = ", ".join(map(str, heavy.rows)), len(heavy.rows) == 1
+    rows = f"One row, at position {positions}" if is_one else f"Just {len(heavy.rows)} rows, at positions {positions}"
+    sturdier = BUILT_IN["brier" if plan.rows.classes else "mae"]
+    other = "" if plan.metric is sturdier else f", or decide with --metric {sturdier.name}"
+    return (
+        f"{rows} (counting from 0), {'causes' if is_one else 'cause'} {heavy.share:.0%} of "
+        f"{_name(heavy.algorithm)}'s loss. Check {'it' if is_one else 'them'} for mistakes{other}."
+    )
+
+
+def _what_next(verdict: Verdict) -> str:
+    if gap := verdict.better_ranking:
+        return (
+            f"But {_name(gap.first)} clearly ranks the rows better than chance: its roc_auc is {number(gap.gap)} above "
+            f"the baseline's ({span(gap.ci_low, gap.ci_high)}). If a ranking is what you need, run a new study with "
+            "--metric roc_auc."
+        )
+    if step := verdict.next_step:
+        return _NEXT_STEPS[step.remedy].format(pair=_names([step.first, step.second]), count=step.count)
+    return ""
 
 
 def final_test_text(plan: Plan, fits: Fits, final: FinalTest) -> str:

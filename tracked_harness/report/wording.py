@@ -19,9 +19,9 @@ _LACKS = {
 _SOURCES = {
     "nothing": "No algorithm has this score.",
     "splits": "Mean of {count:,} splits, with a t-interval corrected for their overlap.",
+    "windows": "Mean of {count:,} test windows, with a t-interval that allows for neighbours being alike.",
     "too-few-splits": f"Under {FEWEST_SPLITS} usable splits there is no interval or test.",
     "rows": "One test set, with a t-interval from its {count:,} rows.",
-    "resamples": "One test set, with an interval from a paired bootstrap of its rows, groups or periods.",
     "too-few-rows": "The test set has too few rows or groups for an interval or a test.",
     "pooled": "No single split has a value, so it is pooled over all of them. Pooling biases it, so it is not tested.",
 }
@@ -57,6 +57,8 @@ def _method(plan: Plan, basis: Basis) -> str:
     sentences = [_SOURCES[basis.source].format(count=basis.count)]
     if basis.is_root:
         sentences = ["One-row splits have no RMSE, so it is the root of the mean MSE, and is tested as the MSE."]
+    if basis.source == "splits" and basis.gaps_from in ("rows", "groups"):
+        sentences.append(f"Gaps are paired on the {basis.gaps_from}.")
     if basis.splits_without_value:
         sentences.append(f"It has no value on {basis.splits_without_value} of {len(plan.splits)} splits.")
     if basis.against_best_constant:

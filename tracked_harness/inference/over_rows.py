@@ -1,0 +1,83 @@
+"""The spread of scores from the rows, or groups, that they were measured on."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.stats import rankdata
+
+from tracked_harness.data.rows import Answers
+from tracked_harness.inference.class_shares import is_total
+from tracked_harness.inference.sizes import class_degrees
+from tracked_harness.inference.spread import Part, Spread, centred
+from tracked_harness.inference.tested import Bundles, Tested
+from tracked_harness.resampling.splits import Scheme
+from tracked_harness.scoring.metric import Metric
+from tracked_harness.scoring.prediction import Prediction
+
+FEWEST = 3  # splits, rows or groups that an interval needs
+_FEWEST_RESAMPLES = 10
+_SHARE_OF_SPLITS = 0.25
+
+
+def spread_over_rows(
+    metric: Metric, made: Sequence[Sequence[Prediction]], scores: np.ndarray, tested: Tested, scheme: Scheme | None
+) -> Spread | None:
+    """`made` and `scores` have a row for each algorithm. Without a `scheme`, each is one fitted model."""
+    if tested.n_units < FEWEST or not metric.is_computable:
+        return None
+    # Other rows would also train other models. At most, that adds as much variance as testing on them does.
+    factor = 1 + min(1, tested.tested_per_trained) if scheme else 1
+    others = []
+    usable = scores[:, ~np.isnan(scores).any(axis=0)]
+    if tested.has_repeats and usable.shape[1] >= FEWEST:
+        # A row's mean over its repeats hides how unstable the models are, and the splits' scores show it.
+        share_tested = len(tested.answers) / len(tested.splits) / len(tested.distinct)
+        others.append(Part(centred(usable, factor * _SHARE_OF_SPLITS * share_tested), usable.shape[1] - 1))
+        factor *= 1 - _SHARE_OF_SPLITS
+    if not metric.tally:
+        part = _by_resampling(metric, made, tested, factor)
+        return Spread(part, *others) if part else None
+    by_class = bool(scheme and scheme.stratified and len(tested.splits) > 1)
+    bundles, answers = tested.bundles(by_class), tested.evenly_weighted
+    pulls = np.array([_pulls(metric, answers, pooled(metric, own), bundles) for own in made])
+    if by_class:
+        # The class shares reach the test rows, but barely change what is learnt, so they count once.
+        totals = np.array([np.bincount(bundles.stratum, own) for own in pulls])
+        counts = np.maximum(np.bincount(bundles.stratum, bundles.size), 1)
+        pulls -= (totals / counts)[:, bundles.stratum] * bundles.size
+        others.append(Part(totals / np.sqrt(counts), bundles.count - 1))
+    return Spread(Part(pulls * np.sqrt(factor), bundles.count - 1, by_unit=True), *others)
+
+
+def pooled(metric: Metric, parts: Sequence[Prediction]) -> Prediction:
+    """Each split's model has a scale of its own, so a ranking is pooled by its ranks within the split."""
+    if metric.needs != "ranking" or len(parts) == 1:
+        return Prediction.join(parts)
+
+    def ranks(values: np.ndarray | None) -> np.ndarray | None:
+        return None if values is None else (rankdata(values, axis=0) - 0.5) / len(values)
+
+    return Prediction.join([Prediction(part.values, *map(ranks, part.extras)) for part in parts])
+
+
+def _pulls(metric: Metric, answers: Answers, prediction: Prediction, bundles: Bundles) -> np.ndarray:
+    """How far each bundle pulls the score: the jackknife, scaled so that the squares add up to a variance."""
+    assert metric.tally and metric.finish
+    sums = metric.tally(answers, prediction, bundles.of_row, bundles.count)
+    total = sums.sum(axis=0, keepdims=True)
+    with np.errstate(all="ignore"):
+        pulls = metric.finish(total, answers) - metric.finish(total - sums, answers)
+    return np.where(np.isfinite(pulls), pulls, 0) * np.sqrt(1 - 1 / bundles.count)
+
+
+def _by_resampling(metric: Metric, made: Sequence[Sequence[Prediction]], tested: Tested, factor: float) -> Part | None:
+    """A metric from elsewhere may be a median or the like, for which the bootstrap holds and the jackknife does not."""
+    joined = [Prediction.join(own) for own in made]
+    samples = np.array([tested.scores_under(tested.draws_for(metric), metric, prediction) for prediction in joined])
+    samples = samples[:, ~np.isnan(samples).any(axis=0)]
+    if samples.shape[1] < _FEWEST_RESAMPLES:
+        return None
+    if not tested.is_subset and any(is_total(metric, tested.answers, prediction) for prediction in joined[:2]):
+        samples /= len(tested.splits)
+    degrees = min(tested.n_units - 1, samples.shape[1] - 1, class_degrees(tested.rows.answers(tested.distinct)))
+    return Part(centred(samples, factor * tested.n_units / (tested.n_units - 1)), degrees)

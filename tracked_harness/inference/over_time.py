@@ -1,0 +1,17 @@
+"""The spread of a mean over periods, whose neighbours are alike."""
+
+import numpy as np
+from scipy import fft
+
+from tracked_harness.inference.spread import Part, Spread
+
+_FEWEST_WAVES, _PERIODS_PER_WAVE = 4, 2.5
+_FACTOR = 2.0
+
+
+def spread_over_time(scores: np.ndarray) -> Spread:
+    """From the slowest cosine waves in the scores, since quick ones cancel out of a mean (Lazarus and others, 2018)."""
+    count = scores.shape[1]
+    waves = min(count - 1, max(_FEWEST_WAVES, round(count / _PERIODS_PER_WAVE)))
+    slowest = fft.dct(scores, norm="ortho")[:, 1 : waves + 1]
+    return Spread(Part(slowest * np.sqrt(_FACTOR / (waves * count)), waves))
