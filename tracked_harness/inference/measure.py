@@ -11,7 +11,6 @@ from tracked_harness.inference import formulas
 from tracked_harness.inference.class_shares import class_share_spread
 from tracked_harness.inference.over_rows import FEWEST, spread_over_rows
 from tracked_harness.inference.over_time import spread_over_time
-from tracked_harness.inference.sizes import wilson_size
 from tracked_harness.inference.spread import Part, Spread, centred
 from tracked_harness.inference.tested import Tested
 from tracked_harness.record.result import Basis, Estimate
@@ -43,7 +42,7 @@ class Measurement:
 
     @cached_property
     def trials(self) -> float | None:
-        return wilson_size(self.metric, self.tested.rows.answers(self.tested.distinct))
+        return self.metric.trials(self.tested.rows.answers(self.tested.distinct)) if self.metric.trials else None
 
     @cached_property
     def over_rows(self) -> Spread | None:

@@ -7,10 +7,10 @@ from scipy.stats import rankdata
 
 from tracked_harness.data.rows import Answers
 from tracked_harness.inference.class_shares import is_total
-from tracked_harness.inference.sizes import class_degrees
 from tracked_harness.inference.spread import Part, Spread, centred
 from tracked_harness.inference.tested import Bundles, Tested
 from tracked_harness.resampling.splits import Scheme
+from tracked_harness.scoring.built_in.sums import class_sizes, effective_sizes
 from tracked_harness.scoring.metric import Metric
 from tracked_harness.scoring.prediction import Prediction
 
@@ -23,7 +23,7 @@ def spread_over_rows(
     metric: Metric, made: Sequence[Sequence[Prediction]], scores: np.ndarray, tested: Tested, scheme: Scheme | None
 ) -> Spread | None:
     """`made` and `scores` have a row for each algorithm. Without a `scheme`, each is one fitted model."""
-    if tested.n_units < FEWEST or not metric.is_computable:
+    if tested.n_units < FEWEST or not (metric.tally or metric.exact):
         return None
     # Other rows would also train other models. At most, that adds as much variance as testing on them does.
     factor = 1 + min(1, tested.tested_per_trained) if scheme else 1
@@ -37,9 +37,9 @@ def spread_over_rows(
     if not metric.tally:
         part = _by_resampling(metric, made, tested, factor)
         return Spread(part, *others) if part else None
-    by_class = bool(scheme and scheme.stratified and len(tested.splits) > 1)
+    by_class = bool(scheme and scheme.stratified and tested.rows.classes and len(tested.splits) > 1)
     bundles, answers = tested.bundles(by_class), tested.evenly_weighted
-    pulls = np.array([_pulls(metric, answers, pooled(metric, own), bundles) for own in made])
+    pulls = np.array([_pulls(metric, answers, _pooled(metric, own), bundles) for own in made])
     if by_class:
         # The class shares reach the test rows, but barely change what is learnt, so they count once.
         totals = np.array([np.bincount(bundles.stratum, own) for own in pulls])
@@ -49,15 +49,19 @@ def spread_over_rows(
     return Spread(Part(pulls * np.sqrt(factor), bundles.count - 1, by_unit=True), *others)
 
 
-def pooled(metric: Metric, parts: Sequence[Prediction]) -> Prediction:
+def _pooled(metric: Metric, parts: Sequence[Prediction]) -> Prediction:
     """Each split's model has a scale of its own, so a ranking is pooled by its ranks within the split."""
     if metric.needs != "ranking" or len(parts) == 1:
         return Prediction.join(parts)
+    return Prediction.join([_as_ranks(part) for part in parts])
 
-    def ranks(values: np.ndarray | None) -> np.ndarray | None:
-        return None if values is None else (rankdata(values, axis=0) - 0.5) / len(values)
 
-    return Prediction.join([Prediction(part.values, *map(ranks, part.extras)) for part in parts])
+def _as_ranks(prediction: Prediction) -> Prediction:
+    def ranks(values: np.ndarray) -> np.ndarray:
+        return (rankdata(values, axis=0) - 0.5) / len(values)
+
+    values = ranks(prediction.values) if prediction.values.dtype.kind == "f" else prediction.values
+    return Prediction(values, *(None if part is None else ranks(part) for part in prediction.extras))
 
 
 def _pulls(metric: Metric, answers: Answers, prediction: Prediction, bundles: Bundles) -> np.ndarray:
@@ -79,5 +83,11 @@ def _by_resampling(metric: Metric, made: Sequence[Sequence[Prediction]], tested:
         return None
     if not tested.is_subset and any(is_total(metric, tested.answers, prediction) for prediction in joined[:2]):
         samples /= len(tested.splits)
-    degrees = min(tested.n_units - 1, samples.shape[1] - 1, class_degrees(tested.rows.answers(tested.distinct)))
+    degrees = min(tested.n_units - 1, samples.shape[1] - 1, _degrees_of(tested.rows.answers(tested.distinct)))
     return Part(centred(samples, factor * tested.n_units / (tested.n_units - 1)), degrees)
+
+
+def _degrees_of(answers: Answers) -> float:
+    """A metric that may weigh each class is known only as well as its rare classes are (Welch and Satterthwaite)."""
+    sizes = class_sizes(answers) if answers.classes else effective_sizes(answers, np.zeros(len(answers), int))
+    return max(2.0, float((1 / sizes).sum() ** 2 / (1 / (sizes**2 * np.maximum(sizes - 1, 1))).sum()))
