@@ -152,7 +152,8 @@ def test_variants_are_separate_algorithms_that_the_verdict_corrects_for():
         "tree max_depth=3 min_samples_leaf=9" in set(study.leaderboard.algorithm)
         and study.leaderboard["mean"].nunique() >= 4
     )
-    assert study.gaps.p_adjusted.min() == pytest.approx(10 * study.gaps.p.min())
+    to_baseline = study.gaps[(study.gaps[["first", "second"]] == "baseline").any(axis=1)]
+    assert to_baseline.p_adjusted.min() == pytest.approx(4 * to_baseline.p.min())
 
 
 def test_the_final_test_scores_only_the_choice_and_the_baseline_and_counts_earlier_use(client):

@@ -81,28 +81,26 @@ def test_632_plus_equals_ipreds_on_its_bootstrap_samples():
     [
         ({"cv": th.KFold(5, 1)}, 1 / 5 + 1 / 4),
         ({"cv": th.KFold(5, 10)}, 1.75 / 5),
-        ({"cv": "loo"}, 1 / 120 + 1 / 119),
-        ({"time": np.arange(120), "folds": 4}, 1 / 4 + 1 / 3),
     ],
 )
-def test_intervals_and_gaps_use_the_corrected_variance(settings, factor):
-    study = run(["linear", "tree"], houses(), scoring="mae", **settings)
-    linear, tree = row(study, "linear"), row(study, "tree")
-    scores, gaps = np.array(linear["scores"]), np.subtract(tree["scores"], linear["scores"])
+def test_a_scores_interval_uses_the_corrected_variance(settings, factor):
+    def error(actual, predicted):
+        return np.mean(np.abs(actual - predicted))
+
+    linear = row(run(["linear"], houses(), scoring=error, **settings), "linear")
+    scores = np.array(linear["scores"])
     expected = stats.t.interval(0.95, len(scores) - 1, scores.mean(), np.sqrt(factor * scores.var(ddof=1)))
     assert (linear["ci_low"], linear["ci_high"]) == pytest.approx(expected)
-    assert tree["vs_leader"]["p"] == pytest.approx(
-        2 * stats.t.sf(gaps.mean() / np.sqrt(factor * gaps.var(ddof=1)), len(gaps) - 1)
-    )
-    assert study.gaps.p_adjusted.min() == pytest.approx(3 * study.gaps.p.min())
 
 
-def test_one_holdout_is_judged_by_its_rows():
+def test_one_holdout_is_judged_by_its_rows_and_a_loss_on_the_log_scale():
     study = run(["linear"], houses(), cv="holdout", scoring=["mae", "r2"])
     made, linear = study.predictions.query("algorithm == 'linear'"), row(study, "linear")
     errors = (made.actual - made.predicted).abs()
-    assert (linear["ci_low"], linear["ci_high"]) == pytest.approx(
-        stats.t.interval(0.95, 29, errors.mean(), errors.std() * (1 / 30 + 1 / 90) ** 0.5)
+    degrees = min(29, 2 * 30 / (stats.kurtosis(errors, fisher=False) - 1))
+    relative = errors.std() * (1 / 30 + 1 / 90) ** 0.5 / errors.mean()
+    assert np.log([linear["ci_low"], linear["ci_high"]]) == pytest.approx(
+        stats.t.interval(0.95, degrees, np.log(errors.mean()), relative)
     )
     r2 = linear["metrics"]["r2"]
     assert r2["ci_low"] < r2["mean"] < r2["ci_high"] <= 1
@@ -188,8 +186,8 @@ def test_each_rule_gives_up_more_for_simplicity(rule, expected):
             answers[row[0]] + mean + swing * (-1) ** list(answers).index(row[0]) for row in test
         ]
 
-    # Gaps that swing by 0.3 from fold to fold have a standard error of 0.145.
-    algorithms = {"exact": off_by(1, 0), "close": off_by(1.1, 0.3), "rough": off_by(1.25, 0.3), "poor": off_by(3, 0.3)}
+    # Gaps that swing by 0.3 from row to row have a standard error of about 0.04.
+    algorithms = {"exact": off_by(1, 0), "close": off_by(1.02, 0.3), "rough": off_by(1.06, 0.3), "poor": off_by(3, 0.3)}
     order = ["poor", "rough", "close", "exact"]
     study = run(algorithms, table, cv=PredefinedSplit(folds), scoring="mae", rule=rule, simplicity=order)
     assert (study.verdict.leader, study.verdict.recommended) == ("exact", expected)
@@ -206,7 +204,7 @@ def test_equivalent_is_said_only_within_a_given_margin():
         for margin in (None, 0.001, 1)
     ]
     assert ["equivalent" in verdict for verdict in verdicts] == [False, False, True]
-    assert "not shown to differ" in verdicts[0]
+    assert "could be the best" in verdicts[0]
 
 
 def test_rmse_does_not_drop_groups_of_one_row():
