@@ -1,9 +1,12 @@
 """The Python interface."""
 
 from collections.abc import Mapping, Sequence
+from datetime import date
 from numbers import Integral
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from tracked_harness.audit.replay import Replay, replay_study
 from tracked_harness.audit.verify import Verification, verify_study
@@ -57,7 +60,7 @@ def compare(
     objects = {"data": data, "group": values.pop("group", None) if groups is None else groups}
     objects |= {name: values.pop(name, None) for name in ("time", "final_test")}
     for name, value in objects.items():
-        if isinstance(value, str | Path | int | float):
+        if isinstance(value, str | Path | int | float | date | np.datetime64):
             values[name], objects[name] = str(value), None
     spec = parse_spec(values | {"algorithms": _algorithm_entries(algorithms)})
     if len(spec.strategy) > 1:

@@ -1,5 +1,7 @@
 """The one validated request behind the flags, the YAML file, the Python call and the MLproject parameters."""
 
+import re
+from datetime import date, datetime
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
@@ -9,6 +11,7 @@ from tracked_harness.text import quoted
 
 Task = Literal["classification", "regression"]
 Rule = Literal["one-se", "best", "simplest"]
+_LIKE_A_DATE = re.compile(r"(\d{1,4}([-/.])\d\d?\2\d{1,4}|\d{4}-\d\d)([ T][\d:.+Z-]+)?")
 
 
 def as_list(value: Any) -> list[Any]:
@@ -17,6 +20,16 @@ def as_list(value: Any) -> list[Any]:
 
 def _as_algorithms(value: Any) -> Any:
     return [{"use": entry} if isinstance(entry, str) else entry for entry in as_list(value)]
+
+
+def _date_as_text(value: Any) -> Any:
+    """YAML makes an object of a date."""
+    if isinstance(value, str) and _LIKE_A_DATE.fullmatch(value):
+        try:
+            datetime.fromisoformat(value)
+        except ValueError:
+            raise ValueError("write a date as 2024-03-31") from None
+    return value.isoformat() if isinstance(value, date) else value
 
 
 Names = Annotated[tuple[str, ...], BeforeValidator(as_list)]
@@ -81,8 +94,9 @@ class Spec(ReadOptions):
     stratify: bool = True
     gap: int | None = Field(None, ge=0)
     window: int | None = Field(None, ge=1)
+    horizon: int | None = Field(None, ge=1)
     splits: str | None = None
-    final_test: float | str | None = Field(None, union_mode="left_to_right")
+    final_test: Annotated[float | str | None, Field(union_mode="left_to_right"), BeforeValidator(_date_as_text)] = None
     seed: int = Field(0, ge=0, lt=2**32)
 
     algorithms: Annotated[tuple[AlgorithmSpec, ...], BeforeValidator(_as_algorithms)] = ()
@@ -108,10 +122,18 @@ class Spec(ReadOptions):
     def saves_model(self) -> bool:
         return self.refit or bool(self.register_as)
 
+    @property
+    def final_test_date(self) -> str | None:
+        return self.final_test if isinstance(self.final_test, str) and _LIKE_A_DATE.fullmatch(self.final_test) else None
+
+    @property
+    def takes_final_test_from_table(self) -> bool:
+        return isinstance(self.final_test, float) or bool(self.final_test_date)
+
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         if isinstance(self.final_test, float) and not 0 < self.final_test < 1:
-            raise ValueError("final_test is a share between 0 and 1, such as 0.2, or a file")
+            raise ValueError("final_test is a share between 0 and 1, such as 0.2, a date such as 2024-03-31, or a file")
         if self.jobs is not None and self.jobs < 1 and self.jobs != -1:
             raise ValueError("jobs is 1 or more, or -1 for every core")
         if self.splits and self.strategy:

@@ -38,21 +38,21 @@ def choose_strategy(name: str, spec: Spec, rows: Rows) -> tuple[Strategy, str]:
     beside_repeated = any(other == AUTO or kind_named(other).repeats_by_default for other in spec.strategy)
     if beside_repeated and not KINDS[name].repeats_by_default:
         spec = spec.model_copy(update={"repeats": None})
-    return _built(KINDS[name], spec), "you chose it"
+    return _built(KINDS[name], spec, rows), "you chose it"
 
 
-def _built(kind: Kind, spec: Spec) -> Strategy:
+def _built(kind: Kind, spec: Spec, rows: Rows) -> Strategy:
     assert kind.build
-    return kind.build(spec)
+    return kind.build(spec, rows)
 
 
 def _automatic(spec: Spec, rows: Rows) -> tuple[Strategy, str]:
     count = len(rows.order)
     if rows.time is not None:
-        return _built(forward.KIND, spec), "there is a time column, so the future must stay unseen"
+        return _built(forward.KIND, spec, rows), "there is a time column, so the future must stay unseen"
     if spec.test_size or (count > 200_000 and not spec.folds):
         reason = "you gave a test size" if spec.test_size else f"{count:,} rows make one test set precise enough"
-        return _built(holdout.SINGLE, spec), reason
+        return _built(holdout.SINGLE, spec, rows), reason
     if count < 200:
         repeats, reason = 5, "under 200 rows, the luck of the split takes five repeats to even out"
     elif count <= 20_000:

@@ -40,7 +40,7 @@ class Bootstrap(ShuffledStrategy):
 
 KIND = Kind(
     Bootstrap.name,
-    lambda spec: Bootstrap(spec.repeats or 50, stratify=spec.stratify),
+    lambda spec, rows: Bootstrap(spec.repeats or 50, stratify=spec.stratify),
     options=("repeats",),
     repeats_by_default=True,
     draws_each_split_anew=True,

@@ -6,14 +6,20 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from tracked_harness.data.rows import Rows
 from tracked_harness.resampling.strategies.strategy import Kind, Pair, Strategy, codes, count_rows, require
+from tracked_harness.spec import Spec
 from tracked_harness.text import counted
+
+_FEWEST_WINDOWS, _MOST_WINDOWS = 5, 20
+_ROWS_PER_WINDOW, _RAREST_PER_WINDOW = 20, 5
 
 
 @dataclass(frozen=True)
 class Forward(Strategy):
-    """Train on the past, test on what follows. `gap` and `window` count timestamps, not rows.
+    """Train on the past, test on what follows. `gap`, `window` and `horizon` count timestamps, not rows.
 
+    `horizon` is the length of a test window; without it, the windows and the first training period are alike.
     `time` is a column of X or an array; without it, the rows are taken to be in time order.
     """
 
@@ -21,15 +27,17 @@ class Forward(Strategy):
     gap: int = 0
     window: int | None = None
     time: Any = field(default=None, compare=False, repr=False)
+    horizon: int | None = None
     name: ClassVar[str] = "forward"
 
     def __post_init__(self) -> None:
         require(self.n_splits >= 1 and self.gap >= 0, "Forward chaining needs a window or more, and no negative gap.")
         require(self.window is None or self.window >= 1, f"window is 1 or more timestamps, not {self.window}.")
+        require(self.horizon is None or self.horizon >= 1, f"horizon is 1 or more timestamps, not {self.horizon}.")
 
     def describe(self) -> str:
-        extras = (f", gap {self.gap}" if self.gap else "") + (f", sliding {self.window}" if self.window else "")
-        return f"forward × {self.n_splits}{extras}"
+        extras = {"horizon": self.horizon, "gap": self.gap, "sliding": self.window}
+        return f"forward × {self.n_splits}" + "".join(f", {name} {size}" for name, size in extras.items() if size)
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         return self.n_splits
@@ -43,12 +51,13 @@ class Forward(Strategy):
         order = np.argsort(rank, kind="stable")
         stamps = int(rank.max()) + 1
         starts = np.searchsorted(rank[order], np.arange(stamps + 1))
-        width = stamps // (self.n_splits + 1)
+        width = self.horizon or stamps // (self.n_splits + 1)
         first = stamps - self.n_splits * width
+        length, remedy = (f" of {width}", "--folds, --horizon") if self.horizon else ("", "--folds")
         require(
             width >= 1 and first > self.gap,
-            f"{counted(stamps, 'timestamp')} cannot fill {self.n_splits} test windows with a gap of {self.gap}. "
-            "Lower --folds or --gap.",
+            f"{counted(stamps, 'timestamp')} cannot fill {counted(self.n_splits, 'test window')}{length} with a gap "
+            f"of {self.gap}. Lower {remedy} or --gap.",
         )
         group = None if groups is None else codes(groups)
         for opening in range(first, stamps, width):
@@ -65,10 +74,26 @@ class Forward(Strategy):
             yield train, test
 
 
+def _as_the_data_allows(spec: Spec, rows: Rows) -> Forward:
+    """More windows decide more. They share what follows the first sixth of the time, which only trains."""
+    given = Forward(spec.folds or _FEWEST_WINDOWS, spec.gap or 0, spec.window, horizon=spec.horizon)
+    if spec.folds or rows.time is None:
+        return given
+    stamps = len(np.unique(rows.time[rows.order]))
+    tested = stamps - max(stamps // 6, given.gap + 1)
+    if spec.horizon:
+        return replace(given, n_splits=min(max(tested // spec.horizon, 1), _MOST_WINDOWS))
+    filled = len(rows.order) / _ROWS_PER_WINDOW
+    if rows.classes:
+        filled = min(filled, rows.class_counts[rows.class_counts > 0].min() / _RAREST_PER_WINDOW)
+    count = min(int(filled * tested / stamps), tested, _MOST_WINDOWS)
+    return replace(given, n_splits=count, horizon=tested // count) if count > _FEWEST_WINDOWS else given
+
+
 KIND = Kind(
     Forward.name,
-    lambda spec: Forward(spec.folds or 5, spec.gap or 0, spec.window),
-    options=("folds", "gap", "window"),
+    _as_the_data_allows,
+    options=("folds", "gap", "window", "horizon"),
     equivalents=("TimeSeriesSplit",),
     runs_forward=True,
 )

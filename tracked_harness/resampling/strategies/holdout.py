@@ -46,12 +46,12 @@ class Holdout(ShuffledStrategy):
 
 SINGLE = Kind(
     "holdout",
-    lambda spec: Holdout(spec.test_size or 0.25, spec.repeats or 1, stratify=spec.stratify),
+    lambda spec, rows: Holdout(spec.test_size or 0.25, spec.repeats or 1, stratify=spec.stratify),
     options=("test_size", "repeats"),
 )
 REPEATED = Kind(
     "repeated-holdout",
-    lambda spec: Holdout(spec.test_size or 0.25, spec.repeats or 20, stratify=spec.stratify),
+    lambda spec, rows: Holdout(spec.test_size or 0.25, spec.repeats or 20, stratify=spec.stratify),
     options=("test_size", "repeats"),
     repeats_by_default=True,
     draws_each_split_anew=True,

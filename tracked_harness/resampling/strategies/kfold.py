@@ -53,13 +53,13 @@ class KFold(ShuffledStrategy):
 KINDS = (
     Kind(
         "kfold",
-        lambda spec: KFold(spec.folds or 5, spec.repeats or 1, stratify=spec.stratify),
+        lambda spec, rows: KFold(spec.folds or 5, spec.repeats or 1, stratify=spec.stratify),
         options=("folds", "repeats"),
         tests_each_row_once=True,
     ),
     Kind(
         "repeated-kfold",
-        lambda spec: KFold(spec.folds or 5, spec.repeats or 3, stratify=spec.stratify),
+        lambda spec, rows: KFold(spec.folds or 5, spec.repeats or 3, stratify=spec.stratify),
         options=("folds", "repeats"),
         repeats_by_default=True,
         tests_each_row_once=True,

@@ -29,7 +29,7 @@ class LeaveOneOut(Strategy):
 
 KIND = Kind(
     LeaveOneOut.name,
-    lambda spec: LeaveOneOut(),
+    lambda spec, rows: LeaveOneOut(),
     equivalents=("LeaveOneOut", "LeaveOneGroupOut"),
     tests_each_row_once=True,
     leaves_one_out=True,

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tracked_harness.data.rows import Rows
 from tracked_harness.errors import InputError
 from tracked_harness.spec import Spec
 
@@ -52,7 +53,7 @@ class Kind:
     """A strategy as `--strategy` and the record name it. Code elsewhere asks for its traits, and never for its name."""
 
     name: str
-    build: Callable[[Spec], Strategy] | None = None
+    build: Callable[[Spec, Rows], Strategy] | None = None
     options: tuple[str, ...] = ()  # the settings that it takes
     equivalents: tuple[str, ...] = ()  # scikit-learn's splitters that make such splits
     repeats_by_default: bool = False
