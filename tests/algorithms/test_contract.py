@@ -25,7 +25,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV, HalvingGridSearchCV, KFold, cross_val_score
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils import all_estimators
@@ -120,10 +120,14 @@ def everything(kind):
     return found
 
 
-def wrapped(estimator, kind, mixed):
-    """A Pipeline that names its columns, inside a wrapper."""
-    steps = [(SimpleImputer(), ["a", "b", "c"]), *([(OneHotEncoder(drop="first"), ["kind"])] if mixed else [])]
-    pipeline = make_pipeline(make_column_transformer(*steps), estimator)
+def as_numbers(X):
+    """By name, and far quicker than a ColumnTransformer."""
+    numbers = [np.nan_to_num(X[name].to_numpy(), nan=2) for name in "abc"]
+    return np.column_stack([*numbers, *([X["kind"].cat.codes] if "kind" in X else [])])
+
+
+def wrapped(estimator, kind):
+    pipeline = make_pipeline(FunctionTransformer(as_numbers), estimator)
     return VotingClassifier([("only", pipeline)]) if kind == "classifier" else TransformedTargetRegressor(pipeline)
 
 
@@ -149,7 +153,7 @@ def test_every_estimator_scores_as_under_cross_val_score(kind, mixed, form):
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     (X, y), models = table(kind, mixed), everything(kind)
     if form == "wrapped":
-        models = {name: wrapped(model, kind, mixed) for name, model in models.items()}
+        models = {name: wrapped(model, kind) for name, model in models.items()}
     rows, infos = run(models, X, y, SCORING[kind])
     wrong = {}
     for name, model in models.items():
@@ -202,8 +206,9 @@ def test_a_precomputed_kernel_is_cut_on_both_sides():
 def test_a_polars_frame_reaches_the_estimator_as_one():
     X, y = table("classifier", mixed=True)
     X = pl.from_pandas(X.astype({"kind": str}))
-    model = wrapped(LogisticRegression(), "classifier", mixed=True)
-    assert_as_scikit_learn({"own": model, "calibrated": CalibratedClassifierCV(model.estimators[0][1], cv=2)}, X, y)
+    columns = make_column_transformer((SimpleImputer(), ["a", "b", "c"]), (OneHotEncoder(), ["kind"]))
+    model = make_pipeline(FunctionTransformer(pl.DataFrame.clone), columns, LogisticRegression())
+    assert_as_scikit_learn({"own": model, "calibrated": CalibratedClassifierCV(model, cv=2)}, X, y)
     scaled = make_pipeline(StandardScaler(), LogisticRegression())
     study = th.compare({"scaled": scaled, "linear": "linear"}, X.with_columns(y=y.to_numpy()), target="y", track=False)
     assert (study.leaderboard["mean"][:2] > 0.75).all()

@@ -61,6 +61,7 @@ class Algorithm:
     info: AlgorithmInfo
     model: Any  # a Function or an unfitted estimator, with any preparation in it
     shared_steps: str | None = None  # equal for Pipelines whose first steps can be fitted once for all
+    unprepared: "Algorithm | None" = None  # the same without preparation, if only a trial can tell that it needs any
 
     @property
     def name(self) -> str:

@@ -11,13 +11,14 @@ from sklearn.ensemble import (
     RandomForestClassifier,
     RandomForestRegressor,
 )
-from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeCV
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from tracked_harness.algorithms.ridge import TunedRidge
 from tracked_harness.algorithms.wrappers import RandomGuess
 from tracked_harness.errors import InputError
 from tracked_harness.spec import Task
@@ -25,14 +26,12 @@ from tracked_harness.spec import Task
 BASELINE = "baseline"
 DEFAULTS = ("linear", "tree", "forest", "boosting")
 NAMES = ("linear", "least-squares", "naive-bayes", "tree", "knn", "svm", "forest", "boosting", "random", BASELINE)
-_RIDGE_STRENGTHS = (0.001, 0.1, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0, 10_000.0, 100_000.0)
 
 
 def named_estimator(name: str, task: Task, searched: bool) -> BaseEstimator:
     """`searched` says that the strength of `linear` is set, or tuned, from outside."""
-    self_tuned = RidgeCV(_RIDGE_STRENGTHS, scoring="neg_mean_squared_error")
     classifier, regressor = {
-        "linear": (LogisticRegression(max_iter=1000), Ridge() if searched else self_tuned),
+        "linear": (LogisticRegression(max_iter=1000), Ridge() if searched else TunedRidge()),
         "least-squares": (None, LinearRegression()),
         "naive-bayes": (GaussianNB(), None),
         "tree": (DecisionTreeClassifier(max_depth=6), DecisionTreeRegressor(max_depth=6)),

@@ -184,9 +184,9 @@ class Fold:
                 test = steps.transform(self.inputs(algorithm, self.test)) if len(self.test) else None
             self._prepared = (algorithm.shared_steps, train, test)
         final = algorithm.model.steps[-1][1]
-        leaves_input_alone = type(final).__module__.startswith("sklearn.") and all(
-            value for name, value in final.get_params().items() if name.endswith(("copy", "copy_X"))
-        )
+        leaves_input_alone = type(final).__module__.startswith(
+            ("sklearn.", "tracked_harness.algorithms.ridge")
+        ) and all(value for name, value in final.get_params().items() if name.endswith(("copy", "copy_X")))
         return self._prepared[1:] if leaves_input_alone and not algorithm.info.code else deepcopy(self._prepared[1:])
 
     def _call(self, algorithm: Algorithm) -> Any:

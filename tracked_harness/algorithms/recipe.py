@@ -22,6 +22,7 @@ from tracked_harness.algorithms import preparing, wrappers
 from tracked_harness.algorithms.algorithm import Function
 from tracked_harness.algorithms.configuration import output_of, set_own_output
 from tracked_harness.algorithms.defaults import for_this_version, without_defaults
+from tracked_harness.algorithms.ridge import TunedRidge
 from tracked_harness.errors import InputError
 from tracked_harness.importing import import_object
 from tracked_harness.resampling import strategies
@@ -160,7 +161,8 @@ def _vouched_for() -> dict[str, Any]:
     things += [getattr(feature_selection, name) for name in scorers]
     things += [np.log, np.log1p, np.log10, np.exp, np.expm1, np.sqrt, np.square, np.abs, np.mean, np.median]
     things += [np.float64, np.float32, np.int64, np.int32, np.number, float, int, bool, make_column_selector]
-    things += [preparing.Preparation, preparing.LightPreparation, wrappers.RandomGuess, wrappers.NumberedLabels]
+    things += [preparing.Preparation, preparing.LightPreparation]
+    things += [wrappers.RandomGuess, wrappers.NumberedLabels, TunedRidge]
     things += [strategies.KFold, strategies.Holdout, strategies.Bootstrap, strategies.LeaveOneOut, strategies.Forward]
     return {Describer()._path(thing): thing for thing in things}
 

@@ -16,7 +16,14 @@ from sklearn.pipeline import Pipeline
 
 from tracked_harness import limits
 from tracked_harness.algorithms import adapting, catalogue
-from tracked_harness.algorithms.abilities import is_pairwise, is_predictor, may_count_columns, takes_weights
+from tracked_harness.algorithms.abilities import (
+    is_known,
+    is_pairwise,
+    is_predictor,
+    may_count_columns,
+    readers,
+    takes_weights,
+)
 from tracked_harness.algorithms.algorithm import Algorithm, AlgorithmInfo, Function
 from tracked_harness.algorithms.boosters import booster_of, copy_of
 from tracked_harness.algorithms.configuration import changed_settings, fix_outputs
@@ -24,6 +31,7 @@ from tracked_harness.algorithms.defaults import without_defaults
 from tracked_harness.algorithms.parts import kind_of, learnt_part, library_of, parts
 from tracked_harness.algorithms.preparing import Preparation
 from tracked_harness.algorithms.recipe import Describer
+from tracked_harness.algorithms.ridge import TunedRidge
 from tracked_harness.algorithms.search import build_search, count_inner_fits, is_search, last_step, wrap_inside
 from tracked_harness.algorithms.wrappers import NumberedLabels
 from tracked_harness.data.dataset import Dataset
@@ -150,7 +158,10 @@ def resolve_algorithm(entry: AlgorithmSpec, thing: Any, spec: Spec, dataset: Dat
         pretrained=entry.pretrained,
         config={} if named else changed_settings(),
     )
-    return Algorithm(info, model, _shared_steps(model, info))
+    unprepared = None
+    if prepared and not named and entry.prepare is None and not all(map(is_known, readers(core))):
+        unprepared = resolve_algorithm(entry.model_copy(update={"prepare": False}), thing, spec, dataset)
+    return Algorithm(info, model, _shared_steps(model, info), unprepared)
 
 
 def _core(entry: AlgorithmSpec, thing: Any, spec: Spec, task: Task) -> Any:
@@ -231,7 +242,7 @@ def _innermost(model: Any) -> Any:
 def _simplicity(estimator: Any) -> int:
     package, _, rest = type(estimator).__module__.partition(".")
     if package != "sklearn":
-        return 2
+        return 0 if isinstance(estimator, TunedRidge) else 2
     return 0 if type(estimator).__name__.startswith("LinearSV") else _SIMPLICITY.get(rest.partition(".")[0], 2)
 
 

@@ -52,12 +52,12 @@ class _Scope:
     index: pd.Index | None
     split: Pair | None = None  # the inner split that it is working on
 
-    def places_of(self, X: Any, y: Any, side: int = 0) -> np.ndarray | None:
+    def places_of(self, X: Any, y: Any, is_test: bool = False) -> np.ndarray | None:
         """Where the rows that it handed on stand among its own."""
         if self.training is None or y is None:
             return None
         actual = self.training.actual
-        guesses = [np.arange(len(actual)), *([self.split[side]] if self.split else [])][:: -1 if side else 1]
+        guesses = [np.arange(len(actual)), *(self.split or ())][:: -1 if is_test else 1]
         if self.index is not None and isinstance(X, pd.DataFrame) and self.index.is_unique:
             guesses.append(self.index.get_indexer(X.index))
         for places in guesses:
@@ -275,7 +275,7 @@ def _scored_with_weights(part: Any, scope: _Scope) -> Iterator[None]:
     takes = any(one.name == "sample_weight" or one.kind is one.VAR_KEYWORD for one in signature)
 
     def score(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
-        if sample_weight is None and (places := scope.places_of(X, y, side=1)) is not None:
+        if sample_weight is None and (places := scope.places_of(X, y, is_test=True)) is not None:
             sample_weight = weight[places]
         if sample_weight is None or not takes:
             warnings.warn(f"{type(part).__name__} scores its candidates without the weights.", stacklevel=1)

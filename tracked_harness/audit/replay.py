@@ -1,12 +1,15 @@
 """Fits a study again on its stored splits and seeds, and says what came out the same."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
+from tracked_harness.algorithms.algorithm import AlgorithmInfo
+from tracked_harness.errors import HarnessError
 from tracked_harness.inference import METHOD
 from tracked_harness.inference.infer import infer
-from tracked_harness.record.plan import FINAL, Environment, Fits
+from tracked_harness.record.plan import FINAL, Environment, Fits, Plan
 from tracked_harness.record.record import Record
 from tracked_harness.record.result import Verdict
 from tracked_harness.report.wording import worded
@@ -17,7 +20,7 @@ from tracked_harness.study.fit import fit_all, fit_final
 from tracked_harness.study.observer import Observer
 from tracked_harness.study.recorded_code import Supplied, changes_in, restore_algorithms, with_own_metrics
 from tracked_harness.study.recorded_data import restore_dataset
-from tracked_harness.study.stored import open_study
+from tracked_harness.study.stored import Stored, is_export, open_study
 from tracked_harness.study.work import Work
 from tracked_harness.text import printable
 from tracked_harness.tracking import without_autologging
@@ -63,23 +66,21 @@ def replay_study(
 ) -> Replay:
     with open_study(wanted, tracking_uri) as stored:
         record = stored.record
-    plan = with_own_metrics(record.plan, supplied)
+        plan = with_own_metrics(record.plan, supplied)
+        as_tuned = _with_tuning_metrics(plan, stored, tracking_uri)
     dataset = restore_dataset(plan, supplied.inputs)
-    algorithms, reasons = restore_algorithms(plan, dataset, supplied, list(plan.algorithms))
-    if not plan.metric.is_computable:
-        reasons |= {
-            name: "it is tuned on its author's own metric" for name in algorithms if plan.algorithms[name].inner_fits
-        }
-    work = Work(plan, dataset, {name: algorithm for name, algorithm in algorithms.items() if name not in reasons})
+    algorithms, reasons = restore_algorithms(as_tuned, dataset, supplied, list(plan.algorithms))
+    work = Work(as_tuned, dataset, algorithms)
     fits = {key: plan.scored(fit) for key, fit in record.fits.items() if fit.algorithm in reasons}
     observer.started(plan, None, len(plan.steps) * len(work.algorithms), 0)
-    with (
-        work.executor(parse_spec({"timeout": plan.info.spec.timeout} | settings)) as executor,
-        without_autologging(),
-    ):
+    spec = parse_spec({"timeout": plan.info.spec.timeout} | settings)
+    with work.executor(spec) as executor, without_autologging():
         fit_all(work, executor, fits, lambda fit: observer.fitted())
-        finalists = [name for name in work.algorithms if (name, FINAL) in record.fits]
-        fit_final(work, executor, fits, lambda fit: None, finalists)
+    if finalists := [name for name in algorithms if (name, FINAL) in record.fits]:
+        # The final test's fit is this study's own, so it goes by what this study's record says.
+        own = {name: replace(algorithms[name], info=plan.algorithms[name]) for name in finalists}
+        with (work := Work(plan, dataset, own)).executor(spec) as executor, without_autologging():
+            fit_final(work, executor, fits, lambda fit: None, finalists)
     outcomes = {
         name: Replayed("not replayed", reasons[name]) if name in reasons else _outcome(name, record, fits)
         for name in plan.algorithms
@@ -100,6 +101,21 @@ def replay_study(
         f"{name}: {change}." for name, one in algorithms.items() for change in changes_in(one, plan.algorithms[name])
     ]
     return Replay(record.run_id, outcomes, stands, verdict, tuple(changes))
+
+
+def _with_tuning_metrics(plan: Plan, stored: Stored, tracking_uri: str | None) -> Plan:
+    """Format 1 did not say what a reused search was tuned on, but the study that it came from does."""
+
+    def as_tuned(info: AlgorithmInfo) -> AlgorithmInfo:
+        origin = info.reused_from
+        if not (origin and info.inner_fits and info.tuned_on is None and stored.tracker) or is_export(origin.run_id):
+            return info
+        with suppress(HarnessError), open_study(origin.run_id, tracking_uri) as source:
+            if source.record.seal == origin.seal:
+                return replace(info, tuned_on=source.record.plan.metric.info)
+        return info
+
+    return replace(plan, info=replace(plan.info, algorithms=tuple(map(as_tuned, plan.info.algorithms))))
 
 
 def _outcome(name: str, record: Record, fits: Fits) -> Replayed:

@@ -60,7 +60,9 @@ class Job:
     @property
     def has_local_code(self) -> bool:
         paths = [path for algorithm in self.algorithms.values() for path in algorithm.info.code]
-        has_own_metric = self.problem.metric.origin == "own" or bool(self.problem.scorers)
+        has_own_metric = any(metric.origin == "own" for metric in self.problem.tuning.values()) or bool(
+            self.problem.scorers
+        )
         return has_own_metric or any(is_local(module_of(path)) for path in paths)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from tracked_harness.algorithms.algorithm import AlgorithmInfo
 from tracked_harness.algorithms.recipe import module_of
 from tracked_harness.record.files import as_plain
 from tracked_harness.record.plan import Listing, Plan
@@ -89,6 +90,13 @@ def _lacks_some_scores(record: Record, metric: str) -> bool:
     return not is_root and any(None in entry.estimates[metric].scores for entry in record.result.leaderboard)
 
 
+def _how_it_was_fitted(plan: Plan, algorithm: AlgorithmInfo) -> list[str]:
+    """Named algorithms are always prepared, so that is worth saying only beside others."""
+    all_are_named = all(one.reference and not one.module for one in plan.info.algorithms)
+    facts = ["The columns were prepared for {}."] if algorithm.prepared and not all_are_named else []
+    return facts + (["It is taken on trust that {} learnt nothing from these rows."] if algorithm.pretrained else [])
+
+
 def notes(record: Record) -> list[str]:
     """Failures, missing scores, reuse, tuning and warnings: each said once."""
     plan, result = record.plan, record.result
@@ -98,6 +106,8 @@ def notes(record: Record) -> list[str]:
         for name, score in entry.estimates.items():
             if score.unavailable and not entry.error:
                 shared.setdefault(f"{name} is not available for {{}}: {score.unavailable}.", []).append(entry.algorithm)
+        for fact in _how_it_was_fitted(plan, plan.algorithms[entry.algorithm]):
+            shared.setdefault(fact, []).append(entry.algorithm)
         if origin := plan.algorithms[entry.algorithm].reused_from:
             shared.setdefault(f"The predictions of {{}} come from study {origin.run_id}.", []).append(entry.algorithm)
     lines += [line.replace("{}", listing(names), 1) for line, names in shared.items()]
@@ -194,7 +204,7 @@ def summary(record: Record) -> dict[str, Any]:
     plan, result = record.plan, record.result
     board = []
     for entry in result.leaderboard:
-        details = as_plain(entry)
+        details = as_plain(entry) | {"prepared": plan.algorithms[entry.algorithm].prepared}
         details["metrics"] = details.pop("estimates")
         board.append(details | details["metrics"][plan.metric.name])
     return {

@@ -18,6 +18,7 @@ from tracked_harness.record.plan import Plan
 from tracked_harness.scoring.resolve import supplied_metrics
 from tracked_harness.spec import AlgorithmSpec, Spec
 from tracked_harness.study.inputs import Inputs
+from tracked_harness.study.work import tuning_metric
 from tracked_harness.text import listing, quoted
 
 
@@ -40,8 +41,12 @@ def restore_algorithms(
             raise InputError(f"The study has no algorithm {quoted(name)}. {suggestion(name, plan.algorithms)}")
     algorithms, reasons = {}, {}
     for name in names:
+        info = plan.algorithms[name]
+        if info.inner_fits and not (metric := tuning_metric(plan, info)).is_computable:
+            reasons[name] = f"it is tuned on its author's own metric, {quoted(metric.name)}"
+            continue
         try:
-            algorithms[name] = _restore(plan.algorithms[name], dataset, supplied)
+            algorithms[name] = _restore(info, dataset, supplied)
         except NotRebuildable as error:
             reasons[name] = str(error)
         except InputError:

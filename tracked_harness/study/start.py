@@ -20,6 +20,7 @@ from tracked_harness.study.refit import save_model
 from tracked_harness.study.stopping import explain_disk
 from tracked_harness.study.stored import open_study
 from tracked_harness.study.study import Study
+from tracked_harness.study.trial import after_trial
 from tracked_harness.study.work import Work
 from tracked_harness.tracking import open_tracker, without_autologging
 from tracked_harness.tracking.protocol import StudyRun, Tracker
@@ -28,9 +29,9 @@ from tracked_harness.tracking.protocol import StudyRun, Tracker
 def make_plans(spec: Spec, inputs: Inputs, tracking_uri: str | None) -> list[Work]:
     with without_autologging():
         if spec.extend is None:
-            return plan_studies(spec, inputs)
+            return [after_trial(work, spec) for work in plan_studies(spec, inputs)]
         with open_study(spec.extend, tracking_uri) as source:
-            work = plan_extension(spec, inputs, source.record)
+            work = after_trial(plan_extension(spec, inputs, source.record), spec)
             home = source.tracker.experiment_of(source.run) if source.tracker and source.run else None
         # A resume must find the same study again, whatever "last" means by then.
         where = source.run.run_id if source.run else str(Path(spec.extend).resolve())

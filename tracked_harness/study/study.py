@@ -68,6 +68,7 @@ class Study:
             "fit_seconds",
             "error",
             "unavailable",
+            "prepared",
         ]
         numbers = dict.fromkeys(("mean", "std", "ci_low", "ci_high"), float) | {"rank": "Int64"}
         return pd.DataFrame(self.to_dict()["leaderboard"], columns=columns).astype(numbers)
