@@ -91,7 +91,7 @@ class Spec(ReadOptions):
     folds: int | None = Field(None, ge=2)
     repeats: int | None = Field(None, ge=1)
     test_size: float | None = Field(None, gt=0, lt=1)
-    stratify: bool = True
+    stratify: bool | None = None  # None stratifies classes, and not numbers
     gap: int | None = Field(None, ge=0)
     window: int | None = Field(None, ge=1)
     horizon: int | None = Field(None, ge=1)

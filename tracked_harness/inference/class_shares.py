@@ -1,4 +1,7 @@
-"""Stratified splits all have the sample's class shares, and so hide that another sample's would differ."""
+"""Stratified splits all have the sample's class shares, and so hide that another sample's would differ.
+
+For a numeric target, its quantile bins take the place of classes.
+"""
 
 from collections.abc import Sequence
 
@@ -6,6 +9,7 @@ import numpy as np
 
 from tracked_harness.data.rows import Answers
 from tracked_harness.inference.tested import Tested
+from tracked_harness.resampling.strategies.shuffled import quantile_bins
 from tracked_harness.scoring.metric import Metric
 from tracked_harness.scoring.prediction import Prediction
 
@@ -16,15 +20,21 @@ _MOST_SPLITS, _MOST_ROWS = 5, 20_000
 def class_share_spread(metric: Metric, parts: Sequence[Prediction], tested: Tested, usable: np.ndarray) -> np.ndarray:
     """From the score's slope along each class's weight. For a mean over rows, its square is Σ π (m_k − m)² / n."""
     rows, answers = tested.rows, tested.answers
+    stratum, count = rows.actual, len(rows.classes)
+    if not rows.classes:
+        stratum = np.zeros(len(rows.actual), int)
+        stratum[rows.order] = quantile_bins(rows.actual[rows.order])
+        count = int(stratum.max()) + 1
     if metric.tally and metric.finish:
-        by_class = metric.tally(answers, Prediction.join(parts), answers.actual, len(rows.classes))
+        by_class = metric.tally(answers, Prediction.join(parts), stratum[tested.positions], count)
         with np.errstate(all="ignore"):
             more, less = (metric.finish(by_class.sum(axis=0) + step * by_class, answers) for step in (_STEP, -_STEP))
             slopes = np.nan_to_num((more - less) / (2 * _STEP))
     else:
         splits = np.flatnonzero(usable)[:_MOST_SPLITS]
-        slopes = np.mean([_slopes_by_doubling(metric, tested.answers_by_split[at], parts[at]) for at in splits], 0)
-    counts = np.bincount(rows.actual[tested.distinct], minlength=len(rows.classes))
+        tests = [(tested.answers_by_split[at], parts[at], stratum[tested.splits[at].test]) for at in splits]
+        slopes = np.mean([_slopes_by_doubling(metric, *test, count) for test in tests], 0)
+    counts = np.bincount(stratum[tested.distinct], minlength=count)
     return slopes.round(8) / np.sqrt(np.maximum(counts, 1))
 
 
@@ -35,19 +45,18 @@ def is_total(metric: Metric, answers: Answers, prediction: Prediction) -> bool:
     return bool(once and np.isclose(twice, 2 * once, atol=0))
 
 
-def _slopes_by_doubling(metric: Metric, answers: Answers, prediction: Prediction) -> np.ndarray:
+def _slopes_by_doubling(metric: Metric, answers: Answers, prediction: Prediction, stratum: np.ndarray, count: int) -> np.ndarray:
     """A metric from elsewhere takes no weights, so it sees one class twice, and then all the others twice."""
-    actual = answers.actual
-    sample = np.arange(0, len(actual), 1 + len(actual) // _MOST_ROWS)
+    sample = np.arange(0, len(stratum), 1 + len(stratum) // _MOST_ROWS)
 
     def score(twice: np.ndarray) -> float:
         at = np.r_[sample, twice]
         return metric.score(answers.take(at), prediction.take(at))
 
     grows = is_total(metric, answers, prediction)
-    slopes = np.zeros(len(answers.classes))
-    for label in np.unique(actual[sample]):
-        sides = sample[actual[sample] == label], sample[actual[sample] != label]
-        more, less = (score(side) * (len(actual) / (len(sample) + len(side)) if grows else 1) for side in sides)
+    slopes = np.zeros(count)
+    for label in np.unique(stratum[sample]):
+        sides = sample[stratum[sample] == label], sample[stratum[sample] != label]
+        more, less = (score(side) * (len(stratum) / (len(sample) + len(side)) if grows else 1) for side in sides)
         slopes[label] = (more - less) / np.log(4)
     return np.nan_to_num(slopes)

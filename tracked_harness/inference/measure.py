@@ -164,7 +164,7 @@ def _from_splits(found: Measurement, scheme: Scheme) -> Measurement:
     if found.tested.windows:
         return replace(found, spread=spread_over_time(found.scores[:, usable]))
     deviations = centred(found.scores[:, usable], formulas.variance_factor(count, scheme.coverage.test_share))
-    if scheme.stratified and metric.needs != "ranking":
+    if scheme.stratified and not (metric.needs == "ranking" and found.tested.rows.classes):
         shares = [class_share_spread(metric, parts, found.tested, usable) for parts in found.made]
         deviations = np.hstack([deviations, shares])
     return replace(found, spread=Spread(Part(deviations, count - 1, by_unit=found.tested.each_split_is_a_unit)))

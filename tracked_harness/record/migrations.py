@@ -17,4 +17,6 @@ def upgraded_plan(plan: dict[str, Any]) -> dict[str, Any]:
 def _with_stable_names(algorithm: dict[str, Any]) -> dict[str, Any]:
     """Format 1 named our own classes by the module that they were in."""
     recipe = re.sub(r'"tracked_harness\.[\w.]+:', '"tracked_harness:', json.dumps(algorithm["recipe"]))
+    # And a splitter's `stratify` was True by default, which then left a numeric target alone.
+    recipe = recipe.replace('"stratify": true', '"stratify": null')
     return algorithm | {"recipe": json.loads(recipe)}

@@ -39,11 +39,11 @@ def build_splits(cv: Any, reason: str, rows: Rows, features: Any, seed: int) -> 
     kind, stratified = CUSTOM, bool(rows.classes)
     if isinstance(cv, Strategy):
         cv = fit_to_rows(cv, rows, rows.order, seed)
-        kind, stratified = kind_named(cv.name), isinstance(cv, ShuffledStrategy) and cv.stratify
+        kind, stratified = kind_named(cv.name), isinstance(cv, ShuffledStrategy) and cv.stratify is not False
         label = ("stratified " if stratified else "") + ("grouped " if rows.group is not None else "") + cv.describe()
         pairs = _draw(cv, np.empty((len(rows.order), 0)), rows)
     elif isinstance(cv, StoredSplits):
-        kind, label, stratified = cv.scheme.kind, cv.scheme.label, cv.scheme.stratified and stratified
+        kind, label, stratified = cv.scheme.kind, cv.scheme.label, cv.scheme.stratified
         pairs = _places_of(cv.splits, rows)
     elif hasattr(cv, "split") and not isinstance(cv, PredefinedSplit):
         kind, label = kind_like(cv), type(cv).__name__
@@ -138,7 +138,7 @@ def _number(pairs: Iterable[Pair], rows: Rows, each_is_a_repeat: bool) -> tuple[
     return tuple(splits)
 
 
-def set_aside(rows: Rows, share: float, stratify: bool, seed: int) -> Rows:
+def set_aside(rows: Rows, share: float, stratify: bool | None, seed: int) -> Rows:
     """Mark the final test rows: the latest in time, else a stratified draw of rows or whole groups."""
     order = rows.order
     if rows.time is None:

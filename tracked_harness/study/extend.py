@@ -19,6 +19,7 @@ from tracked_harness.record.record import Record
 from tracked_harness.scoring.resolve import resolve_metrics
 from tracked_harness.spec import ReadOptions, Spec
 from tracked_harness.study.environment import describe_environment, now
+from tracked_harness.study.idle_options import refuse_idle_options
 from tracked_harness.study.inputs import Inputs
 from tracked_harness.study.plan import ordered_by_simplicity, recorded_spec, within_limits
 from tracked_harness.study.recorded_code import Supplied, restore_algorithms
@@ -66,11 +67,13 @@ def plan_extension(spec: Spec, inputs: Inputs, source: Record) -> Work:
     old = source.plan
     is_share = isinstance(spec.final_test, float)
     final = spec.final_test if inputs.final is None and not is_share else inputs.final
-    _require_same_settings(spec, old.info.spec, inputs, has_final_table=final is not None)
+    _require_same_settings(spec, old.info.spec, inputs, final is not None, old.info.scheme.stratified)
     if not spec.algorithms:
         raise InputError("Name the algorithm to add, as in: --extend ID -a knn")
     dataset = restore_dataset(old, replace(inputs, data=spec.data if inputs.data is None else inputs.data, final=final))
-    fresh = [one for one in resolve_algorithms(load_entries(spec), spec, dataset) if one.name != BASELINE]
+    entries = load_entries(spec)
+    refuse_idle_options(spec, inputs, entries)
+    fresh = [one for one in resolve_algorithms(entries, spec, dataset) if one.name != BASELINE]
     if taken := [algorithm.name for algorithm in fresh if algorithm.name in old.algorithms]:
         raise InputError(
             f"The study already has {listing(taken)}. Give the newcomer a name, as in -a NAME=module:name."
@@ -113,11 +116,13 @@ def _with_unsaid_leaks(plan: Plan, dataset: Dataset) -> Plan:
     return replace(plan, info=replace(plan.info, findings=(*unsaid, *plan.info.findings)))
 
 
-def _require_same_settings(spec: Spec, old: Spec, inputs: Inputs, has_final_table: bool) -> None:
+def _require_same_settings(spec: Spec, old: Spec, inputs: Inputs, has_final_table: bool, stratified: bool) -> None:
     given = recorded_spec(spec)
     names = spec.model_fields_set & _INHERITED
     if has_final_table:  # it may be anywhere, and is held against its hash
         names.discard("final_test")
+    if spec.stratify == stratified:  # as it was, whether or not that was said
+        names.discard("stratify")
     clashes = sorted(name for name in names if getattr(given, name) != getattr(old, name))
     if inputs.cv is not None:
         clashes.append("cv")

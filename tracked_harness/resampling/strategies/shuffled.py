@@ -24,7 +24,7 @@ class Units:
 
 @dataclass(frozen=True, kw_only=True)
 class ShuffledStrategy(Strategy):
-    stratify: bool = True
+    stratify: bool | None = None  # None stratifies classes; True also a numeric target, by its quantiles
     random_state: int | None = None
 
     @abstractmethod
@@ -32,13 +32,11 @@ class ShuffledStrategy(Strategy):
 
     def for_study(self, times: np.ndarray | None, has_classes: bool, seed: int) -> Strategy:
         seed = seed if self.random_state is None else self.random_state
-        return replace(self, random_state=seed, stratify=self.stratify and has_classes)
+        by_class = has_classes and self.stratify is not False
+        return replace(self, random_state=seed, stratify=None if by_class else bool(self.stratify))
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Pair]:
-        has_classes = self.stratify and y is not None and type_of_target(y) in ("binary", "multiclass")
-        strata = codes(y, by_value=True) if has_classes else None
-        if strata is not None and strata.max() >= max(2, len(strata) / 2):
-            strata = None  # whole numbers that hardly repeat are quantities
+        strata = None if y is None or self.stratify is False else _strata(y, numbers_too=bool(self.stratify))
         random = np.random.RandomState() if self.random_state is None else check_random_state(self.random_state)
         if groups is None:
             for train, test in self._split_units(Units(count_rows(X), "row", strata), random):
@@ -49,6 +47,24 @@ class ShuffledStrategy(Strategy):
         units = Units(count, "group", None if strata is None else _group_strata(group, strata))
         for train, test in self._split_units(units, random):
             yield _rows_of(train, group), _rows_of(test, group)
+
+
+def quantile_bins(values: np.ndarray) -> np.ndarray:
+    """Each value's stratum: up to ten of about equal size, with equal values together."""
+    count = int(np.clip(len(values) // 10, 2, 10))
+    edges = np.sort(values)[np.arange(1, count) * len(values) // count]
+    # Where most values are the largest, every edge is that one, and the smaller ones would not be set apart.
+    return codes(np.searchsorted(edges, values) + (values == values.max()) * (edges[-1] == values.max()), by_value=True)
+
+
+def _strata(target: Any, numbers_too: bool) -> np.ndarray | None:
+    kind, y = type_of_target(target), np.asarray(target).ravel()
+    if kind in ("binary", "multiclass") and not (numbers_too and y.dtype.kind == "f"):
+        strata = codes(y, by_value=True)
+        if strata.max() < max(2, len(strata) / 2):  # whole numbers that hardly repeat are quantities
+            return strata
+    is_numeric = y.dtype.kind in "iuf" and kind in ("continuous", "binary", "multiclass")
+    return quantile_bins(y) if numbers_too and is_numeric else None
 
 
 def _rows_of(drawn: np.ndarray, group: np.ndarray) -> np.ndarray:
