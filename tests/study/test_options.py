@@ -26,7 +26,7 @@ from tracked_harness.resampling.strategies.shuffled import quantile_bins
         ({"scoring": "mae", "metrics": "r2"}, "scoring and metrics"),
         ({"groups": np.arange(120) // 4, "group": "age"}, "groups and group"),
         ({"y": houses().age}, "y and target"),
-        ({"n_jobs": 2, "scheduler": "127.0.0.1:1"}, "--jobs has no effect"),
+        ({"n_jobs": 2, "scheduler": "no-such-protocol://"}, "--jobs has no effect"),
         ({"sheet": "Sales"}, "--sheet has no effect"),
         ({"separator": ";"}, "--separator has no effect"),
         ({"header": False}, "--no-header has no effect"),

@@ -45,7 +45,9 @@ def is_total(metric: Metric, answers: Answers, prediction: Prediction) -> bool:
     return bool(once and np.isclose(twice, 2 * once, atol=0))
 
 
-def _slopes_by_doubling(metric: Metric, answers: Answers, prediction: Prediction, stratum: np.ndarray, count: int) -> np.ndarray:
+def _slopes_by_doubling(
+    metric: Metric, answers: Answers, prediction: Prediction, stratum: np.ndarray, count: int
+) -> np.ndarray:
     """A metric from elsewhere takes no weights, so it sees one class twice, and then all the others twice."""
     sample = np.arange(0, len(stratum), 1 + len(stratum) // _MOST_ROWS)
 
