@@ -43,6 +43,7 @@ from tracked_harness.algorithms.abilities import takes_weights
 from tracked_harness.algorithms.inner_splits import Training
 from tracked_harness.algorithms.ridge import STRENGTHS, TunedRidge
 from tracked_harness.algorithms.routing import Router
+from tracked_harness.algorithms.wrappers import NumberedLabels
 from tracked_harness.data.rows import Rows
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*is experimental")
@@ -220,6 +221,16 @@ def test_early_stopping_validates_on_whole_groups_or_the_latest_rows(name, promi
     assert held.min() == 108 if promise == "time" else not set(GROUP[held]) & set(GROUP[learnt])
     rounds = ("n_iter_", "best_iteration", "best_iteration_")
     assert 0 <= next(getattr(model, name) for name in rounds if hasattr(model, name)) < 50
+
+
+def test_boosters_stop_early_deep_inside_a_model_that_is_weighted_and_grouped():
+    labels = np.where(NUMBERS > 0, "fraud", "ok")
+    tuned = GridSearchCV(XGBClassifier(n_estimators=20, early_stopping_rounds=2, n_jobs=1), {"max_depth": [1]}, cv=2)
+    model = NumberedLabels(XGBClassifier(n_estimators=20, early_stopping_rounds=2, n_jobs=1))
+    assert fitted(CalibratedClassifierCV(model, cv=2), weight=WEIGHT, group=GROUP).predict(X).shape == (120,)
+    models = {"deep": CalibratedClassifierCV(tuned, cv=2)}
+    study = th.compare(models, X[:, 1:], labels, groups=GROUP, cv=2, positive="fraud", track=False)
+    assert study.leaderboard.set_index("algorithm")["mean"]["deep"] > 0.6
 
 
 def test_what_cannot_be_told_its_rows_says_so():

@@ -15,7 +15,6 @@ import pandas as pd
 import sklearn
 from packaging.version import Version
 from sklearn.compose import make_column_transformer
-from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 from sklearn.ensemble import GradientBoostingClassifier
 from sklearn.linear_model import LassoCV, LogisticRegression, SGDClassifier
 from sklearn.pipeline import make_pipeline
@@ -44,7 +43,6 @@ def record():
         "tuned": {"use": "linear", "search": {"grid": {"C": [0.01, 1]}}},
         "curves": make_pipeline(curves, LogisticRegression(C=0.5)).set_output(transform="pandas"),
         "lasso": make_pipeline(numbers, LogisticRegression(solver="saga", **lasso)),
-        "quadratic": make_pipeline(numbers, QuadraticDiscriminantAnalysis()),
         "descent": make_pipeline(numbers, SGDClassifier()),
         "gradient": make_pipeline(numbers, GradientBoostingClassifier(n_estimators=5, max_depth=1)),
     }

@@ -140,36 +140,36 @@ class Router:
     def _is_weighted(self, part: Any) -> bool:
         return self.fits_with_weights and is_predictor(part) and takes_weights(part)
 
-    def _watch(self, part: Any) -> None:
+    def _watch(self, part: Any, is_fitted: bool = False) -> None:
         """On the object and its clones, and never on its class, which other threads may be using."""
         self._watched[id(part)] = part
-        reference, is_weighted = weakref.ref(part), self._is_weighted(part)
+        # In clone(part).fit(X), only `fit` holds the clone. Once fitted it is large, and must not hold itself.
+        reference = weakref.ref(part) if is_fitted else lambda: part
+        is_weighted = self._is_weighted(part)
 
         def watching(method: str) -> Any:
             def call(X: Any, y: Any = None, sample_weight: Any = None, **params: Any) -> Any:
-                return self._fit_part(reference(), method, X, y, sample_weight, params)
+                _release(watched := reference())
+                try:
+                    return self._fit_part(watched, method, X, y, sample_weight, params)
+                finally:
+                    self._watch(watched, is_fitted=True)
 
             # Wrappers look at the signature to see whether they can pass weights on.
-            return call if is_weighted else wraps(partial(getattr(type(part), method), None))(call)
+            return call if is_weighted else wraps(partial(getattr(kind, method), None))(call)
 
         def watched_clone() -> Any:
-            with self._unwatched(original := reference()):
-                copy = clone(original)
+            hooks = _release(original := reference())
+            copy = clone(original)
+            vars(original).update(hooks)
             self._watch(copy)
             return copy
 
-        methods = ["fit", *(["fit_transform"] if hasattr(type(part), "fit_transform") and _has_cv(part) else [])]
+        kind = type(part)
+        methods = ["fit", *(["fit_transform"] if hasattr(kind, "fit_transform") and _has_cv(part) else [])]
         vars(part).update({method: watching(method) for method in methods})
         if hasattr(part, "get_params"):
             vars(part)["__sklearn_clone__"] = watched_clone
-
-    @contextmanager
-    def _unwatched(self, part: Any) -> Iterator[None]:
-        hooks = _release(part)
-        try:
-            yield
-        finally:
-            vars(part).update(hooks)
 
     def _fit_part(self, part: Any, method: str, X: Any, y: Any, weight: Any, params: dict[str, Any]) -> Any:
         outer = self._scopes[-1]
@@ -192,7 +192,7 @@ class Router:
             )
         self._scopes.append(scope)
         try:
-            with self._unwatched(part), _cv_replaced(part, scope, X, y) as pairs, _scored_with_weights(part, scope):
+            with _cv_replaced(part, scope, X, y) as pairs, _scored_with_weights(part, scope):
                 if pairs and isinstance(part, TargetEncoder) and method == "fit_transform":
                     return _encoded(part, X, y, pairs)
                 if "eval_set" not in params and _stops_early(part, X):
