@@ -61,7 +61,9 @@ def _restore(info: AlgorithmInfo, dataset: Dataset, supplied: Supplied) -> Algor
     if use is None and info.module and info.settings is not None and is_trusted(info.module, supplied.trusted):
         import_trusted(use := info.reference or "", supplied.trusted)
     if use is None:
-        return with_model(info, rebuild(info.recipe, supplied.trusted))
+        # It is the recipe itself, however this version spells its parameters.
+        rebuilt = with_model(info, rebuild(info.recipe, supplied.trusted))
+        return replace(rebuilt, info=replace(rebuilt.info, recipe=without_defaults(info.recipe)))
     given = use if isinstance(use, dict) else {**(info.settings or {}), "use": use}
     facts = {"name": info.name, "prepare": info.prepared, "pretrained": True}
     entry = AlgorithmSpec.model_validate(given | facts)
