@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import date
 from numbers import Integral
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, Never
 
 import numpy as np
 
@@ -14,16 +14,18 @@ from tracked_harness.errors import InputError
 from tracked_harness.models.shipment import SavedModel
 from tracked_harness.scoring.own import named
 from tracked_harness.shared_state import warnings_restored
-from tracked_harness.spec import as_list, parse_spec
+from tracked_harness.spec import Rule, Task, as_list, parse_spec
 from tracked_harness.study.inputs import Inputs
 from tracked_harness.study.joint import joint_record
-from tracked_harness.study.observer import Observer
+from tracked_harness.study.notebook import progress
 from tracked_harness.study.recorded_code import Supplied
 from tracked_harness.study.refit import refit as refit_study
 from tracked_harness.study.resume import resume as resume_study
 from tracked_harness.study.start import make_plans, start, start_untracked
 from tracked_harness.study.stored import open_study
 from tracked_harness.study.study import Study
+
+Columns = str | int | Sequence[str | int] | None
 
 
 @warnings_restored
@@ -33,23 +35,125 @@ def compare(
     y: Any = None,
     *,
     target: str | int | None = None,
+    task: Task | None = None,
+    positive: str | int | bool | None = None,
+    drop: Columns = None,
+    keep: Columns = None,
+    separator: str | None = None,
+    decimal: Literal[".", ","] | None = None,
+    header: bool | None = None,
+    sheet: str | None = None,
+    date_order: Literal["dmy", "mdy"] | None = None,
+    missing: Columns = None,
+    text: Columns = None,
     cv: Any = None,
-    scoring: Any = None,
+    strategy: str | None = None,
+    folds: int | None = None,
+    repeats: int | None = None,
+    test_size: float | None = None,
+    stratify: bool | None = None,
     groups: Any = None,
+    group: Any = None,
+    time: Any = None,
+    gap: int | None = None,
+    window: int | None = None,
+    horizon: int | None = None,
+    splits: str | Path | None = None,
+    final_test: Any = None,
     random_state: int | None = None,
+    seed: int | None = None,
+    prepare: bool | None = None,
+    tune: bool | None = None,
+    scoring: Any = None,
+    metrics: Any = None,
+    rule: Rule | None = None,
+    margin: float | None = None,
+    simplicity: Sequence[str] | None = None,
+    refit: bool | None = None,
+    register: str | None = None,
+    allow_pickle: bool | None = None,
+    name: str | None = None,
+    experiment: str | None = None,
+    extend: str | Path | None = None,
     n_jobs: int | None = None,
+    jobs: int | None = None,
+    timeout: float | None = None,
+    scheduler: str | None = None,
     track: bool = True,
     tracking_uri: str | None = None,
-    **settings: Any,
+    **misspelt: Never,
 ) -> Study:
     """Run the algorithms and a baseline over the same splits, and say which to choose.
 
-    `algorithms` maps names to catalogue names, estimators or functions; a list names them itself. `data` is a path
-    or a DataFrame with `target`, X with `y`, or rows with the label last. `cv` is a strategy's name, a number of
-    folds, a splitter or (train, test) pairs. `settings` are the other keys of the spec, such as `time`,
-    `final_test` and `experiment`.
+    A setting that is left None has its default, or is worked out from the data.
+
+    Args:
+        algorithms: Maps names to catalogue names, estimators or functions. A list names them itself.
+        data: A path or a DataFrame with `target`, X with `y`, or rows with the label last.
+        y: The target's values, if `data` holds only the features.
+        target: The column to predict: a name, a position from 0, or "last".
+        task: "classification" or "regression".
+        positive: The positive class.
+        drop: Columns to leave out.
+        keep: Suspect columns to use as they are: an id, a leak, a real -999.
+        separator: The file's separator.
+        decimal: The file's decimal mark.
+        header: Whether the file has a header.
+        sheet: The workbook's sheet.
+        date_order: Whether day or month comes first.
+        missing: More words for a missing value.
+        text: Columns to read as labels, as they are written.
+        cv: A strategy's name, a number of folds, a splitter, or (train, test) pairs.
+        strategy: "holdout", "repeated-holdout", "kfold", "repeated-kfold", "loo", "bootstrap" or "forward".
+        folds: Folds, or forward windows. By default 5.
+        repeats: Repeats, or bootstrap samples.
+        test_size: A holdout's share of the rows. By default 0.25.
+        stratify: Keep class shares alike in every split. On by default.
+        groups: A column or an array. Rows with the same value stay on one side. Also called `group`.
+        time: A column or an array. Training uses only the past.
+        gap: Timestamps to skip between training and test.
+        window: Train on only this many latest timestamps.
+        horizon: Timestamps in each test window.
+        splits: A file of fold numbers, an OpenML split file, or a study's splits.
+        final_test: A share, a file, a DataFrame or (X, y): rows that confirm the choice, once.
+        random_state: The study's seed, by default 0. Also called `seed`.
+        prepare: Impute, encode and scale for bare estimators. On by default.
+        tune: Tune the catalogue's algorithms inside each training set.
+        scoring: Metrics, as names, scorers or functions. The first decides. Also called `metrics`.
+        rule: How to recommend. By default "one-se".
+        margin: Gaps within this are called equivalent.
+        simplicity: The algorithms' names, from the simplest on.
+        refit: Save the recommended algorithm as an MLflow model.
+        register: Also put it in the Model Registry, under this name.
+        allow_pickle: Save with pickle a model that skops cannot save.
+        name: The study's name. By default the file's.
+        experiment: The MLflow experiment.
+        extend: A study's id. The algorithms are added to that study's, on its splits.
+        n_jobs: Worker processes. By default every core, where that pays. Also called `jobs`.
+        timeout: An algorithm fails if one fit takes more seconds than this.
+        scheduler: The address of a Dask cluster to run the fits on.
+        track: False keeps the study out of MLflow.
+        tracking_uri: The MLflow store. By default MLflow's own setting, else ./mlflow.db.
     """
-    given = {"target": target, "seed": random_state, "jobs": n_jobs, "metrics": _metric_entries(scoring) or None}
+    return _compare(**{name: value for name, value in locals().items() if name != "misspelt"}, **misspelt)
+
+
+def _compare(
+    *,
+    algorithms: Any,
+    data: Any,
+    y: Any,
+    cv: Any,
+    scoring: Any,
+    groups: Any,
+    random_state: int | None,
+    n_jobs: int | None,
+    track: bool,
+    tracking_uri: str | None,
+    **settings: Any,
+) -> Study:
+    """`settings` are keys of the spec."""
+    given = {"seed": random_state, "jobs": n_jobs, "metrics": _metric_entries(scoring) or None}
     values = settings | {name: value for name, value in given.items() if value is not None}
     values = {
         name: str(value) if isinstance(value, Path) else value for name, value in values.items() if value is not None
@@ -67,7 +171,8 @@ def compare(
         raise InputError("th.compare makes one study. Call it once for each strategy.")
     inputs = Inputs(objects["data"], y, objects["group"], objects["time"], objects["final_test"], cv)
     (work,) = make_plans(spec, inputs, tracking_uri)
-    return start(work, spec, tracking_uri, Observer()) if track else start_untracked(work, spec, Observer())
+    with progress() as observer:
+        return start(work, spec, tracking_uri, observer) if track else start_untracked(work, spec, observer)
 
 
 def _algorithm_entries(algorithms: Any) -> list[dict[str, Any]]:
@@ -135,7 +240,10 @@ def replay(
     **supplied: Any,
 ) -> Replay:
     """Fit a study again. `supplied` may hold `algorithms`, `scoring`, `trust`, `groups`, `time` and `final_test`."""
-    return replay_study(run_id, _supplied(data, y, **supplied), _execution(n_jobs, scheduler), tracking_uri, Observer())
+    with progress() as observer:
+        return replay_study(
+            run_id, _supplied(data, y, **supplied), _execution(n_jobs, scheduler), tracking_uri, observer
+        )
 
 
 @warnings_restored
@@ -150,7 +258,10 @@ def resume(
     **supplied: Any,
 ) -> Study:
     """Finish a study that was stopped. `supplied` is as for `replay`."""
-    return resume_study(run_id, _supplied(data, y, **supplied), _execution(n_jobs, scheduler), tracking_uri, Observer())
+    with progress() as observer:
+        return resume_study(
+            run_id, _supplied(data, y, **supplied), _execution(n_jobs, scheduler), tracking_uri, observer
+        )
 
 
 @warnings_restored

@@ -68,21 +68,41 @@ def test_the_description_stays_whole_with_fifty_algorithms(client):
 
 @pytest.mark.parametrize(
     ("table", "diagnostics"),
-    [
-        (customers(), ["Confusion matrix", "ROC curve", "Calibration"]),
-        (houses(), ["Actual against predicted", "Residuals"]),
-    ],
+    [(customers(), ["Confusion matrix", "ROC curve"]), (houses(), ["Actual against predicted", "Residuals"])],
 )
 def test_the_report_is_one_file_with_every_section(table, diagnostics, tmp_path):
-    th.compare(["linear", "tree"], table, target="last", cv=5, track=False).save_report("report.html")
+    study = th.compare(["linear", "tree"], table.assign(x=1), target=table.columns[-1], drop="x", cv=5, track=False)
+    study.save_report("report.html")
     source = (tmp_path / "report.html").read_text()
     page = BeautifulSoup(source, "html.parser")
     assert not re.search(r"https?:|url\(|<link|<script", source) and all(
         image["src"].startswith("data:") for image in page("img")
     )
-    assert [image["alt"] for image in page("img")][4:-1] == diagnostics
+    titles = [image["alt"] for image in page("img")]
+    assert titles[3:-2] == ["Calibration", "Lift", *(f"{title}: linear" for title in diagnostics)]
+    assert all(title in texts for title, texts in zip(titles, plot_texts(page), strict=True))
     for heading in ("against the baseline", "gaps to the leader", "Fold by fold", "splits", "fit time", "reproduce"):
         assert any(heading in title.text for title in page("h2"))
+    tree = page.find("h3", string="tree").find_next("dl").text
+    assert "max_depth=6" in tree and "Missing numbers are filled in" in tree
+    left_out, used = (page.find("h3", string=re.compile(title)).find_next("tbody") for title in ("Left out", "Used"))
+    assert [row.td.text for row in used("tr")] == list(table.columns[:-1]) and "it was dropped" in left_out.text
+
+
+@pytest.mark.parametrize(("target", "tone"), [("price", "good"), ("noise", "plain"), ("total", "bad")])
+def test_only_a_sound_recommendation_is_green(target, tone):
+    table = houses().assign(noise=np.random.default_rng(5).normal(size=120), total=lambda rows: rows.area + rows.age)
+    study = th.compare(["linear"], table[["area", "age", target]], target=target, cv=10, track=False)
+    assert tone in BeautifulSoup(study._repr_html_(), "html.parser").find(class_="verdict")["class"]
+    assert ("INFLATED" in study.plot().axes[0].get_title()) == (tone == "bad")
+
+
+def test_the_notebook_has_every_metric_and_the_final_test_prints_as_a_result():
+    study = th.compare(["linear"], customers(300), target="churn", final_test=0.2, cv=5, track=False)
+    page = BeautifulSoup(study._repr_html_(), "html.parser")
+    assert set(study.scores.columns[4:]) <= {heading.text for heading in page("th")}
+    assert repr(study.final_test) == str(study.final_test) == study.final_test.text in page.text
+    assert page.find("h3", string="On the 60 final test rows")
 
 
 def test_a_study_where_everything_fails_still_has_its_pages(client):

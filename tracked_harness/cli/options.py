@@ -20,6 +20,33 @@ def together(*options: Decorator) -> Decorator:
     return decorate
 
 
+class _Subject(click.Option):
+    """No option, but a heading in the help, over the options that follow it."""
+
+
+def subject(title: str) -> Decorator:
+    return click.option("--subject", cls=_Subject, help=title)
+
+
+class Grouped(click.Command):
+    """A command whose help lists its options under their subjects."""
+
+    def __init__(self, name: str, params: list[click.Parameter], **settings: Any) -> None:
+        self.subjects: dict[str, list[click.Parameter]] = {}
+        current: list[click.Parameter] = []
+        for param in params:
+            if isinstance(param, _Subject):
+                current = self.subjects.setdefault(param.help or "", [])
+            else:
+                current.append(param)
+        super().__init__(name, params=[one for one in params if not isinstance(one, _Subject)], **settings)
+
+    def format_options(self, context: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, params in self.subjects.items():
+            with formatter.section(title):
+                formatter.write_dl([entry for param in params if (entry := param.get_help_record(context))])
+
+
 study_id = click.argument("study", metavar="ID")
 store = click.option("--tracking-uri", metavar="URI", help="The MLflow store. [MLFLOW_TRACKING_URI, else ./mlflow.db]")
 output = together(

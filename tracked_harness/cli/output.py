@@ -55,7 +55,7 @@ def print_study(study: Study, as_json: bool, history: bool = False) -> None:
         print_json(study.to_dict())
         return
     terminal = Terminal()
-    terminal.study(study.record)
+    terminal.study(study.record, brief=not history)
     for decision in study.decisions:
         terminal.say(f"Decision: {decision}")
     if history:

@@ -49,6 +49,7 @@ class Listing:
     recommended: str | None
     final_rows: str | None
     deleted: bool
+    decided: str | None = None  # the latest decision's choice
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,7 @@ class PlanInfo:
     environment: Environment
     final_rows: str | None = None  # a hash of the final test rows' contents
     earlier: tuple[Listing, ...] = ()  # studies of the same data or final rows that the store already held
+    times: dict[int, str] = field(default_factory=dict)  # by rank, the timestamps at which the splits begin and end
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,6 +139,12 @@ class Plan:
 
     def all_scored(self, fits: Fits) -> Fits:
         return {key: self.scored(fit) for key, fit in fits.items()}
+
+    def period(self, positions: np.ndarray) -> tuple[str, str]:
+        """The first and the last timestamp of one side of a split."""
+        assert self.rows.time is not None
+        ranks = self.rows.time[positions]
+        return self.info.times.get(int(ranks.min()), "?"), self.info.times.get(int(ranks.max()), "?")
 
     def split(self, index: int) -> Split:
         if index >= 0:

@@ -132,6 +132,9 @@ class FinalTest:
     vs_baseline: Gap | None
     text: str = field(default="", compare=False)
 
+    def __repr__(self) -> str:
+        return self.text
+
 
 @dataclass(frozen=True)
 class Result:

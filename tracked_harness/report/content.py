@@ -7,10 +7,12 @@ from typing import Any
 
 from tracked_harness.algorithms.algorithm import AlgorithmInfo
 from tracked_harness.algorithms.recipe import module_of
+from tracked_harness.findings.inflation import inflated_by
 from tracked_harness.record.files import as_plain
 from tracked_harness.record.plan import Listing, Plan
 from tracked_harness.record.record import Record
 from tracked_harness.record.result import Entry, Estimate, Gap
+from tracked_harness.report.inflation import with_warning
 from tracked_harness.text import counted, listing, number, printable, quoted, span
 
 
@@ -18,6 +20,37 @@ from tracked_harness.text import counted, listing, number, printable, quoted, sp
 class Grid:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
+    title: str = ""
+    note: str = ""
+
+    def __bool__(self) -> bool:
+        return bool(self.rows)
+
+
+MOST_CONTENDERS = 8  # in one plot
+
+
+def ranked(record: Record) -> list[Entry]:
+    return [entry for entry in record.result.leaderboard if entry.rank]
+
+
+def contenders(record: Record, decided: str | None = None) -> list[str]:
+    """The ranked algorithms that are no mere yardstick: the chosen one, those that could be best, then the rest."""
+    verdict = record.result.verdict
+    names = [entry.algorithm for entry in ranked(record) if not record.plan.algorithms[entry.algorithm].is_reference]
+    return sorted(
+        names, key=lambda name: (name != decided, name != verdict.recommended, name not in verdict.could_be_best)
+    )
+
+
+def is_inflated(record: Record) -> bool:
+    return bool(inflated_by(record.result.findings))
+
+
+def verdict_text(record: Record) -> str:
+    """As it was stored. One that was stored without the warning that its findings call for gets it."""
+    verdict = record.result.verdict
+    return verdict.text if verdict.inflated_by else with_warning(verdict.text, record.result.findings)
 
 
 def main_estimate(record: Record, entry: Entry) -> Estimate:
@@ -53,6 +86,12 @@ def leaderboard(record: Record) -> Grid:
     return Grid(["rank", "algorithm", record.plan.metric.name, "std", "95% interval", "against the baseline"], rows)
 
 
+def with_interval(score: Estimate) -> str:
+    if score.mean is None:
+        return "not available"
+    return number(score.mean) + ("" if score.ci_low is None else f" ({span(score.ci_low, score.ci_high)})")
+
+
 def other_metrics(record: Record, intervals: bool) -> Grid | None:
     def cell(score: Estimate) -> str:
         if score.mean is None:
@@ -63,7 +102,16 @@ def other_metrics(record: Record, intervals: bool) -> Grid | None:
     names = list(record.result.methods)[1:]
     entries = [entry for entry in record.result.leaderboard if entry.status == "finished"]
     rows = [[entry.algorithm, *(cell(entry.estimates[name]) for name in names)] for entry in entries]
-    return Grid(["algorithm", *names], rows) if names else None
+    note = "Mean ± standard deviation (95% interval)." if intervals else ""
+    return Grid(["algorithm", *names], rows, "Other metrics", note) if names else None
+
+
+def final_scores(record: Record) -> Grid | None:
+    if not (final := record.result.final_test) or not final.estimates:
+        return None
+    metrics = next(iter(final.estimates.values()))
+    rows = [[metric, *(with_interval(own[metric]) for own in final.estimates.values())] for metric in metrics]
+    return Grid(["metric", *final.estimates], rows, f"On the {counted(final.n_rows, 'final test row')}")
 
 
 def gaps_to_leader(record: Record) -> Grid:
@@ -72,17 +120,18 @@ def gaps_to_leader(record: Record) -> Grid:
         [gap.first, number(gap.gap, signed=True), span(gap.ci_low, gap.ci_high), number(gap.p_adjusted), gap.relation]
         for gap in gaps
     ]
-    return Grid(["algorithm", "gap to the leader", "95% interval", "adjusted p", "it is"], rows)
+    note = "Each interval is for its own pair. The p-values, which decide, are adjusted by Holm's method."
+    return Grid(["algorithm", "gap to the leader", "95% interval", "adjusted p", "it is"], rows, note=note)
 
 
-def bootstrap_estimates(record: Record) -> Grid | None:
+def bootstrap_estimates(record: Record) -> Grid:
     rows = [
         [entry.algorithm, name, number(score.mean), number(score.b632), number(score.b632_plus)]
         for entry in record.result.leaderboard
         for name, score in entry.estimates.items()
         if score.b632 is not None
     ]
-    return Grid(["algorithm", "metric", "out-of-bag (ranked on)", ".632", ".632+"], rows) if rows else None
+    return Grid(["algorithm", "metric", "out-of-bag (ranked on)", ".632", ".632+"], rows, "Bootstrap estimates")
 
 
 def _lacks_some_scores(record: Record, metric: str) -> bool:
@@ -97,10 +146,13 @@ def _how_it_was_fitted(plan: Plan, algorithm: AlgorithmInfo) -> list[str]:
     return facts + (["It is taken on trust that {} learnt nothing from these rows."] if algorithm.pretrained else [])
 
 
+def failures(record: Record) -> list[str]:
+    return [f"{quoted(entry.algorithm)} failed: {entry.error}" for entry in record.result.leaderboard if entry.error]
+
+
 def notes(record: Record) -> list[str]:
     """Failures, missing scores, reuse, tuning and warnings: each said once."""
-    plan, result = record.plan, record.result
-    lines = [f"{quoted(entry.algorithm)} failed: {entry.error}" for entry in result.leaderboard if entry.error]
+    plan, result, lines = record.plan, record.result, failures(record)
     shared: dict[str, list[str]] = {}
     for entry in result.leaderboard:
         for name, score in entry.estimates.items():
@@ -167,14 +219,20 @@ def columns(plan: Plan) -> Grid:
 
 
 def studies(listings: Sequence[Listing]) -> Grid:
+    header = ["id", "started (UTC)", "user", "experiment", "study", "seed", "algorithms", "status"]
     rows = [
         [
-            *(one.run_id[:12], one.started[:16].replace("T", " "), one.user, one.experiment, one.name, one.seed),
-            *(str(one.n_algorithms), one.status + (", deleted" if one.deleted else ""), one.recommended or ""),
+            *(one.run_id[:12], one.started[:16].replace("T", " "), one.user, one.experiment),
+            *(one.name.removeprefix(f"{short_id(one.run_id)} "), one.seed, str(one.n_algorithms)),
+            *(one.status + (", deleted" if one.deleted else ""), one.recommended or "", one.decided or ""),
         ]
         for one in listings
     ]
-    return Grid(["id", "started (UTC)", "user", "experiment", "study", "seed", "algorithms", "status", "choice"], rows)
+    return Grid([*header, "recommended", "decided"], rows)
+
+
+def short_id(run_id: str) -> str:
+    return run_id[:6]
 
 
 def what_else_was_tried(plan: Plan, others: Sequence[Listing]) -> str:

@@ -9,6 +9,8 @@ import jinja2
 from tracked_harness.record.record import DESCRIPTION, MAIN_PLOT, REPORT, Record
 from tracked_harness.report import content
 from tracked_harness.report.description import description
+from tracked_harness.report.dossier import Dossier
+from tracked_harness.report.tables import TABLES
 from tracked_harness.text import printable
 
 
@@ -18,38 +20,52 @@ def _template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
     environment.filters["text"] = printable
     environment.filters["inline"] = lambda svg: "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
+    environment.filters["kind"] = lambda block: type(block).__name__
     return environment.get_template(name)
 
 
-def _context(record: Record) -> dict[str, Any]:
-    return {"record": record, "plan": record.plan, "result": record.result, "content": content}
+def _context(dossier: Dossier) -> dict[str, Any]:
+    record = dossier.record
+    return {
+        "dossier": dossier,
+        "record": record,
+        "content": content,
+        "tone": _tone(dossier),
+        "tables": [content.other_metrics(record, intervals=True), *(table(record) for table in TABLES)],
+    }
 
 
-def notebook_view(record: Record) -> str:
-    return _template("summary.html").render(_context(record))
+def _tone(dossier: Dossier) -> str:
+    """Green is for a recommendation that nothing speaks against."""
+    result = dossier.record.result
+    if content.is_inflated(dossier.record) or (dossier.checked and not dossier.checked.ok):
+        return "bad"
+    final = result.final_test
+    is_unconfirmed = final and not (final.vs_baseline and final.vs_baseline.relation == "better")
+    return "good" if result.verdict.recommended and result.verdict.beats_baseline and not is_unconfirmed else "plain"
+
+
+def notebook_view(dossier: Dossier) -> str:
+    return _template("summary.html").render(_context(dossier))
+
+
+def _drawn(dossier: Dossier) -> tuple[str, str]:
+    """The report, and its first plot."""
+    # Imported here because matplotlib is slow to import, and only this needs it.
+    from tracked_harness.report.canvas import Plot, house_style
+    from tracked_harness.report.sections import SECTIONS
+
+    with house_style():
+        sections = {title: list(filter(None, blocks(dossier))) for title, blocks in SECTIONS.items()}
+        page = _template("report.html").render(_context(dossier), sections=sections)
+    return page, next(block.svg for blocks in sections.values() for block in blocks if isinstance(block, Plot))
+
+
+def report(dossier: Dossier) -> str:
+    return _drawn(dossier)[0]
 
 
 def pages(record: Record) -> dict[str, str]:
     """The record's files that are for people, by name."""
-    # Imported here because matplotlib is slow to import, and only this needs it.
-    from tracked_harness.report import canvas, diagnostics, plots
-
-    contenders = [
-        entry.algorithm for entry in plots.ranked(record) if not record.plan.algorithms[entry.algorithm].is_reference
-    ]
-    examined = record.result.verdict.recommended or next(iter(contenders), None)
-    with canvas.house_style():
-        drawn = {
-            draw.__name__: None if (axes := draw(record)) is None else canvas.to_svg(axes)
-            for draw in (plots.scores, plots.gaps, plots.by_fold, plots.split_map, plots.against_time)
-        }
-        checks = (
-            [(title, canvas.to_svg(axes)) for title, axes in diagnostics.diagnostics(record, examined)]
-            if examined
-            else []
-        )
-    sampled = len(record.plan.rows.order) > plots.MAP_ROWS or len(record.plan.splits) > plots.MAP_SPLITS
-    report = _template("report.html").render(
-        _context(record), plots=drawn, diagnostics=checks, examined=examined, sampled=sampled
-    )
-    return {REPORT: report, MAIN_PLOT: drawn["scores"] or "", DESCRIPTION: description(record)}
+    page, main_plot = _drawn(Dossier(record))
+    return {REPORT: page, MAIN_PLOT: main_plot, DESCRIPTION: description(record)}

@@ -1,6 +1,7 @@
 """The terminal view."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from rich import box
 from rich.console import Console
@@ -11,9 +12,25 @@ from tracked_harness.record.finding import Finding
 from tracked_harness.record.plan import Listing, Plan
 from tracked_harness.record.record import Record
 from tracked_harness.report import content
-from tracked_harness.text import number, printable, shorten, span
+from tracked_harness.report.tables import TABLES
+from tracked_harness.text import printable, shorten
 
 _PIPE_WIDTH = 200
+
+
+def _table(grid: content.Grid, bold_row: int | None = None) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for heading in grid.header:
+        table.add_column(Text(printable(heading)), overflow="fold")
+    for place, row in enumerate(grid.rows):
+        cells = (Text(shorten(printable(cell), 70)) for cell in row)
+        table.add_row(*cells, style="bold" if place == bold_row else "")
+    return table
+
+
+def _side_by_side(board: content.Grid, others: content.Grid) -> content.Grid:
+    cells = {name: rest for name, *rest in others.rows}
+    return content.Grid([*board.header, *others.header[1:]], [[*row, *cells.get(row[1], ())] for row in board.rows])
 
 
 class Terminal:
@@ -29,16 +46,13 @@ class Terminal:
         self.console.print(Text(printable(text), style), soft_wrap=not (wrap and self.console.is_terminal))
 
     def grid(self, grid: content.Grid | None, bold_row: int | None = None) -> None:
-        if grid is None:
+        if not grid:
             return
-        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-        for heading in grid.header:
-            table.add_column(Text(heading), overflow="fold")
-        for place, row in enumerate(grid.rows):
-            table.add_row(
-                *(Text(shorten(printable(cell), 70)) for cell in row), style="bold" if place == bold_row else ""
-            )
-        self.console.print(table)
+        if grid.title:
+            self.say(grid.title)
+        self.console.print(_table(grid, bold_row))
+        if grid.note:
+            self.say(grid.note)
         self.say()
 
     def findings(self, findings: Iterable[Finding]) -> None:
@@ -53,31 +67,42 @@ class Terminal:
         self.findings(plan.info.findings)
         self.say()
 
-    def study(self, record: Record) -> None:
+    def study(self, record: Record, brief: bool = False) -> None:
+        """`brief` keeps to one screen: the metrics that nobody asked for are shown only where there is room."""
         plan, result = record.plan, record.result
-        names = [entry.algorithm for entry in result.leaderboard]
         self.say(plan.info.name, "bold")
         self.say(content.headline(plan))
         if plan.info.scheme.coverage.never_tested or plan.info.scheme.kind.draws_each_split_anew:
             self.say(content.coverage(plan))
-        self.say()
-        self.grid(content.leaderboard(record), names.index(name) if (name := result.verdict.recommended) else None)
-        self.grid(content.other_metrics(record, intervals=False))
-        self.grid(content.bootstrap_estimates(record))
-        self.say(result.verdict.text, "bold")
+        self._scores(record, brief and not plan.info.spec.metrics and self.console.is_terminal)
+        for table in TABLES:
+            self.grid(table(record))
+        self.say(content.verdict_text(record), "bold")
         if result.final_test:
             self.say(result.final_test.text, "bold")
-        self.say()
         self.findings(result.findings)
         for note in content.notes(record):
             self.say(note)
+
+    def _scores(self, record: Record, may_omit: bool) -> None:
+        board, others = content.leaderboard(record), content.other_metrics(record, intervals=False)
+        if others and self._fits(wide := _side_by_side(board, others)):
+            board, others = wide, None
+        elif others and may_omit:
+            board, others = replace(board, note=f"'show' adds {', '.join(others.header[1:])}."), None
+        chosen = [at for at, row in enumerate(board.rows) if row[1] == record.result.verdict.recommended]
+        self.grid(board, *chosen)
+        self.grid(others)
+
+    def _fits(self, grid: content.Grid) -> bool:
+        unbounded = self.console.options.update_width(10_000)
+        return self.console.measure(_table(grid), options=unbounded).maximum <= self.console.width
 
     def strategies(self, records: Sequence[Record]) -> None:
         """How the estimates of the same algorithms differ from one strategy to the next."""
 
         def cell(record: Record, name: str) -> str:
-            score = content.main_estimate(record, record.result.entry(name))
-            return "n/a" if score.mean is None else f"{number(score.mean)} ({span(score.ci_low, score.ci_high)})"
+            return content.with_interval(content.main_estimate(record, record.result.entry(name)))
 
         names = [entry.algorithm for entry in records[0].result.leaderboard]
         rows = [[name, *(cell(record, name) for record in records)] for name in names]

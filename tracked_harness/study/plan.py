@@ -28,6 +28,7 @@ from tracked_harness.study.environment import describe_environment, now
 from tracked_harness.study.given_splits import fold_column, read_given_splits
 from tracked_harness.study.inputs import Inputs, read_tables
 from tracked_harness.study.safe_splits import Guarded, guard, leaves_splits_open
+from tracked_harness.study.times import boundary_times
 from tracked_harness.study.work import Work
 from tracked_harness.text import quoted, without_secrets
 
@@ -105,6 +106,7 @@ def _plan_study(spec: Spec, entries: list[tuple[AlgorithmSpec, Any]], source: _S
         findings=(),
         environment=describe_environment(infos),
         final_rows=_final_rows_hash(dataset),
+        times=boundary_times(dataset, splits),
     )
     plan = within_limits(Plan(info, rows, splits, metrics))
     evidence = findings.Evidence(plan, dataset, leaks=source.table.leaks)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import pyarrow as pa
@@ -13,11 +13,15 @@ from tracked_harness.record.decisions import Decision
 from tracked_harness.record.finding import Finding
 from tracked_harness.record.fit_files import prediction_tables
 from tracked_harness.record.plan import Listing
-from tracked_harness.record.record import REPORT, Record, score_rows
+from tracked_harness.record.record import Record, score_rows
 from tracked_harness.record.result import FinalTest, Verdict
 from tracked_harness.report import content, html
+from tracked_harness.report.dossier import Dossier
 from tracked_harness.resampling.splits import Split
 from tracked_harness.text import printable
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -101,18 +105,35 @@ class Study:
         }
         return content.summary(self.record) | {"url": self.url, "plain_url": self.plain_url, "model": model, **extras}
 
+    def plot(self, kind: str = "scores", algorithm: str | None = None, page: int = 1) -> "Figure":
+        """One of the report's plots, as a matplotlib Figure.
+
+        Of the study: "scores", "gaps", "folds", "splits" and "time". Of the contenders, or of `algorithm` alone:
+        "calibration" and "lift". Of `algorithm`, by default the chosen one: "confusion", "roc", "predicted",
+        "residuals" and "timeline". With many classes, "roc" has several pages.
+        """
+        from tracked_harness.report.gallery import figure  # matplotlib is slow to import
+
+        return figure(self.record, kind, algorithm, self._dossier.decided, page)
+
     def save_report(self, path: str | Path) -> None:
-        Path(path).write_bytes(html.pages(self.record)[REPORT].encode())
+        """`th.report` also verifies the study."""
+        Path(path).write_bytes(html.report(self._dossier).encode())
+
+    @property
+    def _dossier(self) -> Dossier:
+        return Dossier(self.record, self.decisions, others=self.other_studies)
 
     def __repr__(self) -> str:
         result, board = self.record.result, content.leaderboard(self.record)
         lines = [
             pd.DataFrame(board.rows, columns=board.header).map(printable).to_string(index=False),
-            result.verdict.text,
+            content.verdict_text(self.record),
         ]
         lines += [result.final_test.text] if result.final_test else []
+        lines += [f"Decision: {decision}" for decision in self.decisions]
         lines += [f"Finding [{finding.code}] {finding.message}" for finding in result.findings]
         return "\n".join([*lines, *map(printable, content.notes(self.record))])
 
     def _repr_html_(self) -> str:
-        return html.notebook_view(self.record)
+        return html.notebook_view(self._dossier)

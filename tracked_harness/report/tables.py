@@ -1,0 +1,12 @@
+"""The tables that follow the leaderboard in the terminal, the notebook and the report alike."""
+
+from collections.abc import Callable
+
+from tracked_harness.record.record import Record
+from tracked_harness.report import content
+
+# Each has a title. One that does not apply to a study is None or has no rows.
+TABLES: tuple[Callable[[Record], content.Grid | None], ...] = (
+    content.bootstrap_estimates,
+    content.final_scores,
+)
