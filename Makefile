@@ -27,6 +27,7 @@ bench: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.scaling
 	$(BIN)/python -m benchmarks.recovery
+	$(BIN)/python -m benchmarks.leaks
 	$(BIN)/python -m benchmarks.calibration
 
 $(VENV)/.installed: pyproject.toml

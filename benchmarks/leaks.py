@@ -11,11 +11,15 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 from sklearn import datasets
+from sklearn.dummy import DummyClassifier
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import tracked_harness as th
 from benchmarks.tables import churn_like
+from tracked_harness.algorithms.catalogue import DEFAULTS
+from tracked_harness.data.dataset import build_dataset
 from tracked_harness.data.leaks import find_leaks
+from tracked_harness.data.reading import read_table
 from tracked_harness.spec import parse_spec
 from tracked_harness.study.inputs import Inputs
 from tracked_harness.study.plan import plan_studies
@@ -193,27 +197,30 @@ def run_clean(seeds):
     print(f"{len(changed)} of {count} clean tables were changed: {changed}. Target: at most 5%.")
 
 
-def run_cost():
-    def seconds(work):
-        started = time.process_time()
-        work()
-        return time.process_time() - started
+def cpu_seconds(function, *arguments, **settings):
+    started = time.process_time()
+    function(*arguments, **settings)
+    return time.process_time() - started
 
-    random = np.random.default_rng(0)
-    tables = {
-        f"{rows:,} rows of churn": churn_like(rows).rename(columns={"churn": "y"}) for rows in (7_043, 10**5, 10**6)
-    }
-    for columns in (500, 5_000):
-        tables[f"{columns:,} whole columns"] = as_table(
-            random.integers(99, size=(2_000, columns)), random.random(2_000)
-        )
+
+def run_cost():
+    def churn(rows):
+        return churn_like(rows).rename(columns={"churn": "y"})
+
+    def wide(columns):
+        random = np.random.default_rng(0)
+        return as_table(random.integers(99, size=(2_000, columns)), random.random(2_000))
+
+    tables = {f"{rows:,} rows": churn(rows) for rows in (7_043, 100_000, 1_000_000)}
+    tables |= {f"{2 * rows:,} rows, half of them copies": pd.concat([churn(rows)] * 2) for rows in (50_000, 500_000)}
+    tables |= {f"{columns:,} columns": wide(columns) for columns in (500, 5_000)}
     for name, table in tables.items():
-        dataset = planned(table).dataset
-        print(f"{name}: the search for leaks takes {seconds(lambda one=dataset: find_leaks(one)):.2f} CPU-seconds")
-    # Its fits alone, which are timed wherever they run.
-    default = th.compare(None, churn_like(), target="churn", track=False, n_jobs=1)
-    fitting = sum(fit.seconds for fit in default.record.fits.values())
-    print(f"The fits of a default study of the first take {fitting:.1f} s.")
+        spec = parse_spec({"target": "y"})
+        dataset = build_dataset(read_table(table, spec, "y"), None, spec, "frame", None)
+        print(f"{name}: the search takes {cpu_seconds(find_leaks, dataset):.2f} CPU-seconds", flush=True)
+    # An object among the algorithms keeps every fit in this process, where it is counted.
+    whole = cpu_seconds(th.compare, [*DEFAULTS, DummyClassifier()], churn(7_043), target="y", track=False, n_jobs=1)
+    print(f"A default study of 7,043 rows takes {whole:.1f} CPU-seconds. Target: ten times its search, or more.")
 
 
 if __name__ == "__main__":

@@ -346,3 +346,5 @@ def test_what_was_chosen_is_followed_from_the_record(client, code):
     assert code in codes(study) and code in codes(extension)
     assert extension.to_dict()["splits_sha256"] == study.to_dict()["splits_sha256"]
     assert th.verify(study.run_id, "table.csv").problems == () and th.replay(study.run_id, n_jobs=1).ok
+    th.decide(study.run_id, "linear", "to try it")
+    assert th.refit(study.run_id).algorithm == "linear"
