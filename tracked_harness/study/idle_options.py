@@ -18,8 +18,6 @@ def refuse_idle_options(spec: Spec, inputs: Inputs, entries: Sequence[tuple[Algo
         raise InputError(f"cv and {'strategy' if spec.strategy else 'splits'} both say how to split. Give one of them.")
     if inputs.y is not None and spec.target is not None:
         raise InputError("y and target both say what to predict. Give one of them.")
-    if spec.scheduler and spec.jobs is not None:
-        raise InputError("--jobs has no effect with --scheduler: the cluster has its own workers. Leave it out.")
     _refuse_idle_in_algorithms(spec, entries)
 
 
