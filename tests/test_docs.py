@@ -85,3 +85,12 @@ def test_a_shuffled_time_series_flatters(checkout, capsys):
 def test_the_tuned_spec_runs(checkout, cli):
     (study,) = cli("run", "--config", "examples/tuned.yaml", "--format", "json").objects
     assert len(study["leaderboard"]) == 5 and study["final_test"]["vs_baseline"]["relation"] == "better"
+
+
+def test_a_challenger_passes_the_gate_and_becomes_the_next_version(checkout, capsys):
+    shown = example("churn_champion", capsys)
+    assert "Replace the champion with tree" in shown and "PASS" in shown and "production: models:/churn/2" in shown
+
+
+def test_mileage_helps_the_claim_frequency(checkout, capsys):
+    assert "Choose poisson (with mileage)" in example("claim_frequency", capsys)

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from tracked_harness.api import compare, compare_studies, refit, replay, resume, verify
     from tracked_harness.audit.decide import decide
     from tracked_harness.audit.export import export
+    from tracked_harness.audit.gate import gate
     from tracked_harness.resampling.data_folds import KFoldCrossValidation
     from tracked_harness.resampling.strategies import (
         Bootstrap,
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Bootstrap", "Forward", "HarnessError", "Holdout", "InputError", "KFold", "KFoldCrossValidation", "LeaveOneOut",
     "RecordError", "StoreError", "Study", "__version__", "compare", "compare_studies", "decide", "export", "function",
-    "load", "metric", "predict", "refit", "replay", "resume", "verify",
+    "gate", "load", "metric", "predict", "refit", "replay", "resume", "verify",
 ]  # fmt: skip
 
 # Imported on first use, so that `--help` and the workers load only what they need.
@@ -36,6 +37,7 @@ _HOMES = {
     "api": ("compare", "compare_studies", "refit", "replay", "resume", "verify"),
     "audit.decide": ("decide",),
     "audit.export": ("export",),
+    "audit.gate": ("gate",),
     "scoring.own": ("metric",),
     "resampling.strategies": ("Bootstrap", "Forward", "Holdout", "KFold", "LeaveOneOut"),
     "resampling.data_folds": ("KFoldCrossValidation",),

@@ -69,6 +69,12 @@ def compare(
     rule: Rule | None = None,
     margin: float | None = None,
     simplicity: Sequence[str] | None = None,
+    champion: Any = None,
+    weight: Any = None,
+    costs: Any = None,
+    threshold: float | Literal["tune"] | None = None,
+    segments: Columns = None,
+    feature_sets: Mapping[str, Sequence[str]] | None = None,
     refit: bool | None = None,
     register: str | None = None,
     allow_pickle: bool | None = None,
@@ -123,6 +129,12 @@ def compare(
         rule: How to recommend. By default "one-se".
         margin: Gaps within this are called equivalent.
         simplicity: The algorithms' names, from the simplest on.
+        champion: What is in production: a column or an array of its predictions, "models:/NAME/3", or an algorithm.
+        weight: A column or an array of the rows' weights.
+        costs: Such as {"fn": 500, "fp": 100}, or a matrix by actual and then predicted class. The cost then decides.
+        threshold: The probability from which a row is positive, or "tune".
+        segments: Columns by whose levels the scores are broken down.
+        feature_sets: Named lists of columns. Each algorithm runs on each.
         refit: Save the recommended algorithm as an MLflow model.
         register: Also put it in the Model Registry, under this name.
         allow_pickle: Save with pickle a model that skops cannot save.
@@ -162,14 +174,23 @@ def _compare(
         values |= {"strategy": cv} if isinstance(cv, str) else {"strategy": "kfold", "folds": int(cv)}
         cv = None
     objects = {"data": data, "group": values.pop("group", None) if groups is None else groups}
-    objects |= {name: values.pop(name, None) for name in ("time", "final_test")}
+    objects |= {name: values.pop(name, None) for name in ("time", "final_test", "weight", "champion")}
     for name, value in objects.items():
         if isinstance(value, str | Path | int | float | date | np.datetime64):
             values[name], objects[name] = str(value), None
     spec = parse_spec(values | {"algorithms": _algorithm_entries(algorithms)})
     if len(spec.strategy) > 1:
         raise InputError("th.compare makes one study. Call it once for each strategy.")
-    inputs = Inputs(objects["data"], y, objects["group"], objects["time"], objects["final_test"], cv)
+    inputs = Inputs(
+        objects["data"],
+        y,
+        objects["group"],
+        objects["time"],
+        objects["final_test"],
+        cv,
+        objects["weight"],
+        objects["champion"],
+    )
     (work,) = make_plans(spec, inputs, tracking_uri)
     with progress() as observer:
         return start(work, spec, tracking_uri, observer) if track else start_untracked(work, spec, observer)
@@ -201,13 +222,14 @@ def _supplied(
     groups: Any = None,
     time: Any = None,
     final_test: Any = None,
+    weight: Any = None,
+    champion: Any = None,
     algorithms: Mapping[str, Any] | None = None,
     scoring: Any = None,
     trust: str | Sequence[str] | None = None,
 ) -> Supplied:
-    return Supplied(
-        Inputs(data, y, groups, time, final_test), algorithms or {}, _metric_entries(scoring), as_list(trust)
-    )
+    inputs = Inputs(data, y, groups, time, final_test, weight=weight, champion=champion)
+    return Supplied(inputs, algorithms or {}, _metric_entries(scoring), as_list(trust))
 
 
 def _execution(n_jobs: int | None, scheduler: str | None) -> dict[str, Any]:
@@ -239,7 +261,7 @@ def replay(
     tracking_uri: str | None = None,
     **supplied: Any,
 ) -> Replay:
-    """Fit a study again. `supplied` may hold `algorithms`, `scoring`, `trust`, `groups`, `time` and `final_test`."""
+    """Fit a study again. `supplied` may hold `algorithms`, `scoring`, `trust`, and the arrays that it was given."""
     with progress() as observer:
         return replay_study(
             run_id, _supplied(data, y, **supplied), _execution(n_jobs, scheduler), tracking_uri, observer

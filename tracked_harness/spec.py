@@ -32,6 +32,16 @@ def _date_as_text(value: Any) -> Any:
     return value.isoformat() if isinstance(value, date) else value
 
 
+def _as_costs(value: Any) -> Any:
+    """A table of costs, by actual class and then by predicted class, becomes one cost for each ACTUAL:PREDICTED."""
+    value = (
+        value.to_dict("index") if hasattr(value, "to_dict") else value.tolist() if hasattr(value, "tolist") else value
+    )
+    if not isinstance(value, dict) or not all(isinstance(row, dict) for row in value.values()):
+        return value
+    return {f"{actual}:{made}": cost for actual, row in value.items() for made, cost in row.items()} or None
+
+
 Names = Annotated[tuple[str, ...], BeforeValidator(as_list)]
 
 
@@ -84,6 +94,7 @@ class Spec(ReadOptions):
     positive: str | bool | None = None
     group: str | None = None
     time: str | None = None
+    weight: str | None = None
     drop: Names = ()
     keep: Names = ()
 
@@ -106,6 +117,12 @@ class Spec(ReadOptions):
     rule: Rule = "one-se"
     margin: float | None = Field(None, gt=0)
     simplicity: Names = ()
+
+    champion: str | None = None
+    costs: Annotated[dict[str, float] | list[list[float]] | None, BeforeValidator(_as_costs)] = None
+    threshold: Annotated[float | Literal["tune"] | None, Field(union_mode="left_to_right")] = None
+    segments: Names = ()
+    feature_sets: dict[Annotated[str, Field(min_length=1, max_length=100)], Annotated[Names, Field(min_length=1)]] = {}
 
     refit: bool = False
     register_as: str | None = Field(None, alias="register")
@@ -134,6 +151,8 @@ class Spec(ReadOptions):
     def _is_consistent(self) -> Self:
         if isinstance(self.final_test, float) and not 0 < self.final_test < 1:
             raise ValueError("final_test is a share between 0 and 1, such as 0.2, a date such as 2024-03-31, or a file")
+        if isinstance(self.threshold, float) and not 0 < self.threshold < 1:
+            raise ValueError("threshold is a probability between 0 and 1, such as 0.2, or 'tune'")
         if self.jobs is not None and self.jobs < 1 and self.jobs != -1:
             raise ValueError("jobs is 1 or more, or -1 for every core")
         if self.splits and self.strategy:

@@ -50,6 +50,13 @@ class AlgorithmInfo:
     pretrained: bool = False  # its author vouches that what it has learnt comes from other data
     config: dict[str, str | bool] | None = None  # scikit-learn's global settings, where they were not the defaults
     tuned_on: MetricInfo | None = None  # what its search optimises, if another study's metric
+    features: tuple[str, ...] | None = None  # if it has only some of the study's
+    feature_set: str | None = None
+    champion: str | None = None  # the column or the model whose predictions it stands for
+
+    @property
+    def is_baseline(self) -> bool:
+        return self.reference == "baseline"
 
     @property
     def module(self) -> str | None:

@@ -3,7 +3,7 @@
 import re
 import time
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,7 +15,9 @@ from sklearn.pipeline import Pipeline
 from tracked_harness.algorithms.abilities import is_pairwise
 from tracked_harness.algorithms.algorithm import Algorithm, AlgorithmInfo, Function, fit_seed
 from tracked_harness.algorithms.boosters import copy_of
+from tracked_harness.algorithms.champion import Known
 from tracked_harness.algorithms.inner_splits import Training, count_folds
+from tracked_harness.algorithms.labelling import TUNING_FOLDS, Labelling
 from tracked_harness.algorithms.outputs import checked_values, predict
 from tracked_harness.algorithms.routing import Router
 from tracked_harness.algorithms.search import chosen_params, search_in
@@ -28,6 +30,7 @@ from tracked_harness.resampling.strategies import Strategy
 from tracked_harness.scoring.estimator_scorers import score_estimator
 from tracked_harness.scoring.metric import Metric
 from tracked_harness.scoring.prediction import Prediction
+from tracked_harness.scoring.thresholds import best_threshold, positive_scores
 from tracked_harness.shared_state import caught_warnings
 from tracked_harness.text import shorten, without_secrets
 
@@ -43,6 +46,7 @@ class Fit:
     warnings: tuple[str, ...] = ()
     chosen: dict[str, str] = field(default_factory=dict)
     estimator_scores: dict[str, float] = field(default_factory=dict)  # by metric, of those that need the estimator
+    threshold: float | None = None  # on the positive class's score, if the study set its labels
     scores: dict[str, float] = field(default_factory=dict)  # by metric; `Plan.scored` adds them, and no file keeps them
 
 
@@ -60,12 +64,17 @@ class Problem:
     given: Given = field(default_factory=Given)
     columns: tuple[str, ...] = ()  # all of the table's, in order
     tuning: dict[str, Metric] = field(default_factory=dict)  # by algorithm, what its search optimises
+    labelling: Labelling = field(default_factory=Labelling)
     _views: dict[Any, View] = field(default_factory=dict, init=False)
 
     def view(self, info: AlgorithmInfo) -> View:
-        if (key := (info.as_given, info.blanked)) not in self._views:
+        if (key := (info.as_given, info.blanked, info.features)) not in self._views:
             self._views[key] = View.of(info, self.features, self.layout, self.given, self.columns)
         return self._views[key]
+
+    @cached_property
+    def for_inner_fits(self) -> "Problem":
+        return replace(self, scorers=(), labelling=Labelling())
 
     def labels(self, positions: np.ndarray) -> np.ndarray:
         return self.rows.labels(self.rows.actual[positions])
@@ -94,20 +103,20 @@ class Fold:
 
     def fit(self, algorithm: Algorithm) -> Fit:
         seed = fit_seed(self.problem.seed, algorithm.name, self.index)
-        prediction, error, chosen, scores = None, None, dict[str, str](), dict[str, float]()
+        fit = Fit(algorithm.name, self.index, seed)
         with caught_warnings() as caught:
             started = time.perf_counter()
             try:
                 shared = self._shared_inputs(algorithm)
                 started = time.perf_counter()
                 with seeded(seed):
-                    prediction, chosen, scores = self._predict(algorithm, seed, shared)
+                    fit = self._predicted(fit, algorithm, shared)
             except (Exception, SystemExit) as raised:
-                error = self.problem.for_the_record(type(raised), raised)
+                fit = replace(fit, error=self.problem.for_the_record(type(raised), raised))
             seconds = time.perf_counter() - started
         distinct = [(category, text) for category, text in dict.fromkeys(caught) if category is not ResourceWarning]
         notes = tuple(self.problem.for_the_record(category, text) for category, text in distinct[:5])
-        return Fit(algorithm.name, self.index, seed, seconds, prediction, error, notes, chosen, scores)
+        return replace(fit, seconds=seconds, warnings=notes)
 
     def fit_whole(self, algorithm: Algorithm) -> Any:
         """The model that `fit` predicts with, as one estimator."""
@@ -152,25 +161,78 @@ class Fold:
         router = Router(Training(rows, self.train, seed, self.problem.gap), weight, info.weighted)
         return router.fit(model, inputs, labels, method)
 
-    def _predict(
-        self, algorithm: Algorithm, seed: int, shared: Any
-    ) -> tuple[Prediction, dict[str, str], dict[str, float]]:
+    def _predicted(self, fit: Fit, algorithm: Algorithm, shared: Any) -> Fit:
         problem, model = self.problem, algorithm.model
         if isinstance(model, Function):
-            return Prediction(checked_values(self._call(algorithm), len(self.test), problem.rows)), {}, {}
+            return replace(
+                fit, prediction=Prediction(checked_values(self._call(algorithm), len(self.test), problem.rows))
+            )
+        if isinstance(model, Known):
+            return self._looked_up(fit, model)
         if shared:
             model, (train, test) = model.steps[-1][1], shared
         elif algorithm.info.is_reference:
             train, test = np.empty((len(self.train), 0)), np.empty((len(self.test), 0))
         else:
             train, test = self.inputs(algorithm, self.train), self.inputs(algorithm, self.test)
-        fitted = self._fit_model(algorithm.info, model, seed, train)
+        fitted = self._fit_model(algorithm.info, model, fit.seed, train)
         search = search_in(fitted)
         prediction = predict(fitted, test, len(self.test), problem.rows)
-        whole = self._whole(algorithm, fitted) if shared else fitted
+        threshold = self.threshold_for(algorithm, fitted)
+        whole = problem.labelling.around(self._whole(algorithm, fitted) if shared else fitted, threshold, problem.rows)
         answers = problem.rows.answers(self.test)
         scores = score_estimator(problem.scorers, whole, lambda: self.inputs(algorithm, self.test), answers)
-        return prediction, {} if search is None else chosen_params(search), scores
+        return replace(
+            fit,
+            prediction=problem.labelling.applied(prediction, threshold, problem.rows),
+            chosen={} if search is None else chosen_params(search),
+            estimator_scores=scores,
+            threshold=threshold,
+        )
+
+    def threshold_for(self, algorithm: Algorithm, fitted: Any) -> float | None:
+        """From the training rows alone. None leaves the labels to the algorithm."""
+        labelling, rows = self.problem.labelling, self.problem.rows
+        has_probabilities = hasattr(fitted, "predict_proba")
+        if rows.positive is None or not labelling.is_set or labelling.metric is None:
+            return None
+        if algorithm.info.is_baseline and (labelling.tunes or labelling.costs):  # the better of the two constants
+            constant = Prediction(np.zeros(len(self.train), int), np.full((len(self.train), 2), 0.5))
+            return best_threshold(labelling.metric, rows.answers(self.train), constant)
+        if not labelling.tunes:
+            return labelling.fixed if has_probabilities else None
+        if not has_probabilities and not (hasattr(fitted, "decision_function") and len(fitted.classes_) == 2):
+            return None
+        held_out, made = self._inner_predictions(algorithm)
+        if positive_scores(made, rows.positive) is None:
+            return None
+        return best_threshold(labelling.metric, rows.answers(held_out), made)
+
+    def _inner_predictions(self, algorithm: Algorithm) -> tuple[np.ndarray, Prediction]:
+        """Of training rows, each by a model that has not seen it. All algorithms get the same inner folds."""
+        problem = self.problem
+        seed = fit_seed(problem.seed, "threshold", self.index)
+        pairs = Training(problem.rows, self.train, seed, problem.gap).folds(TUNING_FOLDS)
+        held_out, made = [], []
+        for train, test in pairs:
+            fit = Fold(problem.for_inner_fits, self.index, self.train[train], self.train[test]).fit(algorithm)
+            if fit.prediction is None:
+                raise ValueError(f"its threshold cannot be tuned, since it fails on part of the rows ({fit.error})")
+            held_out.append(self.train[test])
+            made.append(fit.prediction)
+        return np.concatenate(held_out), Prediction.join(made)
+
+    def _looked_up(self, fit: Fit, known: Known) -> Fit:
+        """Bare scores get a threshold as an algorithm's would, or a challenger could win by its threshold alone."""
+        labelling, rows, prediction = self.problem.labelling, self.problem.rows, known.prediction.take(self.test)
+        if known.has_labels or labelling.metric is None:
+            return replace(fit, prediction=prediction)
+        threshold = labelling.fixed
+        if labelling.tunes or prediction.probabilities is None:
+            if not len(train := self.train[known.is_given[self.train]]):
+                raise ValueError("it has no score for any training row, so no threshold can be chosen")
+            threshold = best_threshold(labelling.metric, rows.answers(train), known.prediction.take(train))
+        return replace(fit, prediction=labelling.applied(prediction, threshold, rows), threshold=threshold)
 
     def _shared_inputs(self, algorithm: Algorithm) -> tuple[Any, Any] | None:
         if algorithm.shared_steps is None:

@@ -271,7 +271,7 @@ def _shared_steps(model: Any, info: AlgorithmInfo) -> str | None:
     text = json.dumps(describer.describe([step for _, step in model.steps[:-1]]))
     if describer.code or '"random_state": null' in text or '"opaque"' in text:
         return None
-    text += repr((info.as_given, info.blanked, info.routed, info.config))
+    text += repr((info.as_given, info.blanked, info.routed, info.config, info.features))
     if any(is_predictor(part) for _, step in model.steps[:-1] for part in parts(step)):
         text += repr(info.weighted)
     return hashlib.sha256(text.encode()).hexdigest()

@@ -9,6 +9,7 @@ from tracked_harness.algorithms.inner_splits import Training
 from tracked_harness.algorithms.outputs import checked_values, predict
 from tracked_harness.data.rows import Answers, Rows
 from tracked_harness.resampling.strategies import Pair
+from tracked_harness.scoring.costs import with_cheapest_labels
 from tracked_harness.scoring.metric import Metric
 
 
@@ -23,6 +24,8 @@ class Scorer:
         prediction = predict(model, X, len(y), self.rows)
         if self.metric.lack_in(prediction) == "no-probabilities":
             raise ValueError(f"it cannot be tuned on {self.metric.name}: it gives no probabilities")
+        if self.metric.costs:  # or the search would favour whatever happens to suit a threshold of one half
+            prediction = with_cheapest_labels(prediction, self.metric.costs)
         answers = Answers(checked_values(y, len(y), self.rows), self.rows.classes, self.rows.positive, sample_weight)
         return self.metric.sign * self.metric.score(answers, prediction)
 

@@ -26,6 +26,7 @@ class View:
     @classmethod
     def of(cls, info: AlgorithmInfo, features: pd.DataFrame, layout: str, given: Given, order: Sequence[str]) -> "View":
         """`order` lists all the table's columns."""
+        features = features if info.features is None else features[list(info.features)]
         names = [name for name in order if name in features or name in info.blanked] if info.blanked else list(features)
         own = given.columns if info.as_given else {}
         frame = features.copy(deep=False)

@@ -66,6 +66,7 @@ def replay_study(
 ) -> Replay:
     with open_study(wanted, tracking_uri) as stored:
         record = stored.record
+        supplied = replace(supplied, tracking_uri=tracking_uri)
         plan = with_own_metrics(record.plan, supplied)
         as_tuned = _with_tuning_metrics(plan, stored, tracking_uri)
     dataset = restore_dataset(plan, supplied.inputs)

@@ -33,6 +33,21 @@ def verify(
 
 @click.command()
 @options.study_id
+@click.option("--by", metavar="MARGIN", callback=options.number_or_none, help="Demand a lead of more than this.")
+@click.option("--within", metavar="MARGIN", callback=options.number_or_none, help="Accept a shortfall of up to this.")
+@click.option("--seal", metavar="HASH", help="The seal as you kept it, outside the store.")
+@options.output
+def gate(
+    study: str, by: float | None, within: float | None, seal: str | None, as_json: bool, tracking_uri: str | None
+) -> None:
+    """Exit with 0 only if the study verifies and its choice is shown to beat the champion, or else the baseline."""
+    from tracked_harness.audit.gate import gate as judge_study
+
+    _report(judge_study(study, by=by, within=within, seal=seal or None, tracking_uri=tracking_uri), as_json)
+
+
+@click.command()
+@options.study_id
 @options.supplies
 @options.execution
 @options.output

@@ -1,9 +1,12 @@
 """Options that several commands share."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
+
+from tracked_harness.errors import InputError
 
 if TYPE_CHECKING:
     from tracked_harness.study.recorded_code import Supplied
@@ -90,6 +93,13 @@ def given(values: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value not in (None, (), "")}
 
 
+def number_or_none(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
+    try:
+        return float(text) if text else None
+    except ValueError:
+        raise click.BadParameter(f"{text!r} is not a number.", context, option) from None
+
+
 def take_execution(values: dict[str, Any]) -> dict[str, Any]:
     """Removes the `execution` options from `values`, and returns those that were given."""
     return given({name: values.pop(name) for name in ("jobs", "timeout", "scheduler")})
@@ -104,6 +114,26 @@ def split_name(text: str) -> tuple[str | None, str]:
     """`NAME=what` gives both; `what` alone has no name."""
     name, _, use = text.rpartition("=")
     return name or None, use
+
+
+def _named(option: str, example: str, pairs: Iterable[Sequence[str]]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for name, sign, value in pairs:
+        if not (name and sign) or name in found:
+            raise InputError(f"Give each {option} once, and with its name, as in: {option} {example}")
+        found[name] = value
+    return found
+
+
+def costs(texts: Sequence[str]) -> dict[str, str] | None:
+    """An MLproject parameter can be given only once, so it may list: fn=500,fp=100."""
+    parts = (part for text in texts for part in re.findall(r"(.+?=[-+.\deE]+(?=,)|.+),?\s*", text))
+    return _named("--cost", "fn=500", (part.rpartition("=") for part in parts)) or None
+
+
+def column_sets(texts: Sequence[str]) -> dict[str, list[str]] | None:
+    sets = _named("--feature-set", "base=age,income", (text.partition("=") for text in texts if text))
+    return {name: [column.strip() for column in columns.split(",")] for name, columns in sets.items()} or None
 
 
 def supplied(

@@ -49,6 +49,17 @@ _ALGORITHMS = "linear, naive-bayes, tree, knn, svm, forest, boosting, random, or
 @click.option("--rule", type=click.Choice(["one-se", "best", "simplest"]), help="How to recommend. [one-se]")
 @click.option("--margin", type=float, help="Gaps within this are called equivalent.")
 @click.option("--simplicity", multiple=True, metavar="NAME", help="Algorithms from the simplest on. Repeatable.")
+@options.subject("Against production")
+@click.option(
+    "--champion", metavar="COLUMN|URI|NAME", help="Production: its predictions, models:/NAME/3, or an -a name."
+)
+@click.option("--cost", "costs", multiple=True, metavar="NAME=COST", help="fn, fp, or ACTUAL:PREDICTED. Repeatable.")
+@click.option("--threshold", metavar="P|tune", help="The probability from which a row is positive. [tune, with --cost]")
+@click.option("--weight", metavar="COLUMN", help="Each row's weight, in fitting and in every score.")
+@click.option("--segment", "segments", multiple=True, metavar="COLUMN", help="Also score each level. Repeatable.")
+@click.option(
+    "--feature-set", "feature_sets", multiple=True, metavar="NAME=A,B", help="Run on these columns. Repeatable."
+)
 @options.subject("Final test and model")
 @click.option("--final-test", metavar="SHARE|DATE|FILE", help="Rows set aside to confirm the choice, once.")
 @click.option("--refit", is_flag=True, default=None, help="Save the recommended algorithm as an MLflow model.")
@@ -79,6 +90,7 @@ def run(config: Path | None, dry_run: bool, as_json: bool, tracking_uri: str | N
     flags["algorithms"] = tuple(
         {"name": name, "use": use} for name, use in map(options.split_name, flags["algorithms"])
     )
+    flags["costs"], flags["feature_sets"] = options.costs(flags["costs"]), options.column_sets(flags["feature_sets"])
     spec = parse_spec((read_spec_file(config) if config else {}) | options.given(flags))
 
     from tracked_harness.cli.output import ProgressBar, print_json, print_study

@@ -1,5 +1,6 @@
 """From a typed table to features and rows, with each column's role decided."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
@@ -19,11 +20,12 @@ from tracked_harness.data.spelling import Spelling
 from tracked_harness.data.table import Kind, Table
 from tracked_harness.data.target import encode_target
 from tracked_harness.data.task import guess_task
+from tracked_harness.data.weights import row_weights
 from tracked_harness.errors import InputError
 from tracked_harness.spec import Spec, Task
 from tracked_harness.text import counted, listing, quoted
 
-Role = Literal["feature", "target", "group", "time", "identifier", "dropped"]
+Role = Literal["feature", "target", "group", "time", "identifier", "dropped", "weight", "champion"]
 Layout = Literal["frame", "array", "vector", "series", "polars", "sparse"]
 
 
@@ -62,6 +64,13 @@ class DataSummary:
         features = {place: column.name for place, column in enumerate(self.columns) if column.role == "feature"}
         return list(features) if all(name in (f"column_{at}", str(at)) for at, name in features.items()) else []
 
+    def with_features(self, names: Collection[str] | None) -> "DataSummary":
+        """As if the other features had been dropped. None keeps them all."""
+        unused = set() if names is None else self.feature_kinds.keys() - set(names)
+        return replace(
+            self, columns=tuple(replace(one, role="dropped") if one.name in unused else one for one in self.columns)
+        )
+
     def columns_with(self, role: Role) -> list[str]:
         return [column.name for column in self.columns if column.role == role]
 
@@ -74,6 +83,9 @@ class Dataset:
     given: Given = field(default_factory=Given)
     spellings: dict[str, Spelling] = field(default_factory=dict)
     hand_made: bool = False
+
+    def with_features(self, names: Collection[str] | None) -> "Dataset":
+        return self if names is None else replace(self, summary=self.summary.with_features(names))
 
     @property
     def left_out(self) -> tuple[str, ...]:
@@ -116,7 +128,9 @@ def build_dataset(table: Table, final: Table | None, spec: Spec, layout: Layout,
 
     if kind == "number" and table.target not in map(find, spec.keep):
         refuse_missing_codes(frame[table.target])
-    unused = (*spec.drop, spec.group, spec.time)
+    weight = find(spec.weight) if spec.weight else None
+    champion = next(iter(matching(spec.champion, frame)), None) if spec.champion else None
+    unused = (*spec.drop, spec.group, spec.time, weight, champion)
     task, reason = (spec.task, "you chose it") if spec.task else guess_task(table, hint, unused)
     rows = encode_target(table.frame[table.target], kind, task, spec.positive)
     if final:
@@ -130,9 +144,11 @@ def build_dataset(table: Table, final: Table | None, spec: Spec, layout: Layout,
         role=np.where(in_final, FINAL_TEST, rows.role).astype(np.int8),
         group=_number_levels(frame[group], rows, "--group", by_value=False) if group else None,
         time=_rank_times(frame[time], table.kinds[time], rows) if time else None,
+        weight=row_weights(frame[weight], table.kinds[weight], rows) if weight else None,
     )
     named: list[tuple[str | None, Role]] = [(group, "group"), (time, "time")]
     named += [(find(name), "dropped") for name in spec.drop]
+    named += [(weight, "weight"), (champion, "champion")]
     roles = _assign_roles(table, rows, {name: role for name, role in named if name}, set(map(find, spec.keep)))
     hashes = column_hashes(table.frame)
     missing = table.frame.isna().sum()
@@ -194,9 +210,11 @@ def _rank_times(values: pd.Series, kind: Kind, rows: Rows) -> np.ndarray:
 
 def _assign_roles(table: Table, rows: Rows, named: dict[str, Role], kept: set[str]) -> dict[str, Role]:
     if table.target in named:
-        raise InputError(f"{quoted(table.target)} is the target, so it cannot be grouped on, timed or dropped.")
-    if clash := [name for name in kept if named.get(name) in ("dropped", "group")]:
-        raise InputError(f"{listing(clash)} cannot be both kept and dropped or grouped on. Choose one.")
+        raise InputError(
+            f"{quoted(table.target)} is the target, so it can have no other part, such as group or weight."
+        )
+    if clash := [name for name in kept if named.get(name) in ("dropped", "group", "champion")]:
+        raise InputError(f"{listing(clash)} cannot be kept as a feature, and be dropped, grouped on or the champion.")
     roles: dict[str, Role] = {}
     for name, values in table.frame.items():
         if name == table.target:

@@ -36,6 +36,15 @@ class Answers:
 
 
 @dataclass(frozen=True, eq=False)
+class Segment:
+    """A column by whose levels the scores are broken down."""
+
+    name: str
+    levels: tuple[str, ...]
+    codes: np.ndarray  # for each row, a place in `levels`; -1 outside the selection
+
+
+@dataclass(frozen=True, eq=False)
 class Rows:
     """Arrays with one entry for each row of the user's table, so that a position means the same everywhere."""
 
@@ -46,6 +55,7 @@ class Rows:
     group: np.ndarray | None = None  # numbered, because group names are often personal
     time: np.ndarray | None = None  # the timestamp's rank
     weight: np.ndarray | None = None
+    segments: tuple[Segment, ...] = ()
 
     @property
     def task(self) -> Task:

@@ -31,9 +31,14 @@ def advised(
     found = pairing.found
     contenders = [name for name in complete if name in found.names and not plan.algorithms[name].is_reference]
     contenders.sort(key=lambda name: -plan.metric.sign * found.means[found.names.index(name)])
-    open_gap = _open_gap(verdict, contenders, pairs, plan.metric.sign)
-    # Against the baseline the test is two-sided, and among rivals one-sided.
-    tail = formulas.ALPHA / (max(len(contenders), 2) if verdict.recommended else 2 * len(contenders))
+    open_gap = (
+        _open_challenge(plan, verdict, pairs)
+        if verdict.keeps_champion
+        else _open_gap(verdict, contenders, pairs, plan.metric.sign)
+    )
+    # Against the baseline or the champion the test is two-sided, and among rivals one-sided.
+    is_among_rivals = verdict.recommended and not verdict.keeps_champion
+    tail = formulas.ALPHA / (max(len(contenders), 2) if is_among_rivals else 2 * len(contenders))
     examined = dict.fromkeys([verdict.recommended or contenders[0], *contenders])
     return replace(
         verdict,
@@ -41,6 +46,12 @@ def advised(
         heavy_rows=next(filter(None, (_heavy_rows(found, name) for name in examined)), None),
         better_ranking=None if verdict.recommended else _better_ranking(found, contenders, complete),
     )
+
+
+def _open_challenge(plan: Plan, verdict: Verdict, pairs: Pairs) -> Gap | None:
+    """Only a challenger that is ahead is worth more data."""
+    gap = pairs.get((verdict.challenger or "", plan.reference))
+    return gap if gap and gap.se and gap.relation == "not shown to differ" and plan.metric.sign * gap.gap > 0 else None
 
 
 def _open_gap(verdict: Verdict, contenders: Sequence[str], pairs: Pairs, sign: int) -> Gap | None:

@@ -7,7 +7,7 @@ from tracked_harness.inference.infer import estimate_or_lack
 from tracked_harness.inference.measure import measure
 from tracked_harness.inference.tested import Tested
 from tracked_harness.record.plan import FINAL, Fits, Plan
-from tracked_harness.record.result import FinalTest
+from tracked_harness.record.result import FinalTest, Gap
 
 
 def score_final_test(plan: Plan, fits: Fits, chosen: str | None) -> FinalTest | None:
@@ -26,5 +26,11 @@ def score_final_test(plan: Plan, fits: Fits, chosen: str | None) -> FinalTest | 
     main = measured[plan.metric.name]
     if len(main.names) < len(made):
         return FinalTest(count, chosen, estimates, None)
-    (gap,) = as_family([Pairing(main).gap(chosen, BASELINE)], plan.metric.sign, plan.info.margin)
-    return FinalTest(count, chosen, estimates, gap)
+    pairing = Pairing(main)
+
+    def against(reference: str | None) -> Gap | None:
+        if reference is None or reference == chosen:
+            return None
+        return as_family([pairing.gap(chosen, reference)], plan.metric.sign, plan.info.margin)[0]
+
+    return FinalTest(count, chosen, estimates, against(BASELINE), against(plan.champion))

@@ -12,27 +12,26 @@ from tracked_harness.algorithms.catalogue import BASELINE
 from tracked_harness.algorithms.fitting import Fit
 from tracked_harness.inference import METHOD
 from tracked_harness.inference.advice import advised
+from tracked_harness.inference.challenge import challenged
 from tracked_harness.inference.corrections import bootstrap_632, selection_optimism
 from tracked_harness.inference.families import Pairs, as_family
 from tracked_harness.inference.gaps import Pairing
 from tracked_harness.inference.measure import Measurement, measure, predictions_of
 from tracked_harness.inference.rules import choose
+from tracked_harness.inference.segments import segment_scores, shown_worse
 from tracked_harness.inference.tested import Tested
 from tracked_harness.record.plan import APPARENT, Fits, Plan
 from tracked_harness.record.result import Entry, Estimate, Gap, Result, Status
 from tracked_harness.scoring.metric import Metric
 from tracked_harness.scoring.prediction import Prediction
+from tracked_harness.scoring.thresholds import best_constant_label
 
 # Leaving a row out pushes the zero rule away from that row, so noise would seem to beat it. No name is empty.
 _BEST_CONSTANT = ""
 
 
-def runs_forward(plan: Plan) -> bool:
-    return plan.rows.time is not None or plan.info.scheme.kind.runs_forward
-
-
 def tested_rows(plan: Plan) -> Tested:
-    return Tested(plan.rows, plan.splits, runs_forward(plan))
+    return Tested(plan.rows, plan.splits, plan.runs_forward)
 
 
 def complete_fits(plan: Plan, fits: Fits) -> dict[str, list[Fit]]:
@@ -63,9 +62,12 @@ def infer(plan: Plan, fits: Fits) -> Result:
         optimism = selection_optimism(plan.metric, [predictions_of(complete[name]) for name in ranks], tested)
     bases = {name: replace(found.basis, against_best_constant=left_out_singly) for name, found in measured.items()}
     bases[plan.metric.name] = replace(bases[plan.metric.name], gaps_from=pairing.source)
-    verdict = advised(plan, choose(plan, board, pairs, optimism, untested), pairing, pairs, complete)
+    verdict = challenged(plan, choose(plan, board, pairs, optimism, untested), board, pairs)
+    segments = segment_scores(plan, {name: complete[name] for name in ranks})
+    verdict = replace(verdict, worse_in=shown_worse(segments, verdict.candidate))
+    verdict = advised(plan, verdict, pairing, pairs, complete)
     gaps = tuple(pairs[pair] for pair in itertools.combinations(ranks, 2))
-    return Result(tuple(board), gaps, verdict, method=METHOD, bases=bases)
+    return Result(tuple(board), gaps, verdict, method=METHOD, bases=bases, segments=segments)
 
 
 def _ranks(plan: Plan, found: Measurement) -> dict[str, int]:
@@ -83,7 +85,9 @@ def _best_constant(plan: Plan, metric: Metric, tested: Tested) -> list[Fit]:
     everything = plan.rows.answers(plan.rows.order)
     if everything.classes:
         shares = np.bincount(everything.actual, everything.weight, len(everything.classes))
-        constant = Prediction(np.array([shares.argmax()]), np.array([shares / shares.sum()]))
+        is_decided = plan.labelling.is_set and metric.needs == "values"
+        label = best_constant_label(metric, everything) if is_decided else shares.argmax()
+        constant = Prediction(np.array([label]), np.array([shares / shares.sum()]))
     else:
         constant = Prediction(np.array([metric.best_constant(everything)]))
     fits = []
@@ -103,9 +107,11 @@ def against(plan: Plan, pairing: Pairing, names: Sequence[str], reference: str) 
 def _all_pairs(plan: Plan, pairing: Pairing, ranking: Sequence[str]) -> dict[tuple[str, str], Gap]:
     """Both ways round. Among the algorithms the family is all their pairs, since the data picked the leader."""
     names = [name for name in ranking if name != BASELINE]
-    among = [pairing.gap(*pair) for pair in itertools.combinations(names, 2)]
-    gaps = as_family(among, plan.metric.sign, plan.info.margin, math.comb(len(names) + len(plan.dropped), 2))
+    rivals = [name for name in names if name != plan.champion]
+    among = [pairing.gap(*pair) for pair in itertools.combinations(rivals, 2)]
+    gaps = as_family(among, plan.metric.sign, plan.info.margin, math.comb(len(rivals) + len(plan.dropped), 2))
     gaps += against(plan, pairing, names, BASELINE) if BASELINE in ranking else []
+    gaps += against(plan, pairing, rivals, plan.reference) if plan.champion in names else []
     return {(gap.first, gap.second): gap for one in gaps for gap in (one, one.reversed())}
 
 
@@ -165,5 +171,6 @@ def _entry(
         chosen={parameter: dict(counts.most_common()) for parameter, counts in sorted(chosen.items())},
         vs_baseline=pairs.get((name, BASELINE)),
         vs_leader=pairs.get((name, next(iter(ranks)))) if ranks else None,
+        vs_champion=pairs.get((name, plan.reference)) if plan.champion and name in plan.challengers else None,
         beaten_by=sum(pairs[name, other].relation == "worse" for other in ranks if (name, other) in pairs),
     )

@@ -24,14 +24,28 @@ def choose(plan: Plan, board: Sequence[Entry], pairs: Pairs, optimism: float | N
     corrected = None if optimism is None or mean is None else mean - sign * optimism
     candidates = could_be_best([entry.algorithm for entry in ranked], pairs, sign, n_started, BASELINE)
     # Only an algorithm that is itself shown to beat the baseline can be recommended.
-    proven = [entry for entry in contenders if entry.vs_baseline and entry.vs_baseline.relation == "better"]
+    proven = [entry for entry in contenders if beats_baseline(entry)]
     if not proven:
         return Verdict(leader.algorithm, None, False, "none-beats-baseline", corrected, could_be_best=candidates)
-    close = [entry for entry in proven if _qualifies(plan, entry, leader, candidates)]
-    chosen = min(close, key=lambda entry: plan.algorithms[entry.algorithm].simplicity, default=proven[0])
-    reason = "best" if chosen is leader else plan.info.rule if close else "best-proven"
+    chosen, reason = pick(plan, proven, leader, candidates)
     may_cost = most_behind(chosen.algorithm, candidates, pairs, sign, n_started)
     return Verdict(leader.algorithm, chosen.algorithm, True, reason, corrected, may_cost, candidates)
+
+
+def beats_baseline(entry: Entry) -> bool:
+    return entry.vs_baseline is not None and entry.vs_baseline.relation == "better"
+
+
+def pick(plan: Plan, proven: Sequence[Entry], leader: Entry, candidates: Sequence[str]) -> tuple[Entry, str]:
+    """The rule's choice among those that may be recommended, and the code for why."""
+
+    def complexity(entry: Entry) -> tuple[int, int]:
+        info = plan.algorithms[entry.algorithm]
+        return info.simplicity, len(info.features or plan.info.data.feature_kinds)
+
+    close = [entry for entry in proven if _qualifies(plan, entry, leader, candidates)]
+    chosen = min(close, key=complexity, default=proven[0])
+    return chosen, "best" if chosen is leader else plan.info.rule if close else "best-proven"
 
 
 def _qualifies(plan: Plan, entry: Entry, leader: Entry, candidates: Sequence[str]) -> bool:

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from tracked_harness.algorithms.fitting import Fit
-from tracked_harness.inference.infer import runs_forward
 from tracked_harness.inference.measure import Measurement, from_rows, measure, predictions_of, with_scores
 from tracked_harness.inference.over_rows import FEWEST
 from tracked_harness.inference.over_time import spread_over_time
@@ -19,7 +18,7 @@ from tracked_harness.scoring.prediction import Prediction
 def on_first_splits(plan: Plan, fits: Fits, names: Sequence[str], count: int) -> Measurement:
     """The deciding metric. Each of `names` has a scored prediction for those splits."""
     made = {name: [fits[name, index] for index in range(count)] for name in names}
-    return measure(plan.metric, made, Tested(plan.rows, plan.splits[:count], runs_forward(plan)), plan.info.scheme)
+    return measure(plan.metric, made, Tested(plan.rows, plan.splits[:count], plan.runs_forward), plan.info.scheme)
 
 
 def on_rows(plan: Plan, complete: Mapping[str, Sequence[Fit]], only: np.ndarray) -> Measurement | None:
@@ -32,7 +31,7 @@ def on_rows(plan: Plan, complete: Mapping[str, Sequence[Fit]], only: np.ndarray)
     kept = {split.index: marks for split in plan.splits if (marks := only[split.test]).any()}
     if not kept:
         return None
-    tested = Tested(plan.rows, [plan.splits[index] for index in kept], runs_forward(plan), only)
+    tested = Tested(plan.rows, [plan.splits[index] for index in kept], plan.runs_forward, only)
     able = {name: predictions_of(own) for name, own in complete.items()}
     made = {
         name: [parts[index].take(marks) for index, marks in kept.items()]

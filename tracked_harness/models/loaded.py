@@ -1,6 +1,6 @@
 """A model that was loaded from a store."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,8 @@ class LoadedModel:
     predict: Callable[[pd.DataFrame], Any]  # as MLflow would serve it
     estimator: Any  # the library's own object, or None for a flavour that has none
     metadata: Mapping[str, Any]  # one of ours has its study, seal and algorithm here
+    uri: str  # with any alias replaced by the version that it names now
+    input_names: Sequence[str] = ()  # empty if it does not say
 
     def probabilities(self, rows: pd.DataFrame) -> pd.DataFrame | None:
         """A column for each class that it knows."""

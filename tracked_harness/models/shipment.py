@@ -47,7 +47,7 @@ def require_shippable(algorithms: Iterable[Algorithm], spec: Spec) -> None:
     if spec.register_as and any(mark in spec.register_as for mark in "/:"):
         raise InputError(f"A registered model's name cannot hold '/' or ':', as {quoted(spec.register_as)} does.")
     if spec.saves_model:
-        for algorithm in algorithms:
+        for algorithm in (one for one in algorithms if not one.info.champion):
             if isinstance(algorithm.model, Function):
                 raise InputError(
                     f"{quoted(algorithm.name)} is a plain function, so it has no model to save. Leave out --refit "
@@ -78,10 +78,16 @@ def fit_shipment(plan: Plan, job: Job, dataset: Dataset, name: str, allow_pickle
     try:
         with job.conditions(name):
             fitted = fold.fit_whole(algorithm)
+            threshold = fold.threshold_for(algorithm, fitted)
     except Exception as error:
         raise HarnessError(f"{quoted(name)} failed on all the rows: {type(error).__name__}: {error}") from error
-    rows = raw_rows_for(algorithm, fold, dataset, [word.strip() for word in plan.info.spec.missing])
-    model = Pipeline([("rows", rows), ("model", _without_search(fitted))])
+    rows = raw_rows_for(
+        algorithm,
+        fold,
+        dataset.with_features(algorithm.info.features),
+        [word.strip() for word in plan.info.spec.missing],
+    )
+    model = Pipeline([("rows", rows), ("model", plan.labelling.around(_without_search(fitted), threshold, plan.rows))])
     types = _trusted_types(model, algorithm)
     if types is None and not allow_pickle:
         raise HarnessError(f"skops cannot save the fitted {quoted(name)}. {_PICKLE_REMEDY}")

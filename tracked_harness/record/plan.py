@@ -9,6 +9,7 @@ import numpy as np
 from tracked_harness.algorithms.algorithm import AlgorithmInfo
 from tracked_harness.algorithms.catalogue import BASELINE
 from tracked_harness.algorithms.fitting import Fit
+from tracked_harness.algorithms.labelling import TUNING_FOLDS, Labelling
 from tracked_harness.data.dataset import DataSummary
 from tracked_harness.data.rows import Label, Rows
 from tracked_harness.record.finding import Finding
@@ -72,6 +73,8 @@ class PlanInfo:
     environment: Environment
     final_rows: str | None = None  # a hash of the final test rows' contents
     earlier: tuple[Listing, ...] = ()  # studies of the same data or final rows that the store already held
+    champion: str | None = None  # its name among the algorithms
+    segments: dict[str, tuple[str, ...]] = field(default_factory=dict)  # the levels of each
     times: dict[int, str] = field(default_factory=dict)  # by rank, the timestamps at which the splits begin and end
 
 
@@ -92,6 +95,27 @@ class Plan:
     @cached_property
     def algorithms(self) -> dict[str, AlgorithmInfo]:
         return {algorithm.name: algorithm for algorithm in self.info.algorithms}
+
+    @property
+    def champion(self) -> str | None:
+        return self.info.champion
+
+    @property
+    def reference(self) -> str:
+        """The one to beat."""
+        return self.champion or BASELINE
+
+    @cached_property
+    def challengers(self) -> tuple[str, ...]:
+        return tuple(name for name, info in self.algorithms.items() if not info.is_reference and name != self.champion)
+
+    @cached_property
+    def labelling(self) -> Labelling:
+        return Labelling.of(self.info.spec, self.metrics, self.rows)
+
+    @property
+    def runs_forward(self) -> bool:
+        return self.rows.time is not None or self.info.scheme.kind.runs_forward
 
     @property
     def has_apparent_fit(self) -> bool:
@@ -121,12 +145,13 @@ class Plan:
 
     def finalists(self, chosen: str | None) -> tuple[str, ...]:
         """The only ones that see the final test rows."""
-        return (chosen, BASELINE) if chosen and len(self.rows.final_test) else ()
+        return tuple(dict.fromkeys([chosen, self.reference, BASELINE])) if chosen and len(self.rows.final_test) else ()
 
     @property
     def n_fits(self) -> int:
         fresh = [algorithm for algorithm in self.info.algorithms if algorithm.reused_from is None]
-        return len(self.steps) * sum(1 + algorithm.inner_fits for algorithm in fresh)
+        rounds = 1 + TUNING_FOLDS if self.labelling.tunes else 1
+        return len(self.steps) * sum(1 if one.is_reference else rounds * (1 + one.inner_fits) for one in fresh)
 
     def scored(self, fit: Fit) -> Fit:
         """The one place where a fit is scored."""

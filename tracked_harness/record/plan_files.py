@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from tracked_harness.data.rows import ROLES, Rows
+from tracked_harness.data.rows import ROLES, Rows, Segment
 from tracked_harness.errors import InputError
 from tracked_harness.record.files import as_plain, from_plain, to_json, write_whole
 from tracked_harness.record.migrations import upgraded_plan
@@ -20,6 +20,7 @@ from tracked_harness.version import __version__
 FORMAT = 2
 PLAN, ROWS, SPLITS = PLAN_FILES = ("plan.json", "rows.parquet", "splits.parquet")
 _PARTS = ("train", "test")
+_SEGMENT = "segment:"
 _OPTIONAL_COLUMNS = ("group", "time", "weight")
 
 
@@ -62,7 +63,8 @@ def write_plan(plan: Plan, folder: Path) -> None:
         "place": place,
     }
     columns |= {name: getattr(rows, name) for name in _OPTIONAL_COLUMNS if getattr(rows, name) is not None}
-    pq.write_table(pa.table(columns), folder / ROWS, use_dictionary=["role"])
+    levels = {_SEGMENT + segment.name: coded_column(segment.codes, segment.levels) for segment in rows.segments}
+    pq.write_table(pa.table(columns | levels), folder / ROWS, use_dictionary=["role", *levels])
     _write_splits(plan.splits, folder)
     # Last, so that a folder with this file has the others.
     write_whole(folder / PLAN, to_json({"format": FORMAT, **as_plain(plan.info)}))
@@ -91,7 +93,12 @@ def read_plan(folder: Path) -> Plan:
     table = pq.ParquetFile(folder / ROWS).read()
     optional = {name: table[name].to_numpy() for name in _OPTIONAL_COLUMNS if name in table.column_names}
     role = codes_of(table["role"], ROLES).astype(np.int8)
-    rows = Rows(label_values(table["actual"], info.classes), role, info.classes, info.positive, **optional)
+    segments = tuple(
+        Segment(name, levels, codes_of(table[_SEGMENT + name], levels)) for name, levels in info.segments.items()
+    )
+    rows = Rows(
+        label_values(table["actual"], info.classes), role, info.classes, info.positive, **optional, segments=segments
+    )
     if not np.array_equal(table["place"].to_numpy()[rows.order], np.arange(len(rows.order))):
         raise ValueError(f"the places in {ROWS} do not follow from its roles and times")
     metrics = tuple(restore_metric(metric, rows) for metric in info.metrics)

@@ -79,6 +79,7 @@ class Entry:
     vs_baseline: Gap | None = None
     vs_leader: Gap | None = None
     beaten_by: int = 0  # how many algorithms are shown to be better
+    vs_champion: Gap | None = None
 
     @property
     def has_failed_fits(self) -> bool:
@@ -105,6 +106,20 @@ class HeavyRows:
 
 
 @dataclass(frozen=True)
+class SegmentScore:
+    """The deciding metric on the rows of one level."""
+
+    algorithm: str
+    segment: str
+    level: str
+    n_rows: int
+    mean: float | None = None
+    ci_low: float | None = None
+    ci_high: float | None = None
+    gap: Gap | None = None  # to the champion, or else to the baseline
+
+
+@dataclass(frozen=True)
 class Verdict:
     leader: str | None
     recommended: str | None
@@ -116,9 +131,21 @@ class Verdict:
     next_step: NextStep | None = None
     heavy_rows: HeavyRows | None = None
     better_ranking: Gap | None = None  # in AUC, where nothing beats the baseline on labels
+    beats_champion: bool | None = None  # None without a champion
+    challenger: str | None = None  # the one that replaces the champion, or that came nearest
+    worse_in: tuple[SegmentScore, ...] = ()  # where the candidate is shown to be worse than the one to beat
     text: str = field(default="", compare=False)
     # The codes of the findings that make the scores too good. Like the findings, it rests on the seal.
     inflated_by: tuple[str, ...] = field(default=(), compare=False)
+
+    @property
+    def keeps_champion(self) -> bool:
+        return self.beats_champion is False
+
+    @property
+    def candidate(self) -> str | None:
+        """The algorithm that would go into production."""
+        return self.recommended if self.beats_champion is None else self.challenger
 
     def __str__(self) -> str:
         return self.text
@@ -130,6 +157,7 @@ class FinalTest:
     algorithm: str | None
     estimates: dict[str, dict[str, Estimate]]  # by algorithm, then by metric
     vs_baseline: Gap | None
+    vs_champion: Gap | None = None
     text: str = field(default="", compare=False)
 
     def __repr__(self) -> str:
@@ -144,6 +172,7 @@ class Result:
     final_test: FinalTest | None = None
     method: int = 1  # the version of the statistics
     bases: dict[str, Basis] = field(default_factory=dict)  # by metric
+    segments: tuple[SegmentScore, ...] = ()
     methods: dict[str, str] = field(default_factory=dict, compare=False)  # each basis in words
     findings: tuple[Finding, ...] = field(default=(), compare=False)
 

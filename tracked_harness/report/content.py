@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from tracked_harness.algorithms.algorithm import AlgorithmInfo
+from tracked_harness.algorithms.champion import is_model
 from tracked_harness.algorithms.recipe import module_of
 from tracked_harness.findings.inflation import inflated_by
 from tracked_harness.record.files import as_plain
 from tracked_harness.record.plan import Listing, Plan
 from tracked_harness.record.record import Record
 from tracked_harness.record.result import Entry, Estimate, Gap
+from tracked_harness.report import terms
 from tracked_harness.report.inflation import with_warning
 from tracked_harness.text import counted, listing, number, printable, quoted, span
 
@@ -61,10 +63,11 @@ def headline(plan: Plan) -> str:
     info, rows = plan.info, plan.rows
     task = "regression" if not rows.classes else f"{len(rows.classes)} classes"
     positive = "" if rows.positive is None else f", positive class {quoted(rows.classes[rows.positive])}"
+    weights = "" if rows.weight is None else f"weighted by {quoted(info.spec.weight)}, "
     direction = "higher" if plan.metric.greater_is_better else "lower"
     return (
         f"{counted(len(rows.order), 'row')}, target {quoted(info.data.target)} ({task}{positive}), "
-        f"{info.scheme.label}, seed {info.seed}; {direction} {plan.metric.name} is better"
+        f"{weights}{info.scheme.label}, seed {info.seed}; {direction} {plan.metric.name} is better"
     )
 
 
@@ -164,6 +167,7 @@ def notes(record: Record) -> list[str]:
             shared.setdefault(f"The predictions of {{}} come from study {origin.run_id}.", []).append(entry.algorithm)
     lines += [line.replace("{}", listing(names), 1) for line, names in shared.items()]
     lines += [f"{name}: {method}" for name, method in result.methods.items() if _lacks_some_scores(record, name)]
+    lines += terms.notes(record)
     warned: dict[str, dict[str, int]] = {}
     for entry in result.leaderboard:
         for warning, count in entry.warnings.items():
@@ -208,6 +212,7 @@ def plan_facts(plan: Plan) -> list[tuple[str, str]]:
         ("splits", coverage(plan)),
         ("algorithms", ", ".join(one.name + (" (prepared)" if one.prepared else "") for one in info.algorithms)),
         ("metrics", ", ".join(metric.name for metric in plan.metrics)),
+        *terms.plan_facts(plan),
         ("rule", f"{info.rule} on {plan.metric.name}{margin}"),
         ("fits", f"{plan.n_fits:,}" + (f", {inner:,} of them inside searches" if inner else "")),
     ]
@@ -254,6 +259,7 @@ def command(verb: str, run_id: str, *options: str) -> str:
 def trust_options(plan: Plan) -> list[str]:
     paths = [path for algorithm in plan.info.algorithms for path in algorithm.code]
     modules = {module_of(path).partition(".")[0] for path in paths} - {"__main__"}
+    modules |= {one.champion for one in plan.info.algorithms if one.champion and is_model(one.champion)}
     return [part for module in sorted(modules) for part in ("--trust", module)]
 
 
@@ -263,6 +269,7 @@ def summary(record: Record) -> dict[str, Any]:
     board = []
     for entry in result.leaderboard:
         details = as_plain(entry) | {"prepared": plan.algorithms[entry.algorithm].prepared}
+        details |= terms.entry_summary(record, entry.algorithm)
         details["metrics"] = details.pop("estimates")
         board.append(details | details["metrics"][plan.metric.name])
     return {
@@ -272,6 +279,7 @@ def summary(record: Record) -> dict[str, Any]:
         "seal": record.seal,
         "verdict": as_plain(result.verdict),
         "leaderboard": board,
+        "segments": [terms.segment_facts(score, plan.reference) for score in result.segments],
         "final_test": as_plain(result.final_test) if result.final_test else None,
     }
 
@@ -289,6 +297,7 @@ def plan_summary(plan: Plan) -> dict[str, Any]:
         "n_splits": len(plan.splits),
         "n_fits": plan.n_fits,
         "seed": info.seed,
+        **terms.plan_summary(plan),
         "classes": list(rows.classes),
         "positive": None if rows.positive is None else rows.classes[rows.positive],
         "data_sha256": info.data.sha256,

@@ -12,6 +12,7 @@ import numpy as np
 
 from tracked_harness.algorithms.catalogue import BASELINE
 from tracked_harness.algorithms.fitting import Fit
+from tracked_harness.data.weights import weights_hash
 from tracked_harness.record.index import (
     COMPARABLE,
     DATA,
@@ -29,6 +30,7 @@ from tracked_harness.record.index import (
 from tracked_harness.record.plan import Plan
 from tracked_harness.record.record import MAIN_PLOT, REPORT, Record
 from tracked_harness.record.result import Entry, Estimate, Gap
+from tracked_harness.report import terms
 from tracked_harness.report.description import link_label
 from tracked_harness.resampling.splits import Split
 from tracked_harness.text import key, printable, shorten
@@ -74,6 +76,8 @@ def comparable_set(plan: Plan) -> str:
     """Equal for studies whose scores can be paired."""
     info = plan.info
     traits = [info.data.sha256, info.data.target, info.task, info.positive, info.scheme.sha256]
+    traits += [] if plan.rows.weight is None else [weights_hash(plan.rows)]
+    traits += [plan.labelling.summary] if plan.labelling.is_set else []
     return hashlib.sha256(json.dumps(traits).encode()).hexdigest()[:16]
 
 
@@ -97,6 +101,8 @@ def planned_study(plan: Plan) -> RunEntry:
         "metric": plan.metric.name,
         "rule": info.rule,
         "margin": info.margin,
+        **terms.plan_summary(plan),
+        "segments": ", ".join(info.segments) or None,
         "algorithms": ", ".join(plan.algorithms),
         "data": info.data.source,
         "data_sha256": info.data.sha256,
@@ -121,18 +127,25 @@ def planned_study(plan: Plan) -> RunEntry:
 def finished_study(record: Record) -> RunEntry:
     planned, result, metric = planned_study(record.plan), record.result, record.plan.metric.name
     verdict = result.verdict
-    parts = {"leader": verdict.leader, "recommended": verdict.recommended, "baseline": BASELINE}
+    parts = {
+        "leader": verdict.leader,
+        "recommended": verdict.recommended,
+        "baseline": BASELINE,
+        "champion": record.plan.champion,
+    }
     metrics = {
         f"study/{part}_{metric}": result.entry(name).estimates[metric].mean for part, name in parts.items() if name
     }
     metrics[f"study/leader_corrected_{metric}"] = verdict.leader_corrected
     if (final := result.final_test) and final.estimates:
         metrics |= _estimate_values(f"final_test/{metric}", final.estimates[final.algorithm or ""][metric])
-        metrics[f"final_test/baseline_{metric}"] = final.estimates[BASELINE][metric].mean
+        for part, name in {"baseline": BASELINE, "champion": record.plan.champion}.items():
+            metrics[f"final_test/{part}_{metric}"] = final.estimates[name][metric].mean if name else None
     tags = {
         RECOMMENDED: verdict.recommended,
         "harness.leader": verdict.leader,
         "harness.beats_baseline": verdict.beats_baseline,
+        "harness.beats_champion": verdict.beats_champion,
         "harness.findings": ", ".join(finding.code for finding in result.findings) or None,
     }
     return RunEntry(
@@ -152,6 +165,7 @@ def fold_run(plan: Plan, split: Split, fits: Sequence[Fit]) -> RunEntry:
         tags[f"{ERROR}.{name}"] = fit.error
         if fit.prediction:
             metrics[f"fit_seconds/{name}"] = fit.seconds
+            metrics[f"threshold/{name}"] = fit.threshold
             metrics |= {fold_score_key(metric, fit.algorithm): score for metric, score in fit.scores.items()}
     title = f"fold {split.index + 1:0{max(2, len(str(len(plan.splits))))}}"
     return RunEntry(fold_key(split), title, _tags(tags), _texts(params), _scalars(metrics))
@@ -174,6 +188,10 @@ def algorithm_run(record: Record, entry: Entry) -> RunEntry:
     info, baseline = plan.algorithms[entry.algorithm], record.result.entry(BASELINE)
     values = {"rank": entry.rank, "fit_seconds": entry.fit_seconds}
     values |= _gap_values("vs_baseline", entry.vs_baseline) | _gap_values("vs_leader", entry.vs_leader)
+    values |= _gap_values("vs_champion", entry.vs_champion)
+    for score in (score for score in record.result.segments if score.algorithm == entry.algorithm):
+        level = f"{key(score.segment)}/{key(score.level)}"
+        values |= {f"segment/{level}": score.mean, f"segment_gap/{level}": score.gap.gap if score.gap else None}
     series = {}
     for name, estimate in entry.estimates.items():
         values |= _estimate_values(name, estimate) | {f"baseline_{name}": baseline.estimates[name].mean}
@@ -181,6 +199,8 @@ def algorithm_run(record: Record, entry: Entry) -> RunEntry:
             series[f"by_fold/{name}"] = steps
     params: dict[str, object] = {key(name): value for name, value in info.params.items()}
     params |= {"harness.model": info.summary, "harness.prepared": info.prepared}
+    params |= {"harness.features": info.features and ", ".join(info.features), "harness.feature_set": info.feature_set}
+    params |= {} if plan.rows.weight is None else {"harness.weighted": info.weighted}
     for parameter, counts in entry.chosen.items():
         params[f"chosen/{key(parameter)}"] = ", ".join(f"{value} ×{count}" for value, count in counts.items())
         values[f"stability/{key(parameter)}"] = max(counts.values()) / sum(counts.values())
@@ -189,6 +209,7 @@ def algorithm_run(record: Record, entry: Entry) -> RunEntry:
         ROLE: "algorithm",
         VERDICT: standings.get(entry.algorithm),
         "harness.vs_baseline": entry.vs_baseline and entry.vs_baseline.relation,
+        "harness.vs_champion": entry.vs_champion and entry.vs_champion.relation,
         ERROR: entry.error,
         "harness.reused_from": info.reused_from and info.reused_from.run_id,
         **{

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from tracked_harness.report import contenders, content, methods, plots
+from tracked_harness.report import challenge, contenders, content, methods, plots
 from tracked_harness.report.canvas import Plot
 from tracked_harness.report.content import Grid
 from tracked_harness.report.dossier import Dossier
@@ -42,6 +42,10 @@ def _folds(dossier: Dossier) -> Blocks:
 def _gaps(dossier: Dossier) -> Blocks:
     yield from plots.gaps(dossier.record)
     yield content.gaps_to_leader(dossier.record)
+
+
+def _segments(dossier: Dossier) -> Blocks:
+    yield from list(challenge.segments_of_each(dossier.record))[1:]  # the first is in the summary
 
 
 def _calibration_and_lift(dossier: Dossier) -> Blocks:
@@ -117,6 +121,7 @@ SECTIONS: dict[str, Callable[[Dossier], Blocks]] = {
     "Scores against the baseline": _scores,
     "Paired gaps to the leader": _gaps,
     "Fold by fold": _folds,
+    "The other algorithms by segment": _segments,
     "Calibration and lift": _calibration_and_lift,
     "Out-of-fold predictions": _predictions,
     "From new fits": _refitted,

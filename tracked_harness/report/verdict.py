@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 
-from tracked_harness.algorithms.catalogue import BASELINE
 from tracked_harness.record.plan import FINAL, Fits, Plan
 from tracked_harness.record.result import Entry, Estimate, FinalTest, HeavyRows, Result, Verdict
+from tracked_harness.report.names import shown_name, shown_names
 from tracked_harness.scoring.built_in import BUILT_IN
-from tracked_harness.text import counted, number, printable, shorten, span
+from tracked_harness.text import counted, number, quoted, span
 
 _UNTESTED = {
     "metric-undefined": "no single split has a value for {metric}, and pooling the splits biases it",
     "too-few-splits": "there are too few usable splits or test rows to test any difference",
+    "no-champion-score": "the champion has no {metric}, so nothing can be tested against it",
     "no-baseline-score": "the baseline has no {metric}, so nothing can be tested against it",
 }
 _GROUNDS = {
@@ -33,31 +34,28 @@ _NEXT_STEPS = {
 def verdict_text(plan: Plan, result: Result) -> str:
     verdict, metric = result.verdict, plan.metric.name
     unranked = [entry.algorithm for entry in result.leaderboard if not entry.rank and entry.status != "dropped"]
-    aside = f" ({_names(unranked)} could not be ranked)" if unranked else ""
+    aside = f" ({shown_names(unranked)} could not be ranked)" if unranked else ""
     if verdict.reason == "no-scores":
         return f"No verdict: no algorithm has a full set of {metric} scores{aside}."
     if verdict.reason in _UNTESTED:
         cause = _UNTESTED[verdict.reason].format(metric=metric)
         return f"No verdict: {cause}{aside}. Repeated k-fold, or another metric, can give one."
-    if verdict.recommended is None:
+    if verdict.keeps_champion:
+        sentences = _keep(plan, result, aside)
+    elif verdict.recommended is None:
         sentences = _nothing_wins(plan, result, aside)
     else:
         sentences = _choice(plan, result, result.entry(verdict.recommended), aside)
-    return " ".join(filter(None, [*sentences, _heavy_rows(plan, verdict.heavy_rows), _what_next(verdict)]))
+    return " ".join(
+        filter(
+            None,
+            [*sentences, _weak_segments(plan, verdict), _heavy_rows(plan, verdict.heavy_rows), _what_next(verdict)],
+        )
+    )
 
 
 def _estimate(plan: Plan, entry: Entry) -> Estimate:
     return entry.estimates[plan.metric.name]
-
-
-def _name(name: str) -> str:
-    return "the baseline" if name == BASELINE else shorten(printable(name), 60)
-
-
-def _names(names: Sequence[str], joint: str = "and") -> str:
-    shown = [_name(name) for name in names[:3]]
-    *first, last = shown if len(names) <= 3 else [*shown[:2], f"{len(names) - 2} others"]
-    return f"{', '.join(first)} {joint} {last}" if first else last
 
 
 def _baseline_score(plan: Plan, entry: Entry) -> str:
@@ -72,7 +70,7 @@ def _choice(plan: Plan, result: Result, chosen: Entry, aside: str) -> list[str]:
     rivals = [name for name in verdict.could_be_best if name != chosen.algorithm]
     gain, low, high = chosen.vs_baseline.advantage(plan.metric.sign)
     return [
-        f"Choose {_name(chosen.algorithm)}{aside}.",
+        *(_replace(plan, chosen, aside) if plan.champion else [f"Choose {shown_name(chosen.algorithm)}{aside}."]),
         _how_sure(plan, result, rivals),
         f"Its expected {metric} is {number(estimate.mean)} (95% interval {span(estimate.ci_low, estimate.ci_high)}).",
         f"That beats the baseline's {_baseline_score(plan, chosen)} by {number(gain)} ({span(low, high)}).",
@@ -82,9 +80,56 @@ def _choice(plan: Plan, result: Result, chosen: Entry, aside: str) -> list[str]:
     ]
 
 
+def _champion(plan: Plan) -> str:
+    return (
+        "the champion" if plan.algorithms[plan.reference].champion else f"the champion, {shown_name(plan.reference)},"
+    )
+
+
+def _replace(plan: Plan, chosen: Entry, aside: str) -> list[str]:
+    assert chosen.vs_champion
+    gain, low, high = chosen.vs_champion.advantage(plan.metric.sign)
+    return [
+        f"Replace {_champion(plan)} with {shown_name(chosen.algorithm)}{aside}.",
+        f"It is shown to beat the champion's {plan.metric.name} by {number(gain)} (95% interval {span(low, high)}).",
+    ]
+
+
+def _keep(plan: Plan, result: Result, aside: str) -> list[str]:
+    verdict, metric, champion = result.verdict, plan.metric.name, _estimate(plan, result.entry(plan.reference))
+    sentences = [
+        f"Keep {_champion(plan).removesuffix(',')}{aside}.",
+        f"Its {metric} is {number(champion.mean)} (95% interval {span(champion.ci_low, champion.ci_high)}), and no "
+        f"challenger is shown to beat {'that' if verdict.beats_baseline else 'both that and the baseline'}.",
+    ]
+    if verdict.challenger and (gap := result.entry(verdict.challenger).vs_champion):
+        gain, low, high = gap.advantage(plan.metric.sign)
+        standing = {"worse": ", so it is shown to be worse", "equivalent": ", which is within your margin"}
+        sentences.append(
+            f"The nearest, {shown_name(verdict.challenger)}, has an advantage of {number(gain, signed=True)} "
+            f"({span(low, high)}){standing.get(gap.relation, '')}."
+        )
+    if not verdict.beats_baseline:
+        sentences.append("The champion itself is not shown to beat the baseline.")
+    return sentences
+
+
+def _weak_segments(plan: Plan, verdict: Verdict) -> str:
+    if not verdict.worse_in:
+        return ""
+    worst, others = verdict.worse_in[0], len(verdict.worse_in) - 1
+    assert worst.gap
+    more = f", and in {counted(others, 'other segment')}" if others else ""
+    return (
+        f"{'Also,' if verdict.keeps_champion else 'But'} {shown_name(worst.algorithm)} is shown to be worse than "
+        f"{shown_name(plan.reference)} where {quoted(worst.segment)} is {quoted(worst.level)} "
+        f"({counted(worst.n_rows, 'row')}), by {number(abs(worst.gap.gap))}{more}."
+    )
+
+
 def _how_sure(plan: Plan, result: Result, rivals: Sequence[str]) -> str:
     if rivals:
-        return f"It is shown to beat the baseline, but {_names(rivals, 'or')} could be the best."
+        return f"It is shown to beat the baseline, but {shown_names(rivals, 'or')} could be the best."
     compared = [entry.algorithm for entry in result.leaderboard if entry.rank or entry.status == "dropped"]
     if sum(not plan.algorithms[name].is_reference for name in compared) == 1:
         return "It is shown to beat the baseline. No other algorithm was ranked, so a better one may exist."
@@ -96,7 +141,7 @@ def _grounds(plan: Plan, result: Result, chosen: Entry) -> str:
     if chosen is leader:
         return _luck(plan, result)
     score = number(_estimate(plan, leader).mean)
-    names = {"leader": f"The leader, {_name(leader.algorithm)},", "chosen": _name(chosen.algorithm)}
+    names = {"leader": f"The leader, {shown_name(leader.algorithm)},", "chosen": shown_name(chosen.algorithm)}
     return _GROUNDS[result.verdict.reason or ""].format(score=score, **names)
 
 
@@ -112,13 +157,15 @@ def _at_worst(plan: Plan, verdict: Verdict, chosen: Entry) -> str:
         return f"How far its {plan.metric.name} may lie from the best cannot be estimated."
     side = "below" if plan.metric.greater_is_better else "above"
     most = number(verdict.may_cost)
-    return f"We are 95% sure that {_name(chosen.algorithm)}'s {plan.metric.name} is at most {most} {side} the best."
+    return (
+        f"We are 95% sure that {shown_name(chosen.algorithm)}'s {plan.metric.name} is at most {most} {side} the best."
+    )
 
 
 def _equivalents(plan: Plan, result: Result, rivals: Sequence[str]) -> str:
     alike = {frozenset((gap.first, gap.second)) for gap in result.gaps if gap.relation == "equivalent"}
     names = [name for name in rivals if frozenset((name, result.verdict.recommended)) in alike]
-    return f"Within your margin of {plan.info.margin:g}, it is equivalent to {_names(names)}." if names else ""
+    return f"Within your margin of {plan.info.margin:g}, it is equivalent to {shown_names(names)}." if names else ""
 
 
 def _nothing_wins(plan: Plan, result: Result, aside: str) -> list[str]:
@@ -127,7 +174,7 @@ def _nothing_wins(plan: Plan, result: Result, aside: str) -> list[str]:
     gain, low, high = best.vs_baseline.advantage(plan.metric.sign)
     sentences = [
         f"No algorithm is shown to beat the baseline, so none is recommended{aside}.",
-        f"The best, {_name(best.algorithm)}, has an expected {plan.metric.name} of "
+        f"The best, {shown_name(best.algorithm)}, has an expected {plan.metric.name} of "
         f"{number(_estimate(plan, best).mean)} against the baseline's {_baseline_score(plan, best)}.",
         _luck(plan, result) if best.algorithm == result.verdict.leader else "",
     ]
@@ -148,19 +195,19 @@ def _heavy_rows(plan: Plan, heavy: HeavyRows | None) -> str:
     other = "" if plan.metric is sturdier else f", or decide with --metric {sturdier.name}"
     return (
         f"{rows} (counting from 0), {'causes' if is_one else 'cause'} {heavy.share:.0%} of "
-        f"{_name(heavy.algorithm)}'s loss. Check {'it' if is_one else 'them'} for mistakes{other}."
+        f"{shown_name(heavy.algorithm)}'s loss. Check {'it' if is_one else 'them'} for mistakes{other}."
     )
 
 
 def _what_next(verdict: Verdict) -> str:
     if gap := verdict.better_ranking:
         return (
-            f"But {_name(gap.first)} clearly ranks the rows better than chance: its roc_auc is {number(gap.gap)} above "
-            f"the baseline's ({span(gap.ci_low, gap.ci_high)}). If a ranking is what you need, run a new study with "
-            "--metric roc_auc."
+            f"But {shown_name(gap.first)} clearly ranks the rows better than chance: its roc_auc is "
+            f"{number(gap.gap)} above the baseline's ({span(gap.ci_low, gap.ci_high)}). If a ranking is what you "
+            "need, run a new study with --metric roc_auc."
         )
     if step := verdict.next_step:
-        return _NEXT_STEPS[step.remedy].format(pair=_names([step.first, step.second]), count=step.count)
+        return _NEXT_STEPS[step.remedy].format(pair=shown_names([step.first, step.second]), count=step.count)
     return ""
 
 
@@ -168,19 +215,31 @@ def final_test_text(plan: Plan, fits: Fits, final: FinalTest) -> str:
     rows = counted(final.n_rows, "final test row")
     if final.algorithm is None:
         return f"Nothing was recommended, so the {rows} were not used."
-    name = _name(final.algorithm)
+    name = shown_name(final.algorithm)
     for finalist in plan.finalists(final.algorithm):
         if error := fits[finalist, FINAL].error:
-            return f"{_name(finalist)} could not be scored on the {rows}: {error}"
+            return f"{shown_name(finalist)} could not be scored on the {rows}: {error}"
     if final.vs_baseline is None:
         return f"{plan.metric.name} has no value on the {rows}."
     score = final.estimates[final.algorithm][plan.metric.name]
     gain, low, high = final.vs_baseline.advantage(plan.metric.sign)
     outcome = "confirms" if final.vs_baseline.relation == "better" else "does not confirm"
+    afterword = _against_champion(plan, final) + _earlier_use(plan)
     return (
         f"On the {rows}, {name} has {plan.metric.name} {number(score.mean)} (95% interval "
         f"{span(score.ci_low, score.ci_high)}); its advantage of {number(gain, signed=True)} ({span(low, high)}) "
-        f"{outcome} that it beats the baseline.{_earlier_use(plan)}"
+        f"{outcome} that it beats the baseline.{afterword}"
+    )
+
+
+def _against_champion(plan: Plan, final: FinalTest) -> str:
+    if final.vs_champion is None:
+        return ""
+    gain, low, high = final.vs_champion.advantage(plan.metric.sign)
+    outcome = "confirms" if final.vs_champion.relation == "better" else "does not confirm"
+    return (
+        f" The champion has {number(final.estimates[plan.reference][plan.metric.name].mean)} there; the advantage of "
+        f"{number(gain, signed=True)} over it ({span(low, high)}) {outcome} the replacement."
     )
 
 

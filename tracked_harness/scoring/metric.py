@@ -14,6 +14,7 @@ Score = Callable[[Answers, Prediction], float]
 RowScores = Callable[[Answers, Prediction], np.ndarray]
 Tally = Callable[[Answers, Prediction, np.ndarray, int], np.ndarray]  # also takes each row's unit, and their number
 EstimatorScore = Callable[[Any, Any, Any, np.ndarray | None], float]  # the fitted estimator, X, y and the weights
+CostMatrix = tuple[tuple[float, ...], ...]  # by actual class, then by predicted class
 MetricOrigin = Literal["built-in", "scikit-learn", "own"]
 
 
@@ -26,6 +27,7 @@ class MetricInfo:
     origin: MetricOrigin = "built-in"
     stands_for: str | None = None  # the usual name of a metric that the user renamed
     scorer_code: str | None = None  # a hash of a `scorer(estimator, X, y)`, whose values are kept with the fits
+    costs: CostMatrix | None = None
 
 
 def mean_actual(answers: Answers) -> float:
@@ -47,6 +49,7 @@ class Metric:
     origin: MetricOrigin = "built-in"
     stands_for: str | None = None
     scorer_code: str | None = None
+    costs: CostMatrix | None = None  # set for the metric that is their mean
     task: Task | None = None
     needs: Literal["values", "positive values", "ranking", "probabilities"] = "values"
     bounds: tuple[float, float] = (-np.inf, np.inf)
@@ -64,7 +67,7 @@ class Metric:
 
     @property
     def info(self) -> MetricInfo:
-        return MetricInfo(self.name, self.greater_is_better, self.origin, self.stands_for, self.scorer_code)
+        return MetricInfo(self.name, self.greater_is_better, self.origin, self.stands_for, self.scorer_code, self.costs)
 
     @property
     def sign(self) -> int:

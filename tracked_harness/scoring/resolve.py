@@ -11,8 +11,9 @@ from tracked_harness.data.rows import Rows
 from tracked_harness.errors import InputError, suggestion
 from tracked_harness.importing import import_object
 from tracked_harness.scoring.built_in import BUILT_IN, built_in
+from tracked_harness.scoring.costs import COST, cost_metric
 from tracked_harness.scoring.functions import is_scorer, require_weights_taken
-from tracked_harness.scoring.metric import Metric, MetricInfo
+from tracked_harness.scoring.metric import CostMatrix, Metric, MetricInfo
 from tracked_harness.scoring.own import OwnMetric, built_in_name, built_in_relative, own_metric
 from tracked_harness.scoring.scorer_names import named_call, named_metric
 from tracked_harness.scoring.trials import gain_of_good_predictions
@@ -22,9 +23,14 @@ IMBALANCED = 0.8
 _RESERVED = {"rank", "algorithm", "split", "repeat", "fold", "fit_seconds"}
 
 
-def resolve_metrics(wanted: Sequence[Any], rows: Rows) -> tuple[Metric, ...]:
-    metrics: dict[str, Metric] = {}
+def resolve_metrics(wanted: Sequence[Any], rows: Rows, costs: CostMatrix | None = None) -> tuple[Metric, ...]:
+    """With `costs`, the metric `cost` comes first, and so decides."""
+    metrics = {COST: cost_metric(costs)} if costs else {}
     for entry in wanted or _defaults(rows):
+        if isinstance(entry, str) and entry == COST:
+            if not costs:
+                raise InputError("The metric 'cost' needs the costs, as in: --cost fn=500 --cost fp=100")
+            continue
         found = _resolve(_as_own(entry), rows)
         _require_suitable(found, rows)
         earlier = metrics.get(found.name)
@@ -36,6 +42,8 @@ def resolve_metrics(wanted: Sequence[Any], rows: Rows) -> tuple[Metric, ...]:
 
 def restore_metric(info: MetricInfo, rows: Rows) -> Metric:
     """Runs no code that a record names: a user's own metric comes back unable to score."""
+    if info.costs:
+        return cost_metric(info.costs)
     usual_name = info.stands_for or info.name
     if info.origin == "built-in" and (found := built_in(usual_name)):
         return _renamed(found, info.name)

@@ -6,32 +6,36 @@ from dataclasses import replace
 from typing import Any
 
 from tracked_harness import findings, limits
-from tracked_harness.algorithms.algorithm import AlgorithmInfo, Origin
+from tracked_harness.algorithms.algorithm import Algorithm, AlgorithmInfo, Origin
 from tracked_harness.algorithms.catalogue import BASELINE
-from tracked_harness.algorithms.resolve import load_entries, resolve_algorithms
+from tracked_harness.algorithms.feature_sets import resolve_on_sets
+from tracked_harness.algorithms.resolve import load_entries
 from tracked_harness.data.dataset import Dataset
 from tracked_harness.data.leaks import find_leaks
+from tracked_harness.data.reading.names import matching
+from tracked_harness.data.segments import with_segments
 from tracked_harness.errors import InputError
 from tracked_harness.findings.inflation import inflating
 from tracked_harness.models.shipment import require_shippable
-from tracked_harness.record.plan import Plan
+from tracked_harness.record.plan import FINAL, Plan
 from tracked_harness.record.record import Record
 from tracked_harness.scoring.resolve import resolve_metrics
 from tracked_harness.spec import ReadOptions, Spec
+from tracked_harness.study.added_columns import dataset_for_extension
+from tracked_harness.study.champion import find_champion
 from tracked_harness.study.environment import describe_environment, now
-from tracked_harness.study.idle_options import refuse_idle_options
 from tracked_harness.study.inputs import Inputs
-from tracked_harness.study.plan import ordered_by_simplicity, recorded_spec, within_limits
+from tracked_harness.study.plan import ordered_by_simplicity, recorded_spec, require_answerable, within_limits
 from tracked_harness.study.recorded_code import Supplied, restore_algorithms
-from tracked_harness.study.recorded_data import restore_dataset
 from tracked_harness.study.work import Work
-from tracked_harness.text import listing, quoted
+from tracked_harness.text import counted, listing, quoted
 
 _INHERITED = {
     *ReadOptions.model_fields,
     *("target", "task", "positive", "group", "time", "drop", "keep", "strategy", "folds", "repeats", "test_size"),
-    *("stratify", "gap", "window", "splits", "final_test", "seed"),
+    *("stratify", "gap", "window", "horizon", "splits", "final_test", "seed", "weight", "costs", "threshold"),
 }
+_FOR_ADDED = ("drop", "keep")  # these may also name added columns
 
 
 def reused(record: Record, info: AlgorithmInfo) -> AlgorithmInfo:
@@ -46,7 +50,12 @@ def judged_by(plan: Plan, wanted: Sequence[object], **changes: Any) -> Plan:
         raise InputError(
             f"The study was decided on its author's own metric, {quoted(plan.metric.name)}. Name one with --metric."
         )
-    plan = replace(plan, metrics=resolve_metrics(wanted, plan.rows) if wanted else plan.computable_metrics)
+    tuned_on = plan.labelling.metric if plan.labelling.tunes else None
+    plan = replace(
+        plan, metrics=resolve_metrics(wanted, plan.rows, plan.metric.costs) if wanted else plan.computable_metrics
+    )
+    if tuned_on and tuned_on.info != getattr(plan.labelling.metric, "info", None):
+        raise InputError(f"The study's thresholds were tuned on {tuned_on.name}. Name that first with --metric.")
     found = (*findings.without("metric", plan.info.findings), *findings.find("metric", findings.Evidence(plan)))
     metrics = tuple(metric.info for metric in plan.metrics)
     return replace(plan, info=replace(plan.info, metrics=metrics, findings=found, **changes))
@@ -63,27 +72,33 @@ def require_kept_scores(plan: Plan, source: Plan) -> None:
             )
 
 
-def plan_extension(spec: Spec, inputs: Inputs, source: Record) -> Work:
+def plan_extension(spec: Spec, inputs: Inputs, source: Record, tracking_uri: str | None) -> Work:
     old = source.plan
-    is_share = isinstance(spec.final_test, float)
-    final = spec.final_test if inputs.final is None and not is_share else inputs.final
+    final = spec.final_test if inputs.final is None and not spec.takes_final_test_from_table else inputs.final
     _require_same_settings(spec, old.info.spec, inputs, final is not None, old.info.scheme.stratified)
-    if not spec.algorithms:
+    if not (spec.algorithms or spec.champion or spec.segments):
         raise InputError("Name the algorithm to add, as in: --extend ID -a knn")
-    dataset = restore_dataset(old, replace(inputs, data=spec.data if inputs.data is None else inputs.data, final=final))
-    entries = load_entries(spec)
-    refuse_idle_options(spec, inputs, entries)
-    fresh = [one for one in resolve_algorithms(entries, spec, dataset) if one.name != BASELINE]
-    if taken := [algorithm.name for algorithm in fresh if algorithm.name in old.algorithms]:
-        raise InputError(
-            f"The study already has {listing(taken)}. Give the newcomer a name, as in -a NAME=module:name."
-        )
-    infos = [*(algorithm.info for algorithm in fresh), *(reused(source, info) for info in old.info.algorithms)]
+    inputs = replace(inputs, data=spec.data if inputs.data is None else inputs.data, final=final)
+    dataset, added = dataset_for_extension(old, inputs, spec)
+    _require_only_added(spec, old.info.spec, added)
+    dataset = with_segments(dataset, spec.segments)
+    # A champion that is given as an array is a column by now.
+    wanted = spec.champion if inputs.champion is None else next(iter(dataset.summary.columns_with("champion")), None)
+    fresh = _newcomers(spec, dataset, old, added)
+    infos = [*(algorithm.info for algorithm in fresh), *_carried_over(source, bool(added), wanted is not None)]
+    champion, newcomer = find_champion(wanted, dataset, [info.name for info in infos], old.splits, tracking_uri)
+    if newcomer:
+        fresh, infos = [*fresh, newcomer], [*infos, newcomer.info]
     limits.enforce(len(infos) - 1, limits.ALGORITHMS, "algorithms", "Start a new study with the best of them.")
     inherited = {name: getattr(old.info.spec, name) for name in _INHERITED}
     default_name = old.info.name.removesuffix(" · extended") + " · extended"
+    inherited |= {"target": old.info.data.target} if added else {}
+    inherited |= {name: getattr(spec, name) or getattr(old.info.spec, name) for name in ("champion", "segments")}
+    inherited |= {
+        name: tuple(dict.fromkeys([*getattr(old.info.spec, name), *getattr(spec, name)])) for name in _FOR_ADDED
+    }
     plan = judged_by(
-        old,
+        replace(old, rows=dataset.rows),
         spec.metrics,
         token=uuid.uuid4().hex,
         name=f"{spec.name} · {old.info.scheme.label}" if spec.name else default_name,
@@ -95,15 +110,19 @@ def plan_extension(spec: Spec, inputs: Inputs, source: Record) -> Work:
         margin=spec.margin or old.info.margin,
         environment=describe_environment(infos),
         earlier=(),
+        champion=champion or old.champion,
+        segments={segment.name: segment.levels for segment in dataset.rows.segments},
     )
     require_kept_scores(plan, old)
+    require_answerable(plan, newcomer)
     plan = _with_unsaid_leaks(plan, dataset)
     work = with_reused(Work(within_limits(plan), dataset, {algorithm.name: algorithm for algorithm in fresh}), source)
-    if spec.saves_model and (lacking := [name for name in plan.algorithms if name not in work.algorithms]):
+    if spec.saves_model and (lacking := [name for name in plan.challengers if name not in work.algorithms]):
         raise InputError(
             f"If {listing(lacking)} won, saving it would take its author's code. Leave out --refit and --register, "
             "and afterwards run: tracked-harness refit last --trust MODULE"
         )
+    _require_final_champion(work)
     require_shippable(work.algorithms.values(), spec)
     return work
 
@@ -116,9 +135,47 @@ def _with_unsaid_leaks(plan: Plan, dataset: Dataset) -> Plan:
     return replace(plan, info=replace(plan.info, findings=(*unsaid, *plan.info.findings)))
 
 
+def _newcomers(spec: Spec, dataset: Dataset, old: Plan, added: Sequence[str]) -> list[Algorithm]:
+    """An algorithm that the study already has may run again if it gets the added columns."""
+    if not spec.algorithms:
+        return []
+    entries, sets = load_entries(spec), spec.feature_sets
+    gained = [name for name in added if name in dataset.summary.feature_kinds]
+    if gained and not sets and any(entry.name in old.algorithms for entry, _ in entries):
+        label = gained[0] if len(gained) == 1 else counted(len(gained), "added column")
+        sets = {f"with {label}": tuple(dataset.summary.feature_kinds)}
+    fresh = [one for one in resolve_on_sets(entries, spec, dataset, sets) if one.name != BASELINE]
+    if taken := [algorithm.name for algorithm in fresh if algorithm.name in old.algorithms]:
+        raise InputError(
+            f"The study already has {listing(taken)}. Give the newcomer a name, as in -a NAME=module:name."
+        )
+    return fresh
+
+
+def _carried_over(source: Record, has_added_columns: bool, has_new_champion: bool) -> list[AlgorithmInfo]:
+    infos = [reused(source, info) for info in source.plan.info.algorithms if not (has_new_champion and info.champion)]
+    if not has_added_columns:
+        return infos
+    features = tuple(source.plan.info.data.feature_kinds)
+    return [info if info.is_reference else replace(info, features=info.features or features) for info in infos]
+
+
+def _require_only_added(spec: Spec, old: Spec, added: Sequence[str]) -> None:
+    for setting in _FOR_ADDED:
+        if any(name not in getattr(old, setting) and not matching(name, added) for name in getattr(spec, setting)):
+            raise InputError(f"An extension keeps the study's data and splits, so leave out {quoted(setting)}.")
+
+
+def _require_final_champion(work: Work) -> None:
+    plan, name = work.plan, work.plan.champion
+    is_needed = name is not None and len(plan.rows.final_test) > 0 and (name, FINAL) not in work.done
+    if name and is_needed and name not in work.algorithms and (source := plan.algorithms[name].champion):
+        raise InputError(f"The final test needs the champion, and loading it runs its code. Add --champion {source}")
+
+
 def _require_same_settings(spec: Spec, old: Spec, inputs: Inputs, has_final_table: bool, stratified: bool) -> None:
     given = recorded_spec(spec)
-    names = spec.model_fields_set & _INHERITED
+    names = (spec.model_fields_set & _INHERITED) - set(_FOR_ADDED)
     if has_final_table:  # it may be anywhere, and is held against its hash
         names.discard("final_test")
     if spec.stratify == stratified:  # as it was, whether or not that was said
@@ -133,6 +190,7 @@ def _require_same_settings(spec: Spec, old: Spec, inputs: Inputs, has_final_tabl
 def with_reused(work: Work, source: Record) -> Work:
     """A reused algorithm is fitted again only for a final test or a model, if the record alone can rebuild it."""
     may_fit_again = len(work.plan.rows.final_test) or work.plan.info.spec.saves_model
-    names = list(source.plan.algorithms) if may_fit_again else []
-    rebuilt, _ = restore_algorithms(work.plan, work.dataset, Supplied(), names)
-    return replace(work, algorithms=rebuilt | work.algorithms, done=source.fits)
+    names = [name for name, info in work.plan.algorithms.items() if info.reused_from]
+    rebuilt, _ = restore_algorithms(work.plan, work.dataset, Supplied(), names if may_fit_again else [])
+    done = {key: fit for key, fit in source.fits.items() if fit.algorithm in names}
+    return replace(work, algorithms=rebuilt | work.algorithms, done=done)

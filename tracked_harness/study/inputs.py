@@ -27,6 +27,8 @@ class Inputs:
     times: Any = None
     final: Any = None
     cv: Any = None
+    weight: Any = None
+    champion: Any = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,10 +52,11 @@ def read_tables(inputs: Inputs, spec: Spec) -> Tables:
     if inputs.y is None and matrix is not None:
         raise InputError("A sparse matrix holds only features. Give the target after it: th.compare(algorithms, X, y).")
     arrays = {"target": inputs.y, "group": inputs.groups, "time": inputs.times}
+    arrays |= {"weight": inputs.weight, "champion": inputs.champion}
     own = source
     if arrays := {name: values for name, values in arrays.items() if values is not None}:
         if is_file:
-            raise InputError("With a file, name the target, group and time columns; arrays go with X.")
+            raise InputError("With a file, name the columns for the target, groups and the like; arrays go with X.")
         own, layout = _as_frame(source, layout)
         source, spec = _with_columns(own, spec, arrays)
     main = read_table(source, spec, spec.target, dropped=spec.drop, group=spec.group)

@@ -6,12 +6,14 @@ from dataclasses import replace
 from tracked_harness import findings
 from tracked_harness.algorithms.algorithm import AlgorithmInfo
 from tracked_harness.algorithms.catalogue import BASELINE
+from tracked_harness.data.weights import weights_hash
 from tracked_harness.errors import InputError
 from tracked_harness.inference.infer import infer
 from tracked_harness.record.plan import Fits
 from tracked_harness.record.record import Record
 from tracked_harness.report.wording import worded
 from tracked_harness.scoring.prediction import distance
+from tracked_harness.study.added_columns import have_same_rows
 from tracked_harness.study.extend import judged_by, require_kept_scores, reused
 from tracked_harness.text import quoted
 
@@ -27,13 +29,14 @@ def joint_record(records: Sequence[Record], metrics: Sequence[object]) -> Record
             if not any(seen.name == info.name and _same_predictions(one, record, info.name) for one, seen in kept):
                 kept.append((record, info))
     names = [info.name for _, info in kept]
-    infos, fits = [], Fits()
+    infos, fits, champions = [], Fits(), list[str]()
     for record, info in kept:
         name = info.name if names.count(info.name) == 1 else f"{info.name} ({(record.run_id or '')[:8]})"
+        champions += [name] if info.name == record.plan.champion else []
         infos.append(replace(reused(record, info), name=name))
         fits |= {(name, index): replace(record.fits[info.name, index], algorithm=name) for index in record.plan.steps}
     title = f"{len(records)} studies · {first.plan.info.scheme.label}"
-    plan = judged_by(first.plan, metrics, name=title, algorithms=tuple(infos))
+    plan = judged_by(first.plan, metrics, name=title, algorithms=tuple(infos), champion=next(iter(champions), None))
     for record in records:
         require_kept_scores(plan, record.plan)
     fits = plan.all_scored(fits)
@@ -58,16 +61,20 @@ def _require_alike(first: Record, other: Record) -> None:
             "data": f"{info.data.sha256[:12]}, {info.data.n_rows:,} rows",
             "target": f"{quoted(info.data.target)}, {info.task}",
             "positive class": "none" if info.positive is None else quoted(info.classes[info.positive]),
+            "weights": "none" if record.plan.rows.weight is None else weights_hash(record.plan.rows)[:12],
+            "costs and thresholds": record.plan.labelling.summary,
             "splits": f"{info.scheme.label}, seed {info.seed}, {info.scheme.sha256[:12]}",
         }
 
     ours, theirs = traits(first), traits(other)
     one, two = first.plan.info, other.plan.info
-    unlike = [name for name in ("data", "target", "positive class") if ours[name] != theirs[name]]
+    unlike = [name for name in ours if name not in ("data", "splits") and ours[name] != theirs[name]]
+    if not have_same_rows(one.data, two.data):
+        unlike.insert(0, "data")
     if one.scheme.sha256 != two.scheme.sha256:
         unlike.append("splits")
-    if unlike or one.data.sha256 != two.data.sha256:
-        differences = " and in ".join(f"{name} ({ours[name]}; against {theirs[name]})" for name in unlike or ["data"])
+    if unlike:
+        differences = " and in ".join(f"{name} ({ours[name]}; against {theirs[name]})" for name in unlike)
         raise InputError(
             f"Studies {first.run_id} and {other.run_id} cannot be paired: they differ in {differences}. To put an "
             f"algorithm on the first one's splits, run: tracked-harness run --extend {first.run_id} -a ALGORITHM"

@@ -10,11 +10,13 @@ from typing import Any
 import pandas as pd
 
 from tracked_harness import findings, limits
-from tracked_harness.algorithms.algorithm import AlgorithmInfo
-from tracked_harness.algorithms.resolve import implied_task, load_entries, resolve_algorithms
+from tracked_harness.algorithms.algorithm import Algorithm, AlgorithmInfo
+from tracked_harness.algorithms.feature_sets import resolve_on_sets
+from tracked_harness.algorithms.resolve import implied_task, load_entries
 from tracked_harness.data.dataset import Dataset, build_dataset
 from tracked_harness.data.hashing import column_hashes, table_hash
 from tracked_harness.data.leaks import find_leaks
+from tracked_harness.data.segments import with_segments
 from tracked_harness.errors import InputError, suggestion
 from tracked_harness.models.shipment import require_shippable
 from tracked_harness.record.plan import Plan, PlanInfo
@@ -22,8 +24,10 @@ from tracked_harness.resampling.build import build_splits, set_aside
 from tracked_harness.resampling.choose import AUTO, choose_strategy, refuse_unused_options, require_known
 from tracked_harness.resampling.strategies import Kind, kind_named
 from tracked_harness.scoring.built_in import built_in
+from tracked_harness.scoring.costs import cost_matrix
 from tracked_harness.scoring.resolve import resolve_metrics
 from tracked_harness.spec import AlgorithmSpec, Spec, Task
+from tracked_harness.study.champion import find_champion
 from tracked_harness.study.environment import describe_environment, now
 from tracked_harness.study.given_splits import fold_column, read_given_splits
 from tracked_harness.study.inputs import Inputs, read_tables
@@ -33,7 +37,7 @@ from tracked_harness.study.work import Work
 from tracked_harness.text import quoted, without_secrets
 
 
-def plan_studies(spec: Spec, inputs: Inputs) -> list[Work]:
+def plan_studies(spec: Spec, inputs: Inputs, tracking_uri: str | None) -> list[Work]:
     """One for each strategy."""
     require_known(spec.strategy)
     if len(spec.strategy) > 1 and (spec.final_test or spec.saves_model):
@@ -51,7 +55,7 @@ def plan_studies(spec: Spec, inputs: Inputs) -> list[Work]:
         sources.append(_split_source(name, spec, inputs, _with_final_test(table, spec)))
     is_given = inputs.cv is not None or spec.splits
     refuse_unused_options(spec, [Kind("given")] if is_given else [kind_named(source.cv.name) for source in sources])
-    return [_plan_study(spec, entries, source) for source in sources]
+    return [_plan_study(spec, entries, source, tracking_uri) for source in sources]
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,13 +84,18 @@ def _split_source(strategy: str, spec: Spec, inputs: Inputs, table: Guarded) -> 
     return _SplitSource(cv, table.reason(reason), table)
 
 
-def _plan_study(spec: Spec, entries: list[tuple[AlgorithmSpec, Any]], source: _SplitSource) -> Work:
-    dataset, rows = source.table.dataset, source.table.dataset.rows
-    metrics = resolve_metrics(spec.metrics, rows)
-    algorithms = resolve_algorithms(entries, spec, dataset)
-    infos = ordered_by_simplicity([algorithm.info for algorithm in algorithms], spec.simplicity)
+def _plan_study(
+    spec: Spec, entries: list[tuple[AlgorithmSpec, Any]], source: _SplitSource, tracking_uri: str | None
+) -> Work:
+    dataset = with_segments(source.table.dataset, spec.segments)
+    rows = dataset.rows
+    metrics = resolve_metrics(spec.metrics, rows, cost_matrix(spec.costs, rows) if spec.costs else None)
+    algorithms = resolve_on_sets(entries, spec, dataset, spec.feature_sets)
     require_shippable(algorithms, spec)
     scheme, splits = build_splits(source.cv, source.reason, rows, dataset.features, spec.seed)
+    champion, added = find_champion(spec.champion, dataset, [one.name for one in algorithms], splits, tracking_uri)
+    algorithms += [added] if added else []
+    infos = ordered_by_simplicity([algorithm.info for algorithm in algorithms], spec.simplicity)
     stem = Path(dataset.summary.source).name.partition(".")[0] if spec.data else dataset.summary.target
     info = PlanInfo(
         token=uuid.uuid4().hex,
@@ -106,9 +115,12 @@ def _plan_study(spec: Spec, entries: list[tuple[AlgorithmSpec, Any]], source: _S
         findings=(),
         environment=describe_environment(infos),
         final_rows=_final_rows_hash(dataset),
+        champion=champion,
+        segments={segment.name: segment.levels for segment in rows.segments},
         times=boundary_times(dataset, splits),
     )
     plan = within_limits(Plan(info, rows, splits, metrics))
+    require_answerable(plan, added)
     evidence = findings.Evidence(plan, dataset, leaks=source.table.leaks)
     work = Work(plan, dataset, {algorithm.name: algorithm for algorithm in algorithms})
     found = (findings.find("leaks", evidence), findings.find("data", evidence), findings.find("metric", evidence))
@@ -136,6 +148,23 @@ def ordered_by_simplicity(infos: Sequence[AlgorithmInfo], order: Sequence[str]) 
     return tuple(
         replace(info, simplicity=order.index(info.name) - len(order)) if info.name in order else info for info in infos
     )
+
+
+def require_answerable(plan: Plan, champion: Algorithm | None) -> None:
+    """`champion` is one that comes as predictions."""
+    metric = plan.metric
+    plan.labelling.require_possible(plan.info.spec, plan.rows)
+    if plan.champion and not plan.challengers:
+        raise InputError("The champion has no challenger. Add one, as in -a boosting.")
+    if champion and (metric.scorer_code or not metric.accepts(champion.model.prediction.take(plan.splits[0].test))):
+        raise InputError(
+            f"{metric.name} cannot be worked out from what the champion gives. Give its probabilities, or decide with "
+            "another metric."
+        )
+    if plan.rows.segments and metric.scorer_code:
+        raise InputError(
+            f"{metric.name} needs the fitted estimator, so it has no value for a segment. Decide with another."
+        )
 
 
 def within_limits(plan: Plan) -> Plan:

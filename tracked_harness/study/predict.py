@@ -54,8 +54,9 @@ def score_rows(
                 raise InputError("The study was made from a sparse matrix. Give th.predict one with the same columns.")
             rows, inputs = pd.DataFrame(index=range(source.shape[0])), source
         else:
-            rows = read_new_rows(source, plan.info.data, options)
-            inputs = model_inputs(rows, plan.info.data)
+            data = plan.info.data.with_features(plan.algorithms[name].features)
+            rows = read_new_rows(source, data, options)
+            inputs = model_inputs(rows, data)
         model = tracker.load_model(saved.uri)
     if not model.metadata.get(READS_TEXT):
         inputs = typed(inputs, plan.info.data, options)

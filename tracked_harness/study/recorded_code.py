@@ -8,6 +8,7 @@ from typing import Any
 from sklearn import config_context, get_config
 
 from tracked_harness.algorithms.algorithm import Algorithm, AlgorithmInfo
+from tracked_harness.algorithms.champion import is_model
 from tracked_harness.algorithms.configuration import settings_with
 from tracked_harness.algorithms.defaults import without_defaults
 from tracked_harness.algorithms.recipe import NotRebuildable, import_trusted, is_trusted, module_of, rebuild
@@ -17,6 +18,7 @@ from tracked_harness.errors import InputError, suggestion
 from tracked_harness.record.plan import Plan
 from tracked_harness.scoring.resolve import supplied_metrics
 from tracked_harness.spec import AlgorithmSpec, Spec
+from tracked_harness.study import champion
 from tracked_harness.study.inputs import Inputs
 from tracked_harness.study.work import tuning_metric
 from tracked_harness.text import listing, quoted
@@ -30,6 +32,7 @@ class Supplied:
     algorithms: Mapping[str, Any] = field(default_factory=dict)
     metrics: Sequence[Any] = ()
     trusted: Collection[str] = ()
+    tracking_uri: str | None = None  # of the store that a champion model comes from
 
 
 def restore_algorithms(
@@ -46,6 +49,7 @@ def restore_algorithms(
             reasons[name] = f"it is tuned on its author's own metric, {quoted(metric.name)}"
             continue
         try:
+            _require_threshold_metric(plan)
             algorithms[name] = _restore(info, dataset, supplied)
         except NotRebuildable as error:
             reasons[name] = str(error)
@@ -56,8 +60,15 @@ def restore_algorithms(
     return algorithms, reasons
 
 
+def _require_threshold_metric(plan: Plan) -> None:
+    if plan.labelling.tunes and (metric := plan.labelling.metric) and not metric.is_computable:
+        raise NotRebuildable(f"its threshold is tuned on {quoted(metric.name)}, which needs --metric module:name")
+
+
 def _restore(info: AlgorithmInfo, dataset: Dataset, supplied: Supplied) -> Algorithm:
-    use = supplied.algorithms.get(info.name)
+    if info.champion:
+        return _restore_champion(info, info.champion, dataset, supplied)
+    use, dataset = supplied.algorithms.get(info.name), dataset.with_features(info.features)
     if use is None and info.module and info.settings is not None and is_trusted(info.module, supplied.trusted):
         import_trusted(use := info.reference or "", supplied.trusted)
     if use is None:
@@ -69,6 +80,14 @@ def _restore(info: AlgorithmInfo, dataset: Dataset, supplied: Supplied) -> Algor
     entry = AlgorithmSpec.model_validate(given | facts)
     with config_context(**settings_with(info.config, get_config())):
         return with_model(info, resolve_algorithm(entry, load_entry(entry), Spec(), dataset, info.routed).model)
+
+
+def _restore_champion(info: AlgorithmInfo, source: str, dataset: Dataset, supplied: Supplied) -> Algorithm:
+    if not is_model(source):
+        return Algorithm(info, champion.from_column(source, dataset).model)
+    if source not in supplied.trusted:
+        raise NotRebuildable(f"loading a model runs its code, so it is done only with --trust {source}")
+    return Algorithm(info, champion.from_model(source, dataset, supplied.tracking_uri).model)
 
 
 def changes_in(algorithm: Algorithm, recorded: AlgorithmInfo) -> list[str]:

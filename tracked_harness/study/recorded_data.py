@@ -7,6 +7,7 @@ import numpy as np
 
 from tracked_harness.data.dataset import Dataset, stack, stack_given
 from tracked_harness.data.hashing import column_hashes, table_hash
+from tracked_harness.data.reading import find_column
 from tracked_harness.data.rows import NO_TARGET
 from tracked_harness.data.table import Table
 from tracked_harness.data.target import encode_target
@@ -49,7 +50,8 @@ def _table_differences(plan: Plan, table: Table) -> list[str]:
     data, found = plan.info.data, column_hashes(table.frame)
     recorded = {column.name: column.sha256 for column in data.columns}
     if table_hash(found) == data.sha256 and found == recorded:
-        return [] if _has_recorded_target(plan, table) else ["The record's actual values are not those in the data."]
+        agreements = {"actual values": _has_recorded_target(plan, table), "weights": _has_recorded_weights(plan, table)}
+        return [f"The record's {what} are not those in the data." for what, agrees in agreements.items() if not agrees]
     if len(table.frame) != data.n_rows:
         return [f"The data has {len(table.frame):,} rows, and the study had {data.n_rows:,}."]
     changes = {
@@ -71,8 +73,19 @@ def _has_recorded_target(plan: Plan, table: Table) -> bool:
     return same_rows and np.array_equal(found.labels(found.actual[known]), rows.labels(rows.actual[known]))
 
 
+def _has_recorded_weights(plan: Plan, table: Table) -> bool:
+    if plan.rows.weight is None or plan.info.spec.weight is None:
+        return plan.rows.weight is None and plan.info.spec.weight is None
+    known = plan.rows.role[: len(table.frame)] != NO_TARGET
+    column = table.frame[find_column(plan.info.spec.weight, list(table.frame), table.source)]
+    return np.array_equal(column[known].to_numpy(dtype=float), plan.rows.weight[: len(known)][known])
+
+
 def restore_dataset(plan: Plan, inputs: Inputs) -> Dataset:
-    tables = read_again(plan, inputs)
+    return as_recorded(plan, read_again(plan, inputs))
+
+
+def as_recorded(plan: Plan, tables: Tables) -> Dataset:
     if problems := data_differences(plan, tables):
         raise InputError(f"This is not the study's data. {' '.join(problems)} Give the original with --data.")
     summary = replace(

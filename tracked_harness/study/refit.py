@@ -39,6 +39,8 @@ def refit(
         record, name = stored.record, chosen_algorithm(stored)
         plan = with_own_metrics(record.plan, supplied)
         spec = spec.model_copy(update={"allow_pickle": allow_pickle or plan.info.spec.allow_pickle})
+        if plan.algorithms[name].champion:
+            raise InputError("The choice is the champion, which needs no new model. To replace it, first run 'decide'.")
         if "function" in plan.algorithms[name].recipe:
             raise InputError(
                 f"{quoted(name)} is a plain function, so it has no model to save. Write it as an estimator."

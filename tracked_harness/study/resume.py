@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
+from tracked_harness.algorithms.champion import is_model
 from tracked_harness.algorithms.packages import outside_modules, package_versions
 from tracked_harness.algorithms.recipe import module_of
 from tracked_harness.errors import InputError, RecordError
@@ -51,7 +52,7 @@ def resume(
         # This user began this study on this machine, naming this code, so it needs no second word of trust.
         if journal.destination and journal.destination.is_own:
             supplied = replace(supplied, trusted=[*supplied.trusted, *_modules_named(plan)])
-        work = _restore_work(plan, supplied, tracker)
+        work = _restore_work(plan, replace(supplied, tracking_uri=tracker.uri), tracker)
         execution = parse_spec({"jobs": plan.info.spec.jobs, "timeout": plan.info.spec.timeout} | settings)
         with work.executor(execution) as executor:
             return carry_out(work, executor, tracker, journal, run, observer)
@@ -74,7 +75,8 @@ def _find_unfinished(tracker: Tracker, wanted: str) -> tuple[StudyRun | None, st
 def _with_planned_model(tracker: Tracker, run: StudyRun, supplied: Supplied) -> Study:
     study = load(run.run_id, tracker.uri)
     spec = study.record.plan.info.spec
-    if not spec.saves_model or not study.verdict.recommended or tracker.has_model(run):
+    has_choice = study.verdict.recommended and not study.verdict.keeps_champion
+    if not spec.saves_model or not has_choice or tracker.has_model(run):
         return study
     return replace(study, model=refit(run.run_id, supplied, spec.register_as, spec.allow_pickle, tracker.uri))
 
@@ -103,6 +105,7 @@ def _modules_named(plan: Plan) -> Iterator[str]:
     own = [algorithm for algorithm in plan.info.algorithms if not algorithm.reused_from]
     yield from outside_modules(own)
     yield from (algorithm.module for algorithm in own if algorithm.module)
+    yield from (algorithm.champion for algorithm in own if algorithm.champion and is_model(algorithm.champion))
     yield from (module_of(path) for path in plan.info.spec.metrics if ":" in path)
 
 

@@ -29,9 +29,9 @@ from tracked_harness.tracking.protocol import StudyRun, Tracker
 def make_plans(spec: Spec, inputs: Inputs, tracking_uri: str | None) -> list[Work]:
     with without_autologging():
         if spec.extend is None:
-            return [after_trial(work, spec) for work in plan_studies(spec, inputs)]
+            return [after_trial(work, spec) for work in plan_studies(spec, inputs, tracking_uri)]
         with open_study(spec.extend, tracking_uri) as source:
-            work = after_trial(plan_extension(spec, inputs, source.record), spec)
+            work = after_trial(plan_extension(spec, inputs, source.record, tracking_uri), spec)
             home = source.tracker.experiment_of(source.run) if source.tracker and source.run else None
         # A resume must find the same study again, whatever "last" means by then.
         where = source.run.run_id if source.run else str(Path(spec.extend).resolve())
@@ -74,6 +74,9 @@ def carry_out(
         record, run = run_tracked(work, executor, tracker, journal, existing, observer)
     study, spec, chosen = as_study(record, tracker, run), work.plan.info.spec, record.result.verdict.recommended
     if not spec.saves_model:
+        return study
+    if record.result.verdict.keeps_champion:
+        observer.notice("The champion stays, so no model was saved. To replace it anyway: 'decide', then 'refit'.")
         return study
     if chosen is None:
         observer.notice("Nothing was recommended, so no model was saved. To choose one anyway: 'decide', then 'refit'.")

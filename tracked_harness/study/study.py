@@ -73,6 +73,8 @@ class Study:
             "error",
             "unavailable",
             "prepared",
+            "weighted",
+            "feature_set",
         ]
         numbers = dict.fromkeys(("mean", "std", "ci_low", "ci_high"), float) | {"rank": "Int64"}
         return pd.DataFrame(self.to_dict()["leaderboard"], columns=columns).astype(numbers)
@@ -86,6 +88,13 @@ class Study:
     def gaps(self) -> pd.DataFrame:
         """Every pair of ranked algorithms, the better mean first."""
         return pd.DataFrame(self.record.result.gaps)
+
+    @cached_property
+    def segments(self) -> pd.DataFrame:
+        """A row for each algorithm and level. `gap` is to the `reference`: the champion, or else the baseline."""
+        numbers = ["mean", "ci_low", "ci_high", "gap", "gap_ci_low", "gap_ci_high", "p_adjusted"]
+        columns = ["algorithm", "segment", "level", "n_rows", *numbers, "relation", "reference"]
+        return pd.DataFrame(self.to_dict()["segments"], columns=columns).astype(dict.fromkeys(numbers, float))
 
     @cached_property
     def predictions(self) -> pd.DataFrame:

@@ -43,6 +43,7 @@ class Work:
             given=dataset.given.only(list(dataset.summary.feature_kinds) if self._wants_given else []),
             columns=tuple(column.name for column in dataset.summary.columns),
             tuning={name: tuning_metric(plan, self.algorithms[name].info) for name in self.algorithms},
+            labelling=plan.labelling,
         )
         return Job(problem, self.algorithms)
 

@@ -43,6 +43,7 @@ def find_model(store: Store, study: StudyRun, algorithm: str, entry: RunEntry) -
 def load_model(store: Store, uri: str) -> LoadedModel:
     try:
         with store.errors():
+            uri = _pinned(store, uri)
             folder = download_artifacts(store.located(_location(store, uri)), tracking_uri=store.uri)
     except NotFound as error:
         raise InputError(f"There is no model {quoted(uri)}. {error}") from None
@@ -58,7 +59,18 @@ def load_model(store: Store, uri: str) -> LoadedModel:
         estimator = model.get_raw_model()
     except NotImplementedError:
         estimator = None
-    return LoadedModel(model.predict, estimator, model.metadata.metadata or {})
+    schema = model.metadata.get_input_schema()
+    names = schema.input_names() if schema and schema.has_input_names() else getattr(estimator, "feature_names_in_", ())
+    return LoadedModel(model.predict, estimator, model.metadata.metadata or {}, uri, list(map(str, names)))
+
+
+def _pinned(store: Store, uri: str) -> str:
+    if not (found := _MODEL_URI.fullmatch(uri)) or not (alias := found["alias"]):
+        return uri
+    name = found["name"]
+    if not (version := store.registry.get_registered_model(name).aliases.get(alias)):
+        raise InputError(f"The model {quoted(name)} has no alias {quoted(alias)}. Give a version: models:/NAME/1")
+    return f"models:/{name}/{version}"
 
 
 def _location(store: Store, uri: str) -> str:
@@ -67,11 +79,9 @@ def _location(store: Store, uri: str) -> str:
         raise InputError(
             f"A model is written models:/NAME/VERSION, models:/NAME@ALIAS or models:/ID, not {quoted(uri)}."
         )
-    name, version, alias = found.groups()
-    if not version and not alias:
+    name, version = found["name"], found["version"]
+    if not version:
         return store.client.get_logged_model(name).artifact_location
-    if alias and not (version := store.registry.get_registered_model(name).aliases.get(alias)):
-        raise InputError(f"The model {quoted(name)} has no alias {quoted(alias)}. Give a version: models:/NAME/1")
     location = store.registry.get_model_version_download_uri(name, version)
     return _location(store, location) if _MODEL_URI.fullmatch(location) else location
 
