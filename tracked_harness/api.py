@@ -114,7 +114,7 @@ def compare(
         folds: Folds, or forward windows. By default 5.
         repeats: Repeats, or bootstrap samples.
         test_size: A holdout's share of the rows. By default 0.25.
-        stratify: Keep class shares alike in every split. On by default.
+        stratify: Keep class shares, or a numeric target's quantiles, alike in every split. By default for classes.
         groups: A column or an array. Rows with the same value stay on one side. Also called `group`.
         time: A column or an array. Training uses only the past.
         gap: Timestamps to skip between training and test.
@@ -165,15 +165,20 @@ def _compare(
     **settings: Any,
 ) -> Study:
     """`settings` are keys of the spec."""
-    given = {"seed": random_state, "jobs": n_jobs, "metrics": _metric_entries(scoring) or None}
-    values = settings | {name: value for name, value in given.items() if value is not None}
+    values = dict(settings)
+    _set_once(values, "seed", "random_state", random_state)
+    _set_once(values, "jobs", "n_jobs", n_jobs)
+    _set_once(values, "metrics", "scoring", scoring)
+    _set_once(values, "group", "groups", groups)
+    values["metrics"] = _metric_entries(values.get("metrics")) or None
     values = {
         name: str(value) if isinstance(value, Path) else value for name, value in values.items() if value is not None
     }
     if isinstance(cv, str | Integral):
-        values |= {"strategy": cv} if isinstance(cv, str) else {"strategy": "kfold", "folds": int(cv)}
+        _set_once(values, "strategy" if isinstance(cv, str) else "folds", "cv", cv if isinstance(cv, str) else int(cv))
+        values.setdefault("strategy", "kfold")
         cv = None
-    objects = {"data": data, "group": values.pop("group", None) if groups is None else groups}
+    objects = {"data": data, "group": values.pop("group", None)}
     objects |= {name: values.pop(name, None) for name in ("time", "final_test", "weight", "champion")}
     for name, value in objects.items():
         if isinstance(value, str | Path | int | float | date | np.datetime64):
@@ -194,6 +199,15 @@ def _compare(
     (work,) = make_plans(spec, inputs, tracking_uri)
     with progress() as observer:
         return start(work, spec, tracking_uri, observer) if track else start_untracked(work, spec, observer)
+
+
+def _set_once(values: dict[str, Any], key: str, other_name: str, value: Any) -> None:
+    if value is None:
+        return
+    held = values.get(key)
+    if held is not None and held is not value and not (np.isscalar(held) and np.isscalar(value) and held == value):
+        raise InputError(f"{other_name} and {key} set the same thing, and differ. Give one of them.")
+    values[key] = value
 
 
 def _algorithm_entries(algorithms: Any) -> list[dict[str, Any]]:

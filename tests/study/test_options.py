@@ -2,11 +2,48 @@
 
 import numpy as np
 import pytest
+from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import KFold
 
 import tracked_harness as th
-from tests.support.tables import houses
+from tests.support.tables import houses, saved
 from tracked_harness.resampling.strategies.shuffled import quantile_bins
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"cv": KFold(3), "strategy": "holdout"}, "cv and strategy"),
+        ({"cv": KFold(3), "splits": "folds.csv"}, "cv and splits"),
+        ({"cv": KFold(3), "stratify": True}, "splits that you give"),
+        ({"cv": th.KFold(3), "stratify": False}, "Set it on the splitter"),
+        ({"cv": 3, "folds": 10}, "cv and folds"),
+        ({"cv": "kfold", "strategy": "holdout"}, "cv and strategy"),
+        ({"cv": 3, "strategy": "holdout"}, "--folds has no effect"),
+        ({"cv": "loo", "stratify": True}, "no effect on loo"),
+        ({"random_state": 1, "seed": 2}, "random_state and seed"),
+        ({"n_jobs": 1, "jobs": 2}, "n_jobs and jobs"),
+        ({"scoring": "mae", "metrics": "r2"}, "scoring and metrics"),
+        ({"groups": np.arange(120) // 4, "group": "age"}, "groups and group"),
+        ({"y": houses().age}, "y and target"),
+        ({"sheet": "Sales"}, "--sheet has no effect"),
+        ({"separator": ";"}, "--separator has no effect"),
+        ({"header": False}, "--no-header has no effect"),
+        ({"prepare": False}, "--no-prepare"),
+        ({"algorithms": [LinearRegression()], "tune": True}, "--tune"),
+        ({"algorithms": [{"use": LinearRegression(), "args": [1]}]}, "'args'"),
+        ({"algorithms": [{"use": lambda train, test: [], "prepare": True}]}, "'prepare'"),
+        ({"algorithms": [{"use": "tree", "search": {"grid": {"max_depth": [1]}, "candidates": 2}}]}, "'candidates'"),
+    ],
+)
+def test_an_option_without_effect_is_refused(settings, message):
+    with pytest.raises(th.InputError, match=message):
+        th.compare(**{"algorithms": ["linear"], "data": houses(), "target": "price", "track": False} | settings)
+
+
+def test_options_that_agree_are_taken_together():
+    settings = {"cv": 3, "folds": 3, "strategy": "repeated-kfold", "repeats": 2, "separator": ",", "header": True}
+    assert len(th.compare(["linear"], saved(houses()), target="price", track=False, **settings).splits) == 6
 
 
 @pytest.mark.parametrize("settings", [{"cv": 4, "stratify": True}, {"cv": th.KFold(4, stratify=True)}])

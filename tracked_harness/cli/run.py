@@ -36,7 +36,9 @@ _ALGORITHMS = "linear, naive-bayes, tree, knn, svm, forest, boosting, random, or
 @click.option("--folds", type=int, help="Folds [5], or forward windows [5 to 20].")
 @click.option("--repeats", type=int, help="Repeats, or bootstrap samples.")
 @click.option("--test-size", type=float, help="A holdout's share of the rows. [0.25]")
-@click.option("--stratify/--no-stratify", default=None, help="Keep class shares alike in every split. [on]")
+@click.option(
+    "--stratify/--no-stratify", default=None, help="Keep classes, or quantiles, alike in every split. [for classes]"
+)
 @click.option("--group", metavar="COLUMN", help="Keep rows with the same value on one side.")
 @click.option("--time", metavar="COLUMN", help="Train only on the past.")
 @click.option("--gap", type=int, help="Timestamps to skip between training and test.")

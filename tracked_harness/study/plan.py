@@ -30,6 +30,7 @@ from tracked_harness.spec import AlgorithmSpec, Spec, Task
 from tracked_harness.study.champion import find_champion
 from tracked_harness.study.environment import describe_environment, now
 from tracked_harness.study.given_splits import fold_column, read_given_splits
+from tracked_harness.study.idle_options import refuse_idle_in_reading, refuse_idle_options, refuse_idle_stratify
 from tracked_harness.study.inputs import Inputs, read_tables
 from tracked_harness.study.safe_splits import Guarded, guard, leaves_splits_open
 from tracked_harness.study.times import boundary_times
@@ -43,7 +44,9 @@ def plan_studies(spec: Spec, inputs: Inputs, tracking_uri: str | None) -> list[W
     if len(spec.strategy) > 1 and (spec.final_test or spec.saves_model):
         raise InputError("A final test and a model follow one choice. Give one --strategy with them.")
     entries = load_entries(spec)
+    refuse_idle_options(spec, inputs, entries)
     tables = read_tables(inputs, spec)
+    refuse_idle_in_reading(tables)
     spec = tables.spec
     if column := fold_column(spec.splits, tables.main):
         spec = spec.model_copy(update={"drop": (*spec.drop, column)})
@@ -55,7 +58,9 @@ def plan_studies(spec: Spec, inputs: Inputs, tracking_uri: str | None) -> list[W
         sources.append(_split_source(name, spec, inputs, _with_final_test(table, spec)))
     is_given = inputs.cv is not None or spec.splits
     refuse_unused_options(spec, [Kind("given")] if is_given else [kind_named(source.cv.name) for source in sources])
-    return [_plan_study(spec, entries, source, tracking_uri) for source in sources]
+    works = [_plan_study(spec, entries, source, tracking_uri) for source in sources]
+    refuse_idle_stratify(spec, inputs, [work.plan for work in works])
+    return works
 
 
 @dataclass(frozen=True, eq=False)
