@@ -33,13 +33,18 @@ def resolve_on_sets(
         for algorithm in resolve_algorithms(entries, spec, dataset.with_features(features)):
             if algorithm.info.is_reference:
                 references[algorithm.name] = algorithm
-                continue
-            info = replace(
-                algorithm.info, name=name_on(algorithm.name, set_name), feature_set=set_name, features=features
-            )
-            shared = algorithm.shared_steps and f"{algorithm.shared_steps} {features}"
-            crossed.append(replace(algorithm, info=info, shared_steps=shared))
+            else:
+                crossed.append(_on_set(algorithm, set_name, features))
     return [*crossed, *references.values()]
+
+
+def _on_set(algorithm: Algorithm, set_name: str, features: tuple[str, ...]) -> Algorithm:
+    return replace(
+        algorithm,
+        info=replace(algorithm.info, name=name_on(algorithm.name, set_name), feature_set=set_name, features=features),
+        shared_steps=algorithm.shared_steps and f"{algorithm.shared_steps} {features}",
+        unprepared=algorithm.unprepared and _on_set(algorithm.unprepared, set_name, features),
+    )
 
 
 def _features_named(set_name: str, columns: Sequence[str], dataset: Dataset) -> tuple[str, ...]:
