@@ -12,6 +12,7 @@ from tracked_harness.audit.replay import Replay, replay_study
 from tracked_harness.audit.verify import Verification, verify_study
 from tracked_harness.errors import InputError
 from tracked_harness.models.shipment import SavedModel
+from tracked_harness.record.signatures import Signers
 from tracked_harness.scoring.own import named
 from tracked_harness.shared_state import warnings_restored
 from tracked_harness.spec import Rule, Task, as_list, parse_spec
@@ -257,11 +258,14 @@ def verify(
     y: Any = None,
     *,
     seal: str | None = None,
+    signers: str | Path | None = None,
+    min_signers: int | None = None,
     tracking_uri: str | None = None,
     **arrays: Any,
 ) -> Verification:
-    """Check a study or an export. The result is true if all holds, and its `problems` name each thing that differs."""
-    return verify_study(run_id, _supplied(data, y, **arrays).inputs, seal, tracking_uri)
+    """Check a study, an export or a model. The result is true if all holds, and its `problems` name what differs."""
+    allowed = Signers.read(signers, min_signers)
+    return verify_study(run_id, _supplied(data, y, **arrays).inputs, seal, tracking_uri, allowed)
 
 
 @warnings_restored

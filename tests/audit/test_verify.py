@@ -1,31 +1,44 @@
+import hashlib
+import json
 import zipfile
 
 import numpy as np
 import pytest
 
 import tracked_harness as th
-from tests.support.tables import artifacts, child, customers, houses, saved
-from tests.support.tampering import NAMED, Tampering
+from tests.support.tables import ROOT, artifacts, child, customers, houses, saved
+from tests.support.tampering import NAMED, NAMED_BY_SIGNERS, NAMED_WITH_A_MODEL, OUTSIDE_THE_SEAL, SignedTampering
+from tracked_harness.tracking import differences
 
 
-@pytest.fixture
-def study(client):
-    return th.compare(["linear", "tree"], saved(customers()), target="churn", cv=6, scoring="accuracy")
+@pytest.mark.parametrize(("change", "named"), (NAMED | NAMED_WITH_A_MODEL).items(), ids=lambda text: text[:30])
+def test_verify_names_each_change(cli, study, change, named):
+    getattr(SignedTampering(study.client, study), change)()
+    assert named in cli("verify", study.run_id, status=1).stdout
 
 
-@pytest.mark.parametrize("change", NAMED)
-def test_verify_names_each_change(cli, client, study, change):
-    getattr(Tampering(client, study), change)()
-    assert NAMED[change] in cli("verify", study.run_id, status=1).stdout
+@pytest.mark.parametrize("change", NAMED_BY_SIGNERS)
+def test_a_forgery_that_agrees_with_itself_fails_against_the_signers(study, change):
+    getattr(SignedTampering(study.client, study), change)()
+    unaided = th.verify(study.run_id)
+    assert unaided.problems == () and any("--signers" in gap for gap in unaided.not_checked)
+    assert NAMED_BY_SIGNERS[change] in th.verify(study.run_id, signers="signers").problems[0]
 
 
-def test_a_persons_own_notes_tags_and_attachments_are_no_fault(cli, client, study):
-    note = client.get_run(study.run_id).data.tags["mlflow.note.content"]
-    client.set_tag(study.run_id, "mlflow.note.content", f"{note}\n\nReviewed in March.")
-    client.set_tag(study.run_id, "ticket", "RISK-1")
-    client.set_tag(child(client, study.run_id, "tree").info.run_id, "mlflow.note.content", "Too deep.")
-    client.log_text(study.run_id, "minutes", "minutes.txt")
-    assert "Verified" in cli("verify", study.run_id, "--seal", study.seal, "--data", "table.csv").stdout
+def test_peoples_own_notes_tags_and_files_are_no_fault_and_are_named_as_outside_the_seal(cli, study):
+    assert len(th.verify(study.run_id).outside_the_seal) == 1  # what no record ever covers
+    tampering = SignedTampering(study.client, study)
+    for change in OUTSIDE_THE_SEAL:
+        getattr(tampering, change)()
+    shown = cli("verify", study.run_id, "--seal", study.seal, "--data", "table.csv", "--signers", "signers").stdout
+    (outside,) = (line for line in shown.splitlines() if line.startswith("Outside the seal"))
+    assert [named for named in OUTSIDE_THE_SEAL.values() if named not in outside] == []
+
+
+def test_past_the_limit_the_earlier_values_of_folds_are_named_as_outside_the_seal(study, monkeypatch):
+    monkeypatch.setattr(differences, "_MOST_HISTORIES", 12)  # two of the six folds
+    (named, _) = th.verify(study.run_id).outside_the_seal
+    assert named.startswith("the earlier values of the metrics of run 'fold") and named.endswith("3 other runs")
 
 
 @pytest.mark.parametrize(
@@ -45,8 +58,7 @@ def test_an_untouched_study_verifies_under_every_strategy(client, table, setting
 
 
 def test_a_rewrite_of_the_whole_record_shows_only_against_a_kept_seal(cli, study):
-    other = th.compare(["linear"], "table.csv", target="churn", cv=6, random_state=99)
-    forged = th.export(other.run_id)
+    forged = th.export(study.other)
     assert "--seal" in cli("verify", forged).stdout
     assert "that you kept" in cli("verify", forged, "--seal", study.seal, status=1).stdout
 
@@ -72,7 +84,8 @@ def test_verify_says_what_it_could_not_recompute_and_still_holds_it_against_the_
     assert "worst/linear" in th.verify(study.run_id).problems[0]
 
 
-def test_decisions_add_up_and_one_against_the_recommendation_needs_a_reason(cli, client, study):
+def test_decisions_add_up_and_one_against_the_recommendation_needs_a_reason(cli, client):
+    study = th.compare(["linear", "tree"], customers(), target="churn", cv=6, scoring="accuracy")
     assert "--reason" in cli("decide", "last", "--choose", "tree", status=2).stderr
     cli("decide", "last", "--choose", "linear")
     cli("decide", "last", "--choose", "tree", "--reason", "Rules are easier to explain.")
@@ -86,7 +99,8 @@ def test_decisions_add_up_and_one_against_the_recommendation_needs_a_reason(cli,
     assert "exists" in cli("export", "last", status=2).stderr
 
 
-def test_other_studies_of_the_data_are_listed_even_when_deleted(cli, client, study):
+def test_other_studies_of_the_data_are_listed_even_when_deleted(cli, client):
+    study = th.compare(["linear", "tree"], saved(customers()), target="churn", cv=3)
     cli("delete", study.run_id)
     elsewhere = th.compare(["knn"], "table.csv", target="churn", cv=3, random_state=1, experiment="scratch")
     client.delete_experiment(client.get_run(elsewhere.run_id).info.experiment_id)
@@ -97,13 +111,61 @@ def test_other_studies_of_the_data_are_listed_even_when_deleted(cli, client, stu
     assert sentence in (artifacts(client, lucky.run_id) / "report.html").read_text()
 
 
+@pytest.mark.parametrize("tag", ["harness.data", "harness.role"])
+def test_removing_a_tag_does_not_hide_a_study_from_what_else_was_tried(study, tag):
+    study.client.delete_tag(study.run_id, tag)
+    (other,) = th.load(study.other).other_studies
+    assert (other.run_id, other.deleted) == (study.run_id, False)
+
+
+def repacked(export, changes):
+    """`changes` gives each file's new content, or None to leave it out."""
+    with zipfile.ZipFile(export) as archive:
+        files = {name: archive.read(name) for name in archive.namelist()} | changes
+    with zipfile.ZipFile("repacked.zip", "w") as archive:
+        for name, content in files.items():
+            if content is not None:
+                archive.writestr(name, content)
+    return "repacked.zip"
+
+
+@pytest.mark.parametrize(
+    ("changes", "named"),
+    [
+        ({"other_studies.json": "[]"}, "other_studies.json was changed in the export"),
+        ({"other_studies.json": None}, "other_studies.json is missing from the export"),
+        ({"other_studies.json": None, "export.json": None}, "export.json is missing"),
+        ({"export.json": "{}"}, "export.json cannot be read"),
+        ({"report_final.html": "All is well."}, "report_final.html was added to the export"),
+    ],
+)
+def test_an_edited_export_neither_verifies_nor_shows(cli, study, changes, named):
+    edited = repacked(th.export(study.run_id), changes)
+    assert named in cli("verify", edited, status=1).stdout and named in cli("show", edited, status=1).stderr
+
+
+def test_an_export_whose_list_was_rewritten_fails_its_kept_hash_and_a_decision_still_knows_the_study(cli, study):
+    kept = cli("export", study.run_id, "-o", "study.zip").stderr.split()[-1]
+    assert "the export's hash that you kept" in cli("verify", "study.zip", "--seal", kept).stdout
+    contents = json.loads(zipfile.ZipFile("study.zip").read("export.json"))
+    contents["files"]["other_studies.json"] = hashlib.sha256(b"[]").hexdigest()
+    forged = repacked("study.zip", {"other_studies.json": "[]", "export.json": json.dumps(contents)})
+    assert "that you kept" in cli("verify", forged, "--seal", kept, status=1).stdout
+    assert [other.run_id for other in th.load(forged).other_studies] == [study.other]
+
+
+def test_the_releases_export_says_that_its_list_of_studies_is_outside_the_seal():
+    outcome = th.verify(ROOT / "tests/fixtures/format_1_classes.zip")
+    assert outcome and outcome.outside_the_seal == ("the list of other studies in other_studies.json",)
+
+
 def test_an_archive_cannot_write_outside_its_folder(cli, study, tmp_path):
     with zipfile.ZipFile(export := th.export("last"), "a") as archive:
         archive.writestr(f"../{tmp_path.name}-escaped", "x")
     assert "not a file of a record" in cli("verify", export, status=1).stdout
 
 
-def test_a_newer_format_is_refused(cli, client, study):
-    Tampering(client, study)._edit("manifest.json", '"format": 2', '"format": 3')
+def test_a_newer_format_is_refused(cli, study):
+    SignedTampering(study.client, study)._edit("manifest.json", '"format": 2', '"format": 3')
     for verb in ("show", "verify"):
-        assert "Upgrade tracked-harness" in cli(verb, "last", status=2).stderr
+        assert "Upgrade tracked-harness" in cli(verb, study.run_id, status=2).stderr

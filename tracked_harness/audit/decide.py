@@ -1,18 +1,26 @@
 """Records a decision."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from tracked_harness.errors import InputError, suggestion
 from tracked_harness.record.decisions import DECISIONS, Decision, write_decision
+from tracked_harness.record.signatures import sign as sign_file
 from tracked_harness.study.environment import current_user, now
+from tracked_harness.study.load import other_studies
 from tracked_harness.study.stored import open_study
-from tracked_harness.text import quoted, shorten
+from tracked_harness.text import markdown, quoted, shorten
 
-_LONGEST_TAG = 5_000
+_LONGEST_TAG = 1_000  # which every store takes
 
 
-def decide(run_id: str, choose: str, reason: str = "", *, tracking_uri: str | None = None) -> Decision:
-    """Record that the current user chose an algorithm. Earlier decisions stay."""
+def decide(
+    run_id: str, choose: str, reason: str = "", *, sign: str | Path | None = None, tracking_uri: str | None = None
+) -> Decision:
+    """Record that the current user chose an algorithm. Earlier decisions stay.
+
+    `sign` is the path of an SSH key. It signs the decision, and through it the seal and the models saved so far.
+    """
     with open_study(run_id, tracking_uri) as stored:
         tracker, run = stored.in_store("record a decision")
         record = stored.record
@@ -35,8 +43,13 @@ def decide(run_id: str, choose: str, reason: str = "", *, tracking_uri: str | No
             user=current_user(),
             time=now(),
             earlier=tuple(decision.sha256 for decision in stored.decisions()),
+            models=tuple(model.sha256 for model in stored.models()),
+            other_studies=other_studies(stored),
+            signed=sign is not None,
         )
         tag = shorten(str(decision), _LONGEST_TAG)
-        decision, path = write_decision(replace(decision, tag=tag), stored.folder)
-        tracker.attach(run, path, DECISIONS, {decision.tag_name: tag})
+        decision, path = write_decision(replace(decision, tag=tag, note=markdown(tag)), stored.folder)
+        # The signature goes first, so that a decision never stands without it.
+        files = [path] if sign is None else [sign_file(path, sign), path]
+        tracker.attach(run, files, DECISIONS, {decision.tag_name: tag})
         return decision

@@ -11,9 +11,14 @@ from tracked_harness.text import key
 
 def export(run_id: str, path: str | Path | None = None, *, tracking_uri: str | None = None) -> Path:
     """Write a study as one zip file that needs no store. It never overwrites a file."""
+    return write_export(run_id, path, tracking_uri)[0]
+
+
+def write_export(run_id: str, path: str | Path | None, tracking_uri: str | None) -> tuple[Path, str]:
+    """The file, and the hash that stands for all that is in it."""
     with open_study(run_id, tracking_uri) as stored:
         target = Path(path or f"study-{key(stored.record.run_id or '')[:12]}.zip")
         stored.decisions()  # a damaged one stops the export
+        stored.models()
         (stored.folder / HISTORY).write_bytes(to_json([as_plain(study) for study in other_studies(stored)]))
-        write_archive(stored.folder, target)
-    return target
+        return target, write_archive(stored.folder, target)

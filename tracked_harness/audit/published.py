@@ -6,31 +6,44 @@ from functools import partial
 from pathlib import Path
 
 from tracked_harness.record import fold_files, index
-from tracked_harness.record.decisions import Decision
+from tracked_harness.record.decisions import DECISIONS, Decision
 from tracked_harness.record.index import Index, RunEntry
+from tracked_harness.record.model_records import MODELS, ModelRecord
 from tracked_harness.record.plan import Fits
-from tracked_harness.record.record import DESCRIPTION, INDEX, RESULT, Record, read_manifest
+from tracked_harness.record.record import DESCRIPTION, INDEX, MANIFEST, RESULT, Record, read_manifest
 from tracked_harness.report import runs
 from tracked_harness.text import quoted
 from tracked_harness.tracking.protocol import Expected, StudyRun
 
 
-def expected_runs(record: Record, sealed: Index | None, folder: Path, run: StudyRun) -> Expected:
-    models = [runs.model_run(record, name) for name in record.plan.algorithms]
+def expected_runs(
+    record: Record, sealed: Index | None, models: Sequence[ModelRecord], folder: Path, run: StudyRun
+) -> Expected:
+    plan, manifest = record.plan, read_manifest(folder)
+    expected = partial(
+        Expected,
+        files={*manifest.files, MANIFEST, DECISIONS, MODELS},
+        dataset=index.dataset_of(plan.info.data),
+        models={model.run_id: model.run for model in models},
+        optional=[runs.model_run(record, name) for name in plan.algorithms],
+    )
     if sealed:
         opening = f"{sealed.description}\n\nSeal: {record.seal}"
-        return Expected(replace(sealed, study=_as_it_ended(sealed.study, record, run), description=opening), models)
+        return expected(replace(sealed, study=_as_it_ended(sealed.study, record, run), description=opening))
     # Format 1 sealed no index. Its runs are held against those that its stored result would be given today.
-    plan, study = record.plan, runs.finished_study(record)
-    study = replace(study, params=read_manifest(folder).project_params | study.params)
+    study, environment = runs.finished_study(record), plan.info.environment
+    study = replace(study, params=manifest.project_params | study.params)
+    if "mlflow.project.entryPoint" not in run.tags:  # or `mlflow run` chose these
+        origin = {index.GIT_COMMIT: environment.git_commit, index.GIT_REMOTE: environment.git_remote}
+        study = replace(study, tags=study.tags | origin | {index.AUTHOR: environment.user})
+    children = tuple(replace(one, tags=one.tags | {index.AUTHOR: environment.user}) for one in _children(record))
     description = (
         (folder / DESCRIPTION).read_bytes().decode(errors="replace") if (folder / DESCRIPTION).exists() else ""
     )
     own_metrics = [metric.name for metric in plan.metrics if not metric.is_computable]
-    return Expected(
-        Index(_as_it_ended(study, record, run), _children(record), f"{description}\n\nSeal: {record.seal}"),
-        models,
-        required_keys=runs.lasting_keys(plan),
+    return expected(
+        Index(_as_it_ended(study, record, run), children, f"{description}\n\nSeal: {record.seal}"),
+        required_keys={*runs.lasting_keys(plan), index.AUTHOR, index.GIT_COMMIT, index.GIT_REMOTE},
         unknown_keys={
             runs.fold_score_key(metric, entry.algorithm)
             for entry in record.result.leaderboard

@@ -3,19 +3,25 @@
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from tracked_harness.audit import facts, published
+from tracked_harness.audit import facts, published, saved_models
+from tracked_harness.audit.approval import check_approval
 from tracked_harness.audit.conclusions import conclusion_problems, todays_result
+from tracked_harness.audit.saved_models import Deployed
 from tracked_harness.errors import InputError, RecordError
 from tracked_harness.inference import METHOD
-from tracked_harness.record.archive import HISTORY
-from tracked_harness.record.decisions import read_decisions
+from tracked_harness.record.archive import CONTENTS, HISTORY
+from tracked_harness.record.decisions import DECISIONS, Decision, read_decisions
+from tracked_harness.record.model_records import MODELS, ModelRecord, read_model_records
 from tracked_harness.record.record import MANIFEST, Record, file_hash, read_index, read_manifest, read_record, reading
 from tracked_harness.record.result import Verdict
+from tracked_harness.record.signatures import Signers, signature_of
 from tracked_harness.report.wording import worded
 from tracked_harness.study.inputs import Inputs
 from tracked_harness.study.recorded_data import data_differences, read_again
 from tracked_harness.study.stored import Stored, open_study
 from tracked_harness.text import printable, quoted
+
+_NEVER_SEALED = "MLflow's times and other tags of its own, and the registry's aliases, tags and descriptions"
 
 
 @dataclass
@@ -26,7 +32,12 @@ class Verification:
     checked: tuple[str, ...] = ()
     recomputed: tuple[str, ...] = ()
     on_the_seal: tuple[str, ...] = ()  # unchanged since they were sealed, but not worked out again
+    outside_the_seal: tuple[str, ...] = ()  # what is there, and anyone may have put there
     not_checked: tuple[str, ...] = ()
+    models: tuple[str, ...] = ()  # a sentence for each, or for the one that was asked about
+    decisions: tuple[str, ...] = ()
+    signers: tuple[str, ...] = ()  # the allowed signers who stand by the latest choice
+    export_hash: str | None = None
     stored_verdict: Verdict | None = field(default=None, repr=False)  # these two only if the methods differ
     todays_verdict: Verdict | None = field(default=None, repr=False)
 
@@ -46,32 +57,46 @@ class Verification:
             lines = ["NOT VERIFIED. These things differ:", *(f"- {problem}" for problem in self.problems)]
         if self.ok and self.todays_verdict:
             lines += [f"The stored verdict: {self.stored_verdict}", f"By today's method: {self.todays_verdict}"]
+        lines += [f"Model: {model}" for model in self.models]
+        lines += [f"Decision: {decision}" for decision in self.decisions]
+        if self.outside_the_seal:
+            lines.append(f"Outside the seal: {'; '.join(self.outside_the_seal)}.")
         lines += [f"Not checked: {gap}" for gap in self.not_checked]
-        if self.seal:
-            lines.append(f"Seal: {self.seal}")
+        names = {"Study": self.run_id, "Seal": self.seal, "Export hash": self.export_hash}
+        lines += [f"{name}: {value}" for name, value in names.items() if value]
         return "\n".join(map(printable, lines))
 
 
-def verify_study(wanted: str | Path, inputs: Inputs, seal: str | None, tracking_uri: str | None) -> Verification:
+def verify_study(
+    wanted: str | Path, inputs: Inputs, seal: str | None, tracking_uri: str | None, signers: Signers | None = None
+) -> Verification:
+    """`wanted` may also be a model, which names its study."""
     try:
-        with open_study(wanted, tracking_uri) as stored:
-            return verify_stored(stored, inputs, seal)
+        deployed = saved_models.find_deployed(wanted, tracking_uri)
+        with open_study(deployed.study if deployed else wanted, tracking_uri) as stored:
+            return verify_stored(stored, inputs, seal, signers, deployed)
     except RecordError as error:
         return Verification(problems=(str(error),))
 
 
-def verify_stored(stored: Stored, inputs: Inputs, kept_seal: str | None) -> Verification:
+def verify_stored(
+    stored: Stored,
+    inputs: Inputs,
+    kept_seal: str | None,
+    signers: Signers | None = None,
+    deployed: Deployed | None = None,
+) -> Verification:
     outcome = Verification(stored.run.run_id if stored.run else None, problems=tuple(stored.seal_problems()))
     if not (stored.folder / MANIFEST).exists():
         return outcome
-    _check_seal(outcome, stored.folder, kept_seal)
+    _check_seal(outcome, stored, kept_seal, is_signed=signers is not None)
     try:
         record = read_record(stored.folder)
         with reading("The record"):
             record = replace(record, fits=record.plan.all_scored(record.fits))
             _check_facts(outcome, record, stored.folder)
             _check_conclusions(outcome, record)
-            _check_published(outcome, record, stored)
+            _check_additions(outcome, record, stored, signers, deployed)
     except RecordError as error:
         return replace(
             outcome, problems=(*outcome.problems, str(error)), not_checked=("all that depends on that file.",)
@@ -80,20 +105,32 @@ def verify_stored(stored: Stored, inputs: Inputs, kept_seal: str | None) -> Veri
     return outcome
 
 
-def _check_seal(outcome: Verification, folder: Path, kept_seal: str | None) -> None:
-    manifest = read_manifest(folder)
+def _check_seal(outcome: Verification, stored: Stored, kept_seal: str | None, is_signed: bool) -> None:
+    folder, manifest = stored.folder, read_manifest(stored.folder)
     outcome.run_id, outcome.seal = manifest.run_id, file_hash(folder / MANIFEST)
     outcome.checked += (f"the hashes of {len(manifest.files)} files",)
+    if stored.run is None and (folder / CONTENTS).exists():
+        outcome.export_hash = file_hash(folder / CONTENTS)
+        outcome.checked += ("the export's list of contents",)
+    elif stored.run is None:
+        outcome.outside_the_seal += (f"the list of other studies in {HISTORY}",)
     if kept_seal is None:
-        outcome.not_checked += (
-            "a rewrite of the whole record, which only --seal, with a seal kept elsewhere, can show.",
-        )
-    elif kept_seal.strip().casefold() != outcome.seal:
-        outcome.problems += (f"The seal is {outcome.seal}, not the {quoted(kept_seal)} that you kept.",)
+        if not is_signed:
+            outcome.not_checked += (
+                "a rewrite of the whole record, which only --signers, or --seal with a seal kept elsewhere, can show.",
+            )
+    elif (kept := kept_seal.strip().casefold()) not in (outcome.seal, outcome.export_hash):
+        other = f" and the export's hash is {outcome.export_hash}" if outcome.export_hash else ""
+        outcome.problems += (f"The seal is {outcome.seal}{other}, not the {quoted(kept_seal)} that you kept.",)
+    elif kept != outcome.seal:
+        outcome.checked += ("the export's hash that you kept",)
     else:
         outcome.checked += ("the seal that you kept",)
-    unlisted = {path.name for path in folder.iterdir() if path.is_file()} - {*manifest.files, MANIFEST, HISTORY}
-    outcome.problems += tuple(f"The file {name} is not in the manifest." for name in sorted(unlisted))
+        if not is_signed and any((folder / name).exists() for name in (DECISIONS, MODELS, HISTORY)):
+            outcome.not_checked += (
+                "a rewrite of what came after the seal: decisions, models' records and other studies. "
+                "Only --signers, or --seal with an export's hash, can show that.",
+            )
 
 
 def _check_facts(outcome: Verification, record: Record, folder: Path) -> None:
@@ -125,21 +162,46 @@ def _check_conclusions(outcome: Verification, record: Record) -> None:
     outcome.on_the_seal += ("the wording, the findings and the pages",)
 
 
-def _check_published(outcome: Verification, record: Record, stored: Stored) -> None:
+def _check_additions(
+    outcome: Verification, record: Record, stored: Stored, signers: Signers | None, deployed: Deployed | None
+) -> None:
     decisions, damaged = read_decisions(stored.folder)
+    models, damaged_models = read_model_records(stored.folder)
+    outcome.problems += (*damaged, *published.decision_problems(record, decisions, stored.run), *damaged_models)
+    _check_published(outcome, record, stored, models)
+    found = saved_models.check_models(record, models, decisions, stored, deployed)
+    approval = check_approval(decisions, models, stored.folder, signers, found.deployed)
+    outcome.models, outcome.decisions, outcome.signers = found.sentences, approval.sentences, approval.signers
+    outcome.problems += (*found.problems, *approval.problems)
+    if signers and deployed and not found.deployed:
+        outcome.problems += (f"The model {deployed.name} has no record, so no signature covers it.",)
+    outcome.checked += (*found.checked, *approval.checked)
+    outcome.not_checked += (*found.not_checked, *approval.not_checked)
+    outcome.outside_the_seal += (*found.unsealed, *_strays(stored.folder, decisions, models))
+    if stored.run:
+        outcome.outside_the_seal += (_NEVER_SEALED,)
+
+
+def _strays(folder: Path, decisions: list[Decision], models: list[ModelRecord]) -> list[str]:
+    known = {decision.path_in(folder) for decision in decisions}
+    known |= {*map(signature_of, known), *(folder / MODELS / f"{model.sha256}.json" for model in models)}
+    held = sorted(path for name in (DECISIONS, MODELS) for path in (folder / name).glob("*"))
+    return [f"the file {quoted(path.relative_to(folder).as_posix())}" for path in held if path not in known]
+
+
+def _check_published(outcome: Verification, record: Record, stored: Stored, models: list[ModelRecord]) -> None:
     sealed = read_index(stored.folder)
-    outcome.problems += (*damaged, *published.decision_problems(record, decisions, stored.run))
     if sealed:
         outcome.problems += tuple(published.index_problems(record, sealed))
     if stored.tracker and stored.run:
-        expected = published.expected_runs(record, sealed, stored.folder, stored.run)
-        outcome.problems += tuple(stored.tracker.differences(stored.run, expected))
+        expected = published.expected_runs(record, sealed, models, stored.folder, stored.run)
+        differences = stored.tracker.differences(stored.run, expected)
+        outcome.problems += tuple(differences.problems)
+        outcome.outside_the_seal += tuple(differences.unsealed)
         extent = "every run, param and metric" if sealed else "the runs, params and scores"
-        outcome.checked += (f"{extent} in MLflow, and the description",)
+        outcome.checked += (f"{extent} in MLflow, with the user, git commit, dataset and description",)
         if stored.run.is_deleted:
             outcome.problems += (f"The study is deleted. To bring it back: tracked-harness restore {record.run_id}",)
-    if decisions:
-        outcome.checked += (f"the decisions ({len(decisions)})",)
 
 
 def _check_data(outcome: Verification, record: Record, inputs: Inputs) -> None:

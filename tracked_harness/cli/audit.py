@@ -16,19 +16,38 @@ def _report(outcome: Any, as_json: bool) -> None:
     click.get_current_context().exit(int(not outcome.ok))
 
 
+signers = options.together(
+    click.option("--signers", metavar="FILE", help="Demand a signature by a key in this allowed-signers file."),
+    click.option("--min-signers", type=click.IntRange(1), metavar="N", help="How many must have signed. [1]"),
+)
+
+
 @click.command()
-@options.study_id
+@click.argument("study", metavar="ID|MODEL")
 @options.data
-@click.option("--seal", metavar="HASH", help="The seal as you kept it, outside the store.")
+@click.option("--seal", metavar="HASH", help="The seal, or an export's hash, as you kept it outside the store.")
+@signers
 @options.output
 def verify(
-    study: str, data: str | None, final_test: str | None, seal: str | None, as_json: bool, tracking_uri: str | None
+    study: str,
+    data: str | None,
+    final_test: str | None,
+    seal: str | None,
+    signers: str | None,
+    min_signers: int | None,
+    as_json: bool,
+    tracking_uri: str | None,
 ) -> None:
-    """Check that a study or an export is whole, and that its numbers follow from its predictions."""
+    """Check that a study or an export is whole, and that its numbers follow from its predictions.
+
+    Given a model, as models:/NAME/VERSION, models:/NAME@ALIAS or a folder, it checks that too, and finds its study.
+    """
     from tracked_harness.audit.verify import verify_study
+    from tracked_harness.record.signatures import Signers
     from tracked_harness.study.inputs import Inputs
 
-    _report(verify_study(study, Inputs(data or None, final=final_test), seal or None, tracking_uri), as_json)
+    inputs, allowed = Inputs(data or None, final=final_test), Signers.read(signers, min_signers)
+    _report(verify_study(study, inputs, seal or None, tracking_uri, allowed), as_json)
 
 
 @click.command()
@@ -68,19 +87,22 @@ def replay(study: str, as_json: bool, tracking_uri: str | None, **supplies: Any)
 @options.store
 def export(study: str, output: str | None, tracking_uri: str | None) -> None:
     """Write a study as one zip file that verify, show and replay accept without a store."""
-    from tracked_harness.audit.export import export as export_study
+    from tracked_harness.audit.export import write_export
 
-    click.echo(printable(export_study(study, output, tracking_uri=tracking_uri)))
+    path, sha256 = write_export(study, output, tracking_uri)
+    click.echo(printable(path))
+    click.echo(f"Export hash: {sha256}", err=True)
 
 
 @click.command()
 @options.study_id
 @click.option("--choose", required=True, metavar="NAME", help="The algorithm that you choose.")
 @click.option("--reason", default="", help="Why. Needed to go against the recommendation.")
+@click.option("--sign", metavar="KEY", help="Sign it, and so the seal and the models saved so far, with this SSH key.")
 @options.store
-def decide(study: str, choose: str, reason: str, tracking_uri: str | None) -> None:
+def decide(study: str, choose: str, reason: str, sign: str | None, tracking_uri: str | None) -> None:
     """Record who chose what, when and why."""
     from tracked_harness.audit.decide import decide as record_decision
 
-    decision = record_decision(study, choose, reason, tracking_uri=tracking_uri)
-    click.echo(f"Recorded: {decision}\nDecision hash: {decision.sha256}")
+    decision = record_decision(study, choose, reason, sign=sign, tracking_uri=tracking_uri)
+    click.echo(f"Recorded{' and signed' if decision.signed else ''}: {decision}\nDecision hash: {decision.sha256}")

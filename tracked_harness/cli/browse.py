@@ -8,7 +8,7 @@ import click
 
 from tracked_harness.cli import options
 from tracked_harness.errors import InputError
-from tracked_harness.text import counted, quoted
+from tracked_harness.text import counted, printable, quoted
 
 
 @click.command("list")
@@ -120,33 +120,37 @@ def ui(study: str, port: int | None, browser: bool, tracking_uri: str | None) ->
             wait()
 
 
-def _set_deleted(study: str, tracking_uri: str | None, deleted: bool) -> tuple[str, str]:
+@click.command()
+@options.study_id
+@click.option("--registered", is_flag=True, help="Its models' versions in the registry too. Those cannot be restored.")
+@options.store
+def delete(study: str, registered: bool, tracking_uri: str | None) -> None:
+    """Delete a study with its child runs and models. It can be restored until 'mlflow gc' purges it."""
     from tracked_harness.study.environment import current_user
     from tracked_harness.tracking import open_tracker
     from tracked_harness.tracking.protocol import SILENCE_SECONDS
 
     with open_tracker(tracking_uri) as tracker:
-        run = tracker.find(study, current_user(), deleted_too=not deleted)
-        if deleted and run.seconds_silent < SILENCE_SECONDS:
+        run = tracker.find(study, current_user())
+        if run.seconds_silent < SILENCE_SECONDS:
             raise InputError(
                 f"The study {quoted(run.name)} is running. Stop it first, or wait a minute if it has died."
             )
-        return run.run_id, counted(tracker.set_deleted(run, deleted), "run")
-
-
-@click.command()
-@options.study_id
-@options.store
-def delete(study: str, tracking_uri: str | None) -> None:
-    """Delete a study with its child runs. It can be restored."""
-    run_id, runs = _set_deleted(study, tracking_uri, deleted=True)
-    click.echo(f"Deleted {runs}. To undo: tracked-harness restore {run_id}")
+        change = tracker.delete(run, registered)
+    summary = f"Deleted {counted(change.runs, 'run')}. To undo: tracked-harness restore {run.run_id}"
+    click.echo("\n".join(map(printable, [summary, *change.notes])))
 
 
 @click.command()
 @options.study_id
 @options.store
 def restore(study: str, tracking_uri: str | None) -> None:
-    """Bring back a deleted study with its child runs."""
-    run_id, runs = _set_deleted(study, tracking_uri, deleted=False)
-    click.echo(f"Restored {runs} of study {run_id}.")
+    """Bring back a deleted study with its child runs and models."""
+    from tracked_harness.study.environment import current_user
+    from tracked_harness.tracking import open_tracker
+
+    with open_tracker(tracking_uri) as tracker:
+        run = tracker.find(study, current_user(), deleted_too=True)
+        change = tracker.restore(run)
+    summary = f"Restored {counted(change.runs, 'run')} of study {run.run_id}."
+    click.echo("\n".join(map(printable, [summary, *change.notes])))

@@ -1,5 +1,6 @@
-"""A record and its decisions as one zip file."""
+"""A record, with what was added after its seal, as one zip file."""
 
+import json
 import re
 import shutil
 import zipfile
@@ -7,26 +8,58 @@ from pathlib import Path
 
 from tracked_harness.errors import InputError, RecordError
 from tracked_harness.record.decisions import DECISIONS
-from tracked_harness.record.record import MANIFEST, PLAIN_NAME, reading
+from tracked_harness.record.files import from_plain, to_json
+from tracked_harness.record.model_records import MODELS, Hashes, folder_hashes
+from tracked_harness.record.record import MANIFEST, PLAIN_NAME, file_hash, read_manifest, reading
 from tracked_harness.text import quoted
 
 HISTORY = "other_studies.json"
-_MEMBER = re.compile(f"({DECISIONS}/)?{PLAIN_NAME.pattern}")
+CONTENTS = "export.json"  # the hash of every other file, so its own hash stands for the whole export
+_MEMBER = re.compile(f"(({DECISIONS}|{MODELS})/)?{PLAIN_NAME.pattern}")
 _MOST_BYTES = 20_000_000_000
 
 
-def write_archive(folder: Path, target: Path) -> None:
+def write_archive(folder: Path, target: Path) -> str:
+    """Returns the export's hash."""
+    files = {name: sha256 for name, sha256 in _members(folder).items() if _MEMBER.fullmatch(name)}
+    (folder / CONTENTS).write_bytes(to_json({"files": files}))
     try:
         file = target.open("xb")
     except OSError as error:
         raise InputError(f"Cannot write {quoted(target)}: {error.strerror}. Name another file with --output.") from None
     try:
         with file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-            for path in sorted(filter(Path.is_file, folder.rglob("*"))):
-                archive.write(path, path.relative_to(folder).as_posix())
+            for name in (*files, CONTENTS):
+                archive.write(folder / name, name)
     except BaseException:
         target.unlink()
         raise
+    return file_hash(folder / CONTENTS)
+
+
+def _members(folder: Path) -> Hashes:
+    return {name: sha256 for name, sha256 in folder_hashes(folder).items() if name != CONTENTS}
+
+
+def export_problems(folder: Path) -> list[str]:
+    """How an unpacked export differs from its list of contents, apart from the files that the seal covers."""
+    manifest, found = read_manifest(folder), _members(folder)
+    if (folder / CONTENTS).exists():
+        with reading(CONTENTS):
+            listed = from_plain(Hashes, json.loads((folder / CONTENTS).read_bytes())["files"])
+    elif manifest.format == 1:  # release 0.1.0 wrote no list
+        listed = {
+            name: found[name] for name in found if name in (MANIFEST, HISTORY) or name.startswith(f"{DECISIONS}/")
+        }
+    else:
+        return [f"The file {CONTENTS} is missing from the export."]
+    problems = []
+    for name in sorted((found.keys() | listed.keys()) - manifest.files.keys()):
+        if name not in found:
+            problems.append(f"The file {name} is missing from the export.")
+        elif found[name] != listed.get(name):
+            problems.append(f"The file {name} was {'changed in' if name in listed else 'added to'} the export.")
+    return problems
 
 
 def extract_archive(source: Path, folder: Path) -> None:

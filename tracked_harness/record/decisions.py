@@ -1,13 +1,11 @@
 """Who chose what, when and why. Decisions stand beside the sealed record, each naming those before it."""
 
-import hashlib
-import json
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tracked_harness.record.files import as_plain, from_plain, to_json
+from tracked_harness.record.additions import read_additions, write_addition
 from tracked_harness.record.index import DECISION
-from tracked_harness.record.record import file_hash, reading
+from tracked_harness.record.plan import Listing
 from tracked_harness.text import printable
 
 DECISIONS = "decisions"
@@ -25,7 +23,14 @@ class Decision:
     time: str
     earlier: tuple[str, ...]
     tag: str | None = None  # what the study's run says of it
-    sha256: str = ""  # of its file, which therefore cannot hold it
+    note: str | None = None  # what the study's description says of it, in Markdown
+    models: tuple[str, ...] = ()  # the hashes of the records of the models that had been saved by then
+    other_studies: tuple[Listing, ...] = ()  # what else had been tried by then
+    signed: bool = False  # its file has a signature beside it, which only `verify --signers` checks
+    sha256: str = ""
+
+    def path_in(self, folder: Path) -> Path:
+        return folder / DECISIONS / f"{self.sha256}.json"
 
     @property
     def tag_name(self) -> str:
@@ -51,24 +56,13 @@ class Decision:
 
 
 def write_decision(decision: Decision, folder: Path) -> tuple[Decision, Path]:
-    """Named by its hash, so that two people deciding at once cannot overwrite each other."""
-    content = to_json({name: value for name, value in as_plain(decision).items() if name != "sha256"})
-    decision = replace(decision, sha256=hashlib.sha256(content).hexdigest())
-    path = folder / DECISIONS / f"{decision.sha256}.json"
-    path.parent.mkdir(exist_ok=True)
-    path.write_bytes(content)
-    return decision, path
+    path = write_addition(decision, folder / DECISIONS)
+    return replace(decision, sha256=path.stem), path
 
 
 def read_decisions(folder: Path) -> tuple[list[Decision], list[str]]:
     """The intact decisions, oldest first, and what is wrong with the rest."""
-    decisions, problems = [], []
-    for path in sorted((folder / DECISIONS).glob("*.json")):
-        if file_hash(path) != path.stem:
-            problems.append(f"The decision file {DECISIONS}/{path.name} was changed.")
-            continue
-        with reading(f"The decision {path.name}"):
-            decisions.append(from_plain(Decision, json.loads(path.read_bytes()) | {"sha256": path.stem}))
+    decisions, problems = read_additions(Decision, "decision", folder / DECISIONS)
     present = {path.stem for path in (folder / DECISIONS).glob("*.json")}
     for absent in sorted({name for decision in decisions for name in decision.earlier} - present):
         problems.append(f"The decision {absent[:12]}, which a later one follows, is missing.")

@@ -1,13 +1,24 @@
 """The runs that stand for a study in a store. The record keeps this list, so checking them needs no code of its day."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
+
+from tracked_harness.data.dataset import DataSummary
 
 # The tags by which a store's studies and their runs are found.
 ROLE, STUDY, KEY, TOKEN, SEAL = (f"harness.{name}" for name in ("role", "study", "key", "token", "seal"))
 ID, OWNER, HEARTBEAT, DECISION = (f"harness.{name}" for name in ("id", "owner", "heartbeat", "decision"))
 DATA, FINAL_ROWS, USER, RECOMMENDED = (f"harness.{name}" for name in ("data", "final_rows", "user", "recommended"))
 SPLITS, COMPARABLE = "harness.splits", "harness.comparable"
-PARENT, NOTE = "mlflow.parentRunId", "mlflow.note.content"
+ABANDONED = "abandoned"  # the role of a run that a fault left over
+PARENT, NOTE, AUTHOR = "mlflow.parentRunId", "mlflow.note.content", "mlflow.user"
+GIT_COMMIT, GIT_REMOTE = "mlflow.source.git.commit", "mlflow.source.git.repoURL"
+CONTEXT = "mlflow.data.context"
+
+
+def dataset_of(data: DataSummary) -> tuple[str, str, str]:
+    """The name, digest and context of the dataset on a study's run."""
+    return Path(data.source).name[:200], data.sha256[:32], "eval"
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,7 @@ class Destination:
     parent_run_id: str | None = None
     adopted_run_id: str | None = None
     is_own: bool = True  # False where the plan was fetched from the store
+    may_move: bool = False  # nobody asked for this experiment, so another will do if it is closed to the user
 
 
 def _root() -> Path:

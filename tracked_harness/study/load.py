@@ -28,7 +28,7 @@ def as_study(record: Record, tracker: Tracker, run: StudyRun) -> Study:
 
 def related_studies(tracker: Tracker, plan: Plan, own_id: str | None) -> tuple[Listing, ...]:
     """The other studies of the same table or the same final test rows, in any experiment, deleted or not."""
-    queries = [Query(data=plan.info.data.sha256, deleted_too=True)]
+    queries = [Query(data=plan.info.data.sha256, by_param=by_param, deleted_too=True) for by_param in (False, True)]
     if plan.info.final_rows:
         queries.append(Query(final_rows=plan.info.final_rows, deleted_too=True))
     found = {study.run_id: study for query in queries for study in tracker.studies(query)}
@@ -36,7 +36,7 @@ def related_studies(tracker: Tracker, plan: Plan, own_id: str | None) -> tuple[L
 
 
 def other_studies(stored: Stored) -> tuple[Listing, ...]:
-    """As they are now, or at the export; and those that the record knows of, should they have been purged since."""
+    """As they are now, or at the export; and those that the record or a decision knows of, if purged since."""
     current: tuple[Listing, ...] = ()
     if stored.tracker:
         current = related_studies(stored.tracker, stored.record.plan, stored.record.run_id)
@@ -44,5 +44,6 @@ def other_studies(stored: Stored) -> tuple[Listing, ...]:
         with reading(HISTORY):
             current = tuple(from_plain(Listing, one) for one in json.loads((stored.folder / HISTORY).read_bytes()))
     seen = {study.run_id for study in current}
-    purged = (study for study in stored.record.plan.info.earlier if study.run_id not in seen)
-    return (*current, *(replace(study, deleted=True) for study in purged))
+    known = [*stored.record.plan.info.earlier, *(study for one in stored.decisions() for study in one.other_studies)]
+    purged = {study.run_id: replace(study, deleted=True) for study in known if study.run_id not in seen}
+    return (*current, *purged.values())

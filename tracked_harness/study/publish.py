@@ -75,9 +75,8 @@ def _seal_and_finish(record: Record, run: StudyRun, writer: Writer, folder: Path
     rendered = pages(record)  # while the writer catches up
     children = writer.written()
     run_ids = {entry.key: run_id for run_id, entry in children.items()}
-    study = runs.finished_study(record)
     index = Index(
-        replace(study, params=writer.found_params() | study.params),
+        writer.with_found(runs.finished_study(record)),
         tuple(children.values()),
         runs.linked_description(rendered[DESCRIPTION], record, run.experiment_id, run_ids),
     )

@@ -49,7 +49,7 @@ def start_untracked(work: Work, spec: Spec, observer: Observer) -> Study:
 def start(work: Work, spec: Spec, tracking_uri: str | None, observer: Observer, may_adopt: bool = False) -> Study:
     # The workers start first, and import their libraries while this process imports MLflow.
     with work.executor(spec) as executor, open_tracker(tracking_uri) as tracker, ExitStack() as stack:
-        destination = tracker.destination(work.plan.info.spec.experiment, may_adopt)
+        destination = tracker.destination(work.plan.info.spec.experiment, may_adopt, is_named=bool(spec.experiment))
         work = work.with_info(earlier=related_studies(tracker, work.plan, None))
         journal = Journal(work.plan.info.token)
         stack.callback(journal.unlock)

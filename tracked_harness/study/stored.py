@@ -8,8 +8,9 @@ from functools import cached_property
 from pathlib import Path
 
 from tracked_harness.errors import InputError, RecordError
-from tracked_harness.record.archive import extract_archive
+from tracked_harness.record.archive import export_problems, extract_archive
 from tracked_harness.record.decisions import DECISIONS, Decision, read_decisions
+from tracked_harness.record.model_records import MODELS, ModelRecord, read_model_records
 from tracked_harness.record.record import MANIFEST, Record, damaged_files, file_hash, read_manifest, read_record
 from tracked_harness.study.environment import current_user
 from tracked_harness.text import quoted
@@ -40,7 +41,7 @@ class Stored:
             problems.append(f"The record is that of another study, {quoted(manifest.run_id)}.")
         if run and run.seal and run.seal != file_hash(self.folder / MANIFEST):
             problems.append(f"The file {MANIFEST} does not match the seal on the study's run.")
-        return problems + damaged_files(manifest, self.folder)
+        return problems + damaged_files(manifest, self.folder) + ([] if run else export_problems(self.folder))
 
     @cached_property
     def record(self) -> Record:
@@ -56,6 +57,13 @@ class Stored:
         if problems:
             raise RecordError(f"{problems[0]} {_VERIFY}")
         return decisions
+
+    def models(self) -> list[ModelRecord]:
+        """Oldest first, and checked against their hashes. A model that release 0.1.0 saved has no record."""
+        models, problems = read_model_records(self.folder)
+        if problems:
+            raise RecordError(f"{problems[0]} {_VERIFY}")
+        return models
 
     def in_store(self, verb: str) -> tuple[Tracker, StudyRun]:
         if self.tracker is None or self.run is None:
@@ -80,5 +88,5 @@ def open_study(study: str | Path, tracking_uri: str | None) -> Iterator[Stored]:
             run = tracker.find(str(study), current_user())
             tracker.fetch(run, [MANIFEST], folder)
             if (folder / MANIFEST).exists():
-                tracker.fetch(run, [*read_manifest(folder).files, DECISIONS], folder)
+                tracker.fetch(run, [*read_manifest(folder).files, DECISIONS, MODELS], folder)
             yield Stored(folder, tracker, run)

@@ -1,6 +1,6 @@
 """A finished study, as a Python caller sees it."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -109,7 +109,7 @@ class Study:
     def to_dict(self) -> dict[str, Any]:
         model = vars(self.model) if self.model else None
         extras = {
-            "decisions": [vars(one) for one in self.decisions],
+            "decisions": [asdict(one) for one in self.decisions],
             "other_studies": [vars(one) for one in self.other_studies],
         }
         return content.summary(self.record) | {"url": self.url, "plain_url": self.plain_url, "model": model, **extras}

@@ -13,7 +13,7 @@ from tracked_harness.record import index
 from tracked_harness.record.index import RunEntry
 from tracked_harness.record.record import file_hash
 from tracked_harness.tracking.protocol import StudyLost, StudyRun
-from tracked_harness.tracking.runs import children_of, create_child, log_entry, retire
+from tracked_harness.tracking.runs import children_of, create_child, is_abandoned, log_entry, retire, with_author
 from tracked_harness.tracking.store import Store
 
 LEASE_SECONDS = 1
@@ -48,6 +48,7 @@ class Children:
         """Learn which runs exist. A request that seemed to fail may have made a run, or even a second one."""
         self._runs.clear()
         found = [run for run in children_of(self._store, self._study) if index.KEY in run.data.tags]
+        found = [run for run in found if not is_abandoned(run)]
         for run in sorted(found, key=lambda run: (run.info.run_id not in self.written, not _is_whole(run))):
             # A writer that is only asleep may yet finish a request on a run that it began.
             is_usable = _is_whole(run) or run.data.tags.get(index.OWNER) == self._claim.owner
@@ -66,7 +67,7 @@ class Children:
         entry = replace(entry, files={name: hashlib.sha256(content).hexdigest() for name, content in files.items()})
         run = self._runs.get(entry.key)
         if run and _is_whole(run) and self._is_as_described(run, entry):
-            self.written[run.info.run_id] = entry
+            self.written[run.info.run_id] = with_author(entry, run)
             return
         if run and not _can_become(run, entry):  # an earlier release wrote it, or someone edited it
             self._claim.require()
@@ -86,7 +87,7 @@ class Children:
     def _fill(self, run: Run, entry: RunEntry, seconds: float, files: Mapping[str, bytes]) -> None:
         """The status is set last, so a run that has one is whole."""
         self._claim.require()
-        log_entry(self._store, run, entry)
+        entry = log_entry(self._store, run, entry)
         if files:
             with self._store.errors(), tempfile.TemporaryDirectory() as folder:
                 for name, content in files.items():
@@ -96,7 +97,7 @@ class Children:
         self._claim.require()
         with self._store.errors():
             self._store.client.set_terminated(run.info.run_id, entry.status, run.info.start_time + int(seconds * 1000))
-        self.written[run.info.run_id] = entry
+        self.written[run.info.run_id] = with_author(entry, run)
 
     def unfinished(self) -> list[Run]:
         """Those that this writer began, as the store has them now."""

@@ -24,6 +24,10 @@ class StudyLost(StoreError):
     """Another writer has taken the study over."""
 
 
+class NoSuchModel(InputError):
+    pass
+
+
 @dataclass(frozen=True)
 class StudyRun:
     """A study's own run, as it was when it was looked up."""
@@ -62,6 +66,7 @@ class Query:
 
     experiment: str | None = None
     data: str | None = None  # the start of a table's hash
+    by_param: bool = False  # look for the whole of that hash in the params, which unlike tags cannot be removed
     final_rows: str | None = None
     token: str | None = None
     user: str | None = None
@@ -75,11 +80,34 @@ class Expected:
     """What a store should hold for one study."""
 
     index: Index
-    optional: Sequence[RunEntry] = ()  # runs that may have been added after the seal
+    files: Collection[str]  # those at the top of the study's artifacts
+    dataset: tuple[str, str, str]
+    models: Mapping[str, RunEntry]  # by run id, as their records have them
+    optional: Sequence[RunEntry]  # what the run of a model without a record would show
     # None if the index was sealed. If it was worked out today, its other keys may be newer than the study.
     required_keys: Collection[str] | None = None
     unknown_keys: Collection[str] = ()  # metrics whose values the record does not have
     file_checks: Mapping[str, Callable[[Path], bool]] = field(default_factory=dict)  # by run key, in place of hashes
+
+
+@dataclass
+class Differences:
+    problems: list[str] = field(default_factory=list)
+    unsealed: list[str] = field(default_factory=list)  # what the store shows, and no record vouches for
+
+
+@dataclass(frozen=True)
+class ModelRun:
+    run_id: str
+    name: str
+    is_finished: bool
+    uris: tuple[str, ...]  # of each copy of its model
+
+
+@dataclass(frozen=True)
+class Change:
+    runs: int
+    notes: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -108,8 +136,8 @@ class Writer(Protocol):
     def written(self) -> dict[str, RunEntry]:
         """Wait for every child, and give each by its run id, with the hashes of its files."""
 
-    def found_params(self) -> dict[str, str]:
-        """Those that the study's run had before this writer began, as from `mlflow run`."""
+    def with_found(self, entry: RunEntry) -> RunEntry:
+        """The study's entry, with the params, user and git commit that the store or `mlflow run` gave its run."""
 
     def finish(self, record: Record, sealed: Index) -> None: ...
 
@@ -130,16 +158,19 @@ class Tracker(Protocol):
     def fetch(self, run: StudyRun, names: Sequence[str], folder: Path) -> None:
         """Skips the names that the run does not have."""
 
-    def differences(self, run: StudyRun, expected: Expected) -> Iterator[str]: ...
+    def differences(self, run: StudyRun, expected: Expected) -> Differences: ...
 
-    def destination(self, experiment: str | None, may_adopt: bool) -> Destination:
-        """Where a new study belongs. `may_adopt`: the run of `mlflow run` can become the study itself."""
+    def destination(self, experiment: str | None, may_adopt: bool, is_named: bool) -> Destination:
+        """Where a new study belongs.
+
+        `may_adopt`: the run of `mlflow run` can become the study itself. `is_named`: the user asked for `experiment`.
+        """
 
     def experiment_of(self, run: StudyRun) -> str | None: ...
 
     def writer(self, plan: Plan, journal: Journal, notify: Callable[[str], None]) -> Writer: ...
 
-    def attach(self, run: StudyRun, file: Path, folder: str, tags: Mapping[str, str]) -> None:
+    def attach(self, run: StudyRun, files: Sequence[Path], folder: str, tags: Mapping[str, str]) -> None:
         """Add what comes after the seal."""
 
     def has_model(self, run: StudyRun) -> bool: ...
@@ -154,8 +185,15 @@ class Tracker(Protocol):
         self, run: StudyRun, record: Record, shipment: Shipment, entry: RunEntry, user: str, register: str | None
     ) -> SavedModel: ...
 
-    def set_deleted(self, run: StudyRun, deleted: bool) -> int:
-        """Delete or restore a study with its children, and return how many runs changed."""
+    def models(self, run: StudyRun) -> Iterator[ModelRun]: ...
+
+    def fetch_model(self, uri: str, folder: Path) -> tuple[Path, str]:
+        """Download into an empty folder. Returns the files' folder, and the URI with a number in place of any alias."""
+
+    def delete(self, run: StudyRun, registered_too: bool) -> Change:
+        """With its children and its models. One that is registered stays, unless `registered_too`."""
+
+    def restore(self, run: StudyRun) -> Change: ...
 
     def links(self, run: StudyRun, record: Record, local_ui: str | None = None) -> Links: ...
 

@@ -1,14 +1,17 @@
-"""A connection to an MLflow store that fails fast, in words, and leaves the caller's MLflow state alone."""
+"""A connection to an MLflow store that fails soon, in words, and leaves the caller's MLflow state alone."""
 
-import errno
+import heapq
 import os
+import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 from urllib.parse import unquote
 
 import mlflow
@@ -16,22 +19,28 @@ from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.artifacts import download_artifacts, list_artifacts
 from mlflow.entities import Run, ViewType
-from mlflow.exceptions import MlflowException
 
-from tracked_harness.errors import HarnessError, InputError, StoreError
-from tracked_harness.text import shorten, without_secrets
+from tracked_harness.errors import HarnessError, InputError
+from tracked_harness.text import quoted, shorten, without_secrets
 from tracked_harness.tracking import database, relocation
 from tracked_harness.tracking.caller_state import in_own_thread, quiet_and_impatient
+from tracked_harness.tracking.faults import Fault, Forbidden, as_fault, http_status, is_disk_full, notice, patience
+from tracked_harness.tracking.versions import require_client
 
-_FIRST_ANSWER_SECONDS = 5
+Value = TypeVar("Value")
+_FIRST_ANSWER_SECONDS, _RETRY_SECONDS = 5, 20
+_MOST_EXPERIMENTS = 100  # in one search, on Databricks
+_may_retry = ContextVar("may_retry", default=True)
 
 
-class Unavailable(StoreError):
-    """Worth trying again."""
-
-
-class NotFound(StoreError):
-    pass
+@contextmanager
+def without_retries() -> Iterator[None]:
+    """For a caller that has its own way of trying again."""
+    token = _may_retry.set(False)
+    try:
+        yield
+    finally:
+        _may_retry.reset(token)
 
 
 def resolve_uri(uri: str | None) -> str:
@@ -51,6 +60,10 @@ class Store:
         self.name = without_secrets(self.uri)
         is_sqlite = self.uri.startswith("sqlite:///")
         self.file = Path(unquote(self.uri.removeprefix("sqlite:///").partition("?")[0])) if is_sqlite else None
+        self.is_server = self.uri.startswith(("http://", "https://"))
+        # Such as databricks, azureml://… or SageMaker's arn:…, which MLflow reaches through code of their own.
+        self.is_managed = self.uri.startswith(("databricks", "azureml:", "arn:"))
+        self._said: set[str] = set()
 
     def __enter__(self) -> Self:
         quiet_and_impatient.__enter__()
@@ -69,8 +82,8 @@ class Store:
     def _may_open(self, uri: str) -> bool:
         if not database.is_database(uri):
             return True
-        with self._first_contact():
-            return in_own_thread(lambda: database.holds_a_store(uri), None if self.file else _FIRST_ANSWER_SECONDS)
+        seconds = None if self.file else _FIRST_ANSWER_SECONDS
+        return self._first_contact(lambda: in_own_thread(lambda: database.holds_a_store(uri), seconds))
 
     @property
     def is_default(self) -> bool:
@@ -81,30 +94,57 @@ class Store:
         if not self.exists:
             remedy = "Change folder, or pass --tracking-uri." if self.file else "Check --tracking-uri."
             raise InputError(f"There is no MLflow store at {self.file or self.name}. {remedy}")
-        with self._first_contact():
-            client = MlflowClient(self.uri, registry_uri=self._registry_uri)
-            if not database.is_database(self.uri):
-                in_own_thread(lambda: client.search_experiments(max_results=1), _FIRST_ANSWER_SECONDS)
+        if self.is_server and resolve_uri(None) != self.uri:
+            require_client("3.8", "sends files only to the server in MLFLOW_TRACKING_URI", "name this one there")
+        client = self._first_contact(lambda: MlflowClient(self.uri, registry_uri=self.registry_uri))
+        if not database.is_database(self.uri):
+            seconds = None if self.is_managed else _FIRST_ANSWER_SECONDS  # logging in to those can take longer
+            self._first_contact(lambda: in_own_thread(lambda: client.search_experiments(max_results=1), seconds))
         return client
 
     @property
-    def _registry_uri(self) -> str:
-        return os.environ.get("MLFLOW_REGISTRY_URI") or self.uri
+    def registry_uri(self) -> str | None:
+        """None leaves it to MLflow, whose default is not always the tracking store."""
+        if mlflow.is_tracking_uri_set() and resolve_uri(None) == self.uri:
+            return resolve_uri(mlflow.get_registry_uri())
+        return os.environ.get("MLFLOW_REGISTRY_URI") or (None if self.is_managed else self.uri)
+
+    def require_registry(self) -> None:
+        """It may be a database of its own, which MLflow would migrate."""
+        if self.registry_uri not in (None, self.uri):
+            self._may_open(self.registry_uri or "")
 
     @cached_property
     def registry(self) -> MlflowClient:
-        """The client, for calls to the model registry, which may be a database of its own."""
-        self._may_open(self._registry_uri)
+        """The client, for calls to the model registry."""
+        self.require_registry()
         return self.client
 
-    @contextmanager
-    def _first_contact(self) -> Iterator[None]:
+    def _first_contact(self, call: Callable[[], Value]) -> Value:
         try:
-            yield
-        except HarnessError:
-            raise
-        except Exception as error:
-            raise InputError(f"{self._explain(error)} Check --tracking-uri or MLFLOW_TRACKING_URI.") from None
+            return self.ask(call)
+        except Fault as fault:
+            raise InputError(f"{fault} Check --tracking-uri or MLFLOW_TRACKING_URI.") from None
+
+    def ask(self, call: Callable[..., Value], *arguments: Any, **keywords: Any) -> Value:
+        """Make a call that is safe to repeat. A server that is busy or restarting gets some time."""
+        began, pause = time.monotonic(), 0.25
+        while True:
+            try:
+                with self.errors():
+                    return call(*arguments, **keywords)
+            except Fault as fault:
+                seconds = patience(_RETRY_SECONDS)
+                if not (fault.is_passing and _may_retry.get()) or time.monotonic() + pause > began + seconds:
+                    raise
+                self.say_once(f"{fault} Trying again for up to {seconds:g} seconds.")
+            time.sleep(pause)
+            pause = min(pause * 2, 2)
+
+    def say_once(self, text: str) -> None:
+        if text not in self._said:
+            self._said.add(text)
+            notice(text)
 
     def prepare_to_write(self) -> None:
         """Create the store if it is missing. If it has moved, make its paths name the folder that it is in now."""
@@ -145,29 +185,50 @@ class Store:
             return relocation.relocated(artifact_uri, self._moves).rstrip("/")
 
     @contextmanager
-    def errors(self) -> Iterator[None]:
+    def errors(self, lacking: str | None = None) -> Iterator[None]:
+        """`lacking` is the permission whose want would explain a refusal."""
         try:
             yield
         except HarnessError:
             raise
         except Exception as error:
-            status = _http_status(error)
-            lasting = status in (401, 403) or _is_disk_full(error) or isinstance(error, PermissionError)
-            lasting |= getattr(error, "error_code", None) == "INVALID_PARAMETER_VALUE"
-            kind = NotFound if status == 404 else StoreError if lasting else Unavailable
-            raise kind(self._explain(error)) from None
+            message = self._grant(lacking) if lacking and http_status(error) == 403 else self._explain(error)
+            raise as_fault(error, message) from None
+
+    @contextmanager
+    def needing(self, permission: str, experiment_id: str) -> Iterator[None]:
+        """Names the grant, should the store refuse what is done in an experiment."""
+        try:
+            yield
+        except Forbidden as refusal:
+            if str(refusal) != self._grant(None):
+                raise
+            name = experiment_id
+            with suppress(Fault):
+                name = self.ask(self.client.get_experiment, experiment_id).name
+            raise InputError(
+                self._grant(f"{permission} on the experiment {quoted(name)} (id {experiment_id})")
+            ) from None
+
+    def _grant(self, lacking: str | None) -> str:
+        wanted = lacking or "permission on the experiment or the registered model"
+        return f"The MLflow store {self.name} does not allow you this. Ask the owner or an admin for {wanted}."
 
     def _explain(self, error: Exception) -> str:
-        if _is_disk_full(error):
+        if is_disk_full(error):
             return f"The disk is full, here or at the MLflow store {self.name}. Free some space."
-        if _http_status(error) in (401, 403):
+        if http_status(error) == 403:
+            return self._grant(None)
+        if http_status(error) == 401:
             return (
                 f"The MLflow store {self.name} refused access. Set MLFLOW_TRACKING_USERNAME and "
-                "MLFLOW_TRACKING_PASSWORD, or MLFLOW_TRACKING_TOKEN, for a user with permission."
+                "MLFLOW_TRACKING_PASSWORD, or MLFLOW_TRACKING_TOKEN, to a login that it knows."
             )
         cause = without_secrets(" ".join(str(error).split())) or f"no answer in {_FIRST_ANSWER_SECONDS} seconds"
         if "Connection refused" in cause:
             cause = "connection refused"
+        elif busy := re.search(r"too many (\d+) error responses", cause):
+            cause = f"it answers with status {busy[1]}"
         for secret in self._secrets():
             cause = cause.replace(secret, "…")
         return f"Cannot use the MLflow store {self.name} ({shorten(cause, 300)})."
@@ -178,66 +239,68 @@ class Store:
         return [secret for secret in found if len(secret) > 3]
 
     def get_run(self, run_id: str) -> Run:
-        with self.errors():
-            return self.client.get_run(run_id)
+        return self.ask(self.client.get_run, run_id)
 
     def search(
         self, experiment_ids: list[str], query: str, deleted_too: bool = False, page: int = 1000
     ) -> Iterator[Run]:
         """Newest first. `query` must hold only ids and hashes: MLflow's filters cannot escape a quote."""
-        view, token = ViewType.ALL if deleted_too else ViewType.ACTIVE_ONLY, None
-        while experiment_ids:
-            with self.errors():
-                runs = self.client.search_runs(experiment_ids, query, view, page, ["attributes.start_time DESC"], token)
-            yield from runs
-            if not (token := runs.token):
-                return
+        view = ViewType.ALL if deleted_too else ViewType.ACTIVE_ONLY
+
+        def pages(ids: list[str]) -> Iterator[Run]:
+            token = None
+            while True:
+                runs = self.ask(self.client.search_runs, ids, query, view, page, ["attributes.start_time DESC"], token)
+                yield from runs
+                if not (token := runs.token):
+                    return
+
+        starts = range(0, len(experiment_ids), _MOST_EXPERIMENTS)
+        searches = (pages(experiment_ids[start : start + _MOST_EXPERIMENTS]) for start in starts)
+        return heapq.merge(*searches, key=lambda run: -(run.info.start_time or 0))
 
     def experiments(self, deleted_too: bool = False) -> dict[str, str]:
         """Names by id."""
         view, token = ViewType.ALL if deleted_too else ViewType.ACTIVE_ONLY, None
         names: dict[str, str] = {}
         while True:
-            with self.errors():
-                found = self.client.search_experiments(view, max_results=1000, page_token=token)
+            found = self.ask(self.client.search_experiments, view, max_results=1000, page_token=token)
             names |= {experiment.experiment_id: experiment.name for experiment in found}
             if not (token := found.token):
                 return names
 
-    def download(self, run: Run, names: Sequence[str], folder: Path) -> None:
-        """Skips the names that the run does not have. By run id, MLflow would look the run up thrice for each file."""
-        root = self.located(run.info.artifact_uri)
-        with self.errors():
-            present = {Path(artifact.path).name for artifact in list_artifacts(root, tracking_uri=self.uri)}
-            for name in present.intersection(names):
-                download_artifacts(f"{root}/{name}", dst_path=str(folder), tracking_uri=self.uri)
+    def _names_in(self, location: str) -> set[str]:
+        return {Path(file.path).name for file in self.ask(list_artifacts, location, tracking_uri=self.uri)}
+
+    def file_names(self, run: Run) -> set[str]:
+        """Of the files and folders at the top of the run's artifacts."""
+        return self._names_in(self.located(run.info.artifact_uri))
+
+    def download(self, run: Run, names: Sequence[str], folder: Path) -> set[str]:
+        """Skips the names that the run does not have, and returns all that it has."""
+        # By run id, MLflow would look the run up thrice for each file.
+        root, present = self.located(run.info.artifact_uri), self.file_names(run)
+        for name in present.intersection(names):
+            self.ask(download_artifacts, f"{root}/{name}", dst_path=str(folder), tracking_uri=self.uri)
+        return present
+
+    def download_folder(self, location: str, into: Path) -> Path:
+        """`into` is empty. Returns the copy, which is empty too if there is nothing at the location."""
+        if not self._names_in(location):
+            return into
+        return Path(self.ask(download_artifacts, location, dst_path=str(into), tracking_uri=self.uri))
 
     def upload(self, run: Run, source: Path, subfolder: str | None = None) -> None:
-        """`source` is a file, or a folder of files."""
+        """`source` is a file, or a folder whose contents are wanted."""
         root = self.located(run.info.artifact_uri)
-        with self.errors():
-            if self.file and root.startswith(("file:", "/")):
-                # MLflow remembers a run's folder by its id alone, and a copy of a store has the original's ids.
-                target = relocation.local_path(root) / (subfolder or "")
-                target.mkdir(parents=True, exist_ok=True)
-                for file in source.iterdir() if source.is_dir() else [source]:
-                    shutil.copyfile(file, target / file.name)
-            elif source.is_dir():
-                self.client.log_artifacts(run.info.run_id, str(source), subfolder)
-            else:
-                self.client.log_artifact(run.info.run_id, str(source), subfolder)
-
-
-def _http_status(error: Exception) -> int | None:
-    if isinstance(error, MlflowException):
-        return int(error.get_http_status_code())
-    return getattr(getattr(error, "response", None), "status_code", None)
-
-
-def _is_disk_full(error: Exception) -> bool:
-    text = str(error)
-    return (
-        getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
-        or "disk is full" in text
-        or "No space left" in text
-    )
+        if self.file and root.startswith(("file:", "/")):
+            # MLflow remembers a run's folder by its id alone, and a copy of a store has the original's ids.
+            target = relocation.local_path(root) / (subfolder or "")
+            with self.errors():
+                for file in filter(Path.is_file, source.rglob("*")) if source.is_dir() else [source]:
+                    copy = target / file.relative_to(source if source.is_dir() else source.parent)
+                    copy.parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copyfile(file, copy)
+        else:
+            log = self.client.log_artifacts if source.is_dir() else self.client.log_artifact
+            self.ask(log, run.info.run_id, str(source), subfolder)

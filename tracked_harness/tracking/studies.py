@@ -1,4 +1,4 @@
-"""Finds, lists and deletes the studies in a store."""
+"""Finds and lists the studies in a store."""
 
 import re
 from collections.abc import Iterator
@@ -11,9 +11,9 @@ from tracked_harness.errors import InputError, suggestion
 from tracked_harness.record import index
 from tracked_harness.record.plan import Listing
 from tracked_harness.text import key, quoted
-from tracked_harness.tracking.protocol import Query, StudyRun
-from tracked_harness.tracking.runs import children_of
-from tracked_harness.tracking.store import NotFound, Store
+from tracked_harness.tracking.faults import NotFound
+from tracked_harness.tracking.protocol import Query
+from tracked_harness.tracking.store import Store
 
 _IS_STUDY = f"tags.`{index.ROLE}` = 'study'"
 
@@ -30,7 +30,9 @@ def _search(store: Store, query: Query, experiments: dict[str, str]) -> Iterator
         raise InputError(f"There is no experiment {quoted(query.experiment)}. {hint}")
     tags = {index.FINAL_ROWS: query.final_rows, index.TOKEN: query.token, index.USER: query.user and key(query.user)}
     clauses = [_IS_STUDY, *(f"tags.`{name}` = '{_for_filter(value)}'" for name, value in tags.items() if value)]
-    if query.data:
+    if query.data and query.by_param:
+        clauses[0] = f"params.`study.data_sha256` = '{_for_filter(query.data)}'"
+    elif query.data:
         clauses.append(f"tags.`{index.DATA}` LIKE '{_for_filter(query.data)}%'")
     if query.status:
         clauses.append(f"attributes.status = '{key(query.status.upper())}'")
@@ -49,12 +51,12 @@ def _last_study(store: Store, user: str, deleted_too: bool) -> list[Run]:
 def _matching(store: Store, wanted: str, user: str, deleted_too: bool) -> list[Run]:
     if wanted == "last":
         return _last_study(store, user, deleted_too)
-    if re.fullmatch("[0-9a-f]{32}", wanted):
+    if re.fullmatch("[0-9a-f]{32}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", wanted):
         try:
             return [store.get_run(wanted)]
         except NotFound:
             return []
-    if re.fullmatch("[0-9a-f]+", wanted):
+    if re.fullmatch("[0-9a-f][0-9a-f-]*", wanted):
         query = f"{_IS_STUDY} and tags.`{index.ID}` LIKE '{wanted}%'"
         return list(islice(store.search(list(store.experiments(True)), query, True, page=5), 5))
     return []
@@ -89,7 +91,7 @@ def _listing(run: Run, experiments: dict[str, str], active: dict[str, str]) -> L
         run_id=run.info.run_id,
         name=run.info.run_name or "",
         experiment=experiments.get(run.info.experiment_id, ""),
-        user=tags.get("mlflow.user", ""),
+        user=tags.get(index.AUTHOR, ""),
         started=datetime.fromtimestamp(run.info.start_time / 1000, UTC).isoformat(timespec="milliseconds"),
         status=run.info.status,
         strategy=params.get("study.strategy", ""),
@@ -99,18 +101,3 @@ def _listing(run: Run, experiments: dict[str, str], active: dict[str, str]) -> L
         final_rows=tags.get(index.FINAL_ROWS),
         deleted=run.info.lifecycle_stage != "active" or run.info.experiment_id not in active,
     )
-
-
-def set_deleted(store: Store, study: StudyRun, deleted: bool) -> int:
-    changing = [
-        run.info.run_id
-        for run in children_of(store, study, deleted_too=True)
-        # A KILLED child that is already deleted is one that the writer cleared away, and stays so.
-        if (run.info.lifecycle_stage == "active") == deleted and (deleted or run.info.status != "KILLED")
-    ]
-    if study.is_deleted != deleted:
-        changing.append(study.run_id)
-    with store.errors():
-        for run_id in changing:
-            (store.client.delete_run if deleted else store.client.restore_run)(run_id)
-    return len(changing)

@@ -6,13 +6,24 @@ from pathlib import Path
 
 from tracked_harness.models.loaded import LoadedModel
 from tracked_harness.models.shipment import SavedModel, Shipment
+from tracked_harness.record import index
 from tracked_harness.record.index import RunEntry
 from tracked_harness.record.journal import Destination, Journal
 from tracked_harness.record.plan import Listing, Plan
 from tracked_harness.record.record import Record
-from tracked_harness.tracking import caller, differences, models, server, studies, views
-from tracked_harness.tracking.protocol import Expected, Links, Query, StudyRun, Writer
-from tracked_harness.tracking.runs import as_study_run
+from tracked_harness.tracking import (
+    caller,
+    deletion,
+    differences,
+    held_models,
+    model_runs,
+    models,
+    server,
+    studies,
+    views,
+)
+from tracked_harness.tracking.protocol import Change, Differences, Expected, Links, ModelRun, Query, StudyRun, Writer
+from tracked_harness.tracking.runs import as_study_run, log_entry
 from tracked_harness.tracking.store import Store
 from tracked_harness.tracking.writer import StudyWriter
 
@@ -31,11 +42,11 @@ class MlflowTracker:
     def fetch(self, run: StudyRun, names: Sequence[str], folder: Path) -> None:
         self._store.download(self._store.get_run(run.run_id), names, folder)
 
-    def differences(self, run: StudyRun, expected: Expected) -> Iterator[str]:
+    def differences(self, run: StudyRun, expected: Expected) -> Differences:
         return differences.study_differences(self._store, self._store.get_run(run.run_id), expected)
 
-    def destination(self, experiment: str | None, may_adopt: bool) -> Destination:
-        return caller.find_destination(self._store, experiment, may_adopt)
+    def destination(self, experiment: str | None, may_adopt: bool, is_named: bool) -> Destination:
+        return caller.find_destination(self._store, experiment, may_adopt, is_named)
 
     def experiment_of(self, run: StudyRun) -> str | None:
         return self._store.experiments().get(run.experiment_id)
@@ -43,15 +54,19 @@ class MlflowTracker:
     def writer(self, plan: Plan, journal: Journal, notify: Callable[[str], None]) -> Writer:
         return StudyWriter(self._store, plan, journal, notify)
 
-    def attach(self, run: StudyRun, file: Path, folder: str, tags: Mapping[str, str]) -> None:
-        self._store.prepare_to_write()
-        self._store.upload(self._store.get_run(run.run_id), file, folder)
-        with self._store.errors():
-            for name, value in tags.items():
-                self._store.client.set_tag(run.run_id, name, value, synchronous=True)
+    def attach(self, run: StudyRun, files: Sequence[Path], folder: str, tags: Mapping[str, str]) -> None:
+        store = self._store
+        store.prepare_to_write()
+        held = store.get_run(run.run_id)
+        with store.needing("EDIT", run.experiment_id):
+            # A bucket takes files from users whom the store would refuse, so the store is asked first.
+            store.ask(store.client.set_tag, run.run_id, index.ID, run.run_id, synchronous=True)
+            for file in files:
+                store.upload(held, file, folder)
+            log_entry(store, held, RunEntry("study", run.name, dict(tags)))
 
     def has_model(self, run: StudyRun) -> bool:
-        return models.has_model(self._store, run)
+        return model_runs.has_model(self._store, run)
 
     def find_model(self, run: StudyRun, algorithm: str, entry: RunEntry) -> SavedModel | None:
         return models.find_model(self._store, run, algorithm, entry)
@@ -64,8 +79,18 @@ class MlflowTracker:
     ) -> SavedModel:
         return models.log_model(self._store, run, record, shipment, entry, user, register)
 
-    def set_deleted(self, run: StudyRun, deleted: bool) -> int:
-        return studies.set_deleted(self._store, run, deleted)
+    def models(self, run: StudyRun) -> Iterator[ModelRun]:
+        return held_models.describe_models(self._store, run)
+
+    def fetch_model(self, uri: str, folder: Path) -> tuple[Path, str]:
+        location, name = held_models.locate_model(self._store, uri)
+        return self._store.download_folder(location, folder), name
+
+    def delete(self, run: StudyRun, registered_too: bool) -> Change:
+        return deletion.delete_study(self._store, run, registered_too)
+
+    def restore(self, run: StudyRun) -> Change:
+        return deletion.restore_study(self._store, run)
 
     def links(self, run: StudyRun, record: Record, local_ui: str | None = None) -> Links:
         return views.links(self._store, run.experiment_id, record, local_ui or views.LOCAL_UI)

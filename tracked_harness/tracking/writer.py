@@ -1,13 +1,12 @@
 """The one writer of a study. It works beside the fitting, and waits out a store that has gone away."""
 
 import json
-import os
 import queue
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,26 +19,31 @@ from tracked_harness.record.journal import Journal
 from tracked_harness.record.plan import Plan
 from tracked_harness.record.plan_files import PLAN_FILES
 from tracked_harness.record.record import MANIFEST, Record, read_manifest
-from tracked_harness.text import key
-from tracked_harness.tracking.caller import ensure_experiment
+from tracked_harness.text import key, without_secrets
+from tracked_harness.tracking.caller import create_study_run
 from tracked_harness.tracking.caller_state import in_own_thread
 from tracked_harness.tracking.children import LEASE_SECONDS, Children, Claim
+from tracked_harness.tracking.faults import Unavailable, patience
 from tracked_harness.tracking.protocol import SILENCE_SECONDS, StudyLost, StudyRun
-from tracked_harness.tracking.runs import as_study_run, log_entry, now_ms, retire
-from tracked_harness.tracking.store import Store, Unavailable
+from tracked_harness.tracking.runs import as_study_run, is_abandoned, log_entry, retire
+from tracked_harness.tracking.store import Store, without_retries
 from tracked_harness.tracking.views import save_view
 
 HEARTBEAT_SECONDS = 10
+_PATIENCE_SECONDS = 60
 _LONGEST_NOTE = 8_000
 
 
-def _patience() -> float:
-    return float(os.environ.get("TRACKED_HARNESS_STORE_WAIT") or 60)
+def _deciding_first(entry: RunEntry, metric: str) -> RunEntry:
+    """For a store that takes only a run's first metrics."""
+    names = sorted(entry.metrics, key=lambda name: metric not in name)
+    return replace(entry, metrics={name: entry.metrics[name] for name in names})
 
 
 class StudyWriter:
     _claim: Claim
     _children: Children
+    _claimed_tags: dict[str, str]
 
     def __init__(self, store: Store, plan: Plan, journal: Journal, notify: Callable[[str], None]) -> None:
         self._store, self._plan, self._journal, self._notify = store, plan, journal, notify
@@ -72,7 +76,8 @@ class StudyWriter:
         if existing:
             self._hold(self._store.get_run(existing.run_id))
             self._unsure = True
-        self._retrying(lambda: self._claim_run(entry))
+        with self._store.needing("EDIT", existing.experiment_id) if existing else nullcontext():
+            self._retrying(lambda: self._claim_run(entry))
         if takes_over:
             time.sleep(LEASE_SECONDS)  # by then the other writer, should it be awake, has looked at its claim
         self._retrying(lambda: self._store_plan(entry))
@@ -89,37 +94,40 @@ class StudyWriter:
         tags = {index.OWNER: self._journal.owner, index.HEARTBEAT: str(time.time())}
         if self._made is None:
             self._hold(self._make_run(entry.name, entry.present_tags | tags))
-        git = {"mlflow.source.git.commit": environment.git_commit, "mlflow.source.git.repoURL": environment.git_remote}
+        git = {index.GIT_COMMIT: environment.git_commit, index.GIT_REMOTE: environment.git_remote}
         tags |= {name: value for name, value in git.items() if value and name not in self._study.data.tags}
         tags[index.ID] = self._study.info.run_id
         log_entry(self._store, self._study, replace(entry, tags=entry.tags | tags))
+        self._claimed_tags = self._study.data.tags | tags
 
     def _make_run(self, name: str, tags: dict[str, str]) -> Run:
         store, destination = self._store, self._journal.destination
         assert destination is not None
         if destination.adopted_run_id:
             return store.get_run(destination.adopted_run_id)
-        experiment_id = ensure_experiment(store, destination)
-        if self._unsure and (made := next(self._runs_with_token(experiment_id), None)):
+        # Either of two experiments may have it.
+        if self._unsure and (made := next(self._runs_with_token(list(store.experiments())), None)):
             return made
-        tags = tags | {"mlflow.user": self._plan.info.environment.user, "mlflow.source.name": "tracked-harness"}
+        user = self._plan.info.environment.user
+        tags = tags | {index.AUTHOR: user, "mlflow.source.name": "tracked-harness"}
         if destination.parent_run_id:
             tags[index.PARENT] = destination.parent_run_id
-        with store.errors():
-            return store.client.create_run(experiment_id, now_ms(), tags, name)
+        return create_study_run(store, destination, user, name, tags)
 
-    def _runs_with_token(self, experiment_id: str) -> Iterator[Run]:
-        return self._store.search([experiment_id], f"tags.`{index.TOKEN}` = '{key(self._plan.info.token)}'")
+    def _runs_with_token(self, experiment_ids: list[str]) -> Iterator[Run]:
+        runs = self._store.search(experiment_ids, f"tags.`{index.TOKEN}` = '{key(self._plan.info.token)}'")
+        return (run for run in runs if not is_abandoned(run))
 
     def _store_plan(self, entry: RunEntry) -> None:
         store, run, data = self._store, self._study, self._plan.info.data
         profile = json.dumps({"num_rows": data.n_rows, "sha256": data.sha256})
         source = json.dumps({"uri": data.source})
-        dataset = Dataset(Path(data.source).name[:200], data.sha256[:32], "local", source, profile=profile)
+        name, digest, context = index.dataset_of(data)
+        dataset = Dataset(name, digest, "local", source, profile=profile)
         with store.errors():
             if (run.info.status, run.info.run_name) != ("RUNNING", entry.name):
                 store.client.update_run(run.info.run_id, "RUNNING", entry.name)
-            store.client.log_inputs(run.info.run_id, [DatasetInput(dataset, [InputTag("mlflow.data.context", "eval")])])
+            store.client.log_inputs(run.info.run_id, [DatasetInput(dataset, [InputTag(index.CONTEXT, context)])])
         for name in reversed(PLAN_FILES):
             store.upload(run, self._journal.record / name)
         self._resynchronise()
@@ -128,7 +136,7 @@ class StudyWriter:
         if not self._unsure:
             return
         self._claim.require()
-        for run in self._runs_with_token(self._study.info.experiment_id):
+        for run in self._runs_with_token([self._study.info.experiment_id]):
             if run.info.run_id != self._study.info.run_id:
                 retire(self._store, run)
         self._children.look_up()
@@ -139,12 +147,13 @@ class StudyWriter:
         pause, waited_since = 0.05, None
         while True:
             try:
-                action()
+                with without_retries():
+                    action()
                 return
             except Unavailable as error:
                 self._unsure, now = True, time.monotonic()
                 waited_since = (waited_since or now) if self._awaited.is_set() else None
-                is_out_of_patience = waited_since is not None and now - waited_since >= _patience()
+                is_out_of_patience = waited_since is not None and now - waited_since >= patience(_PATIENCE_SECONDS)
                 if is_out_of_patience or self._stopped.wait(pause):
                     raise
                 if pause < 1 <= pause * 2:
@@ -192,7 +201,12 @@ class StudyWriter:
         def write() -> None:
             self._resynchronise()
             # The UI sorts by start time, so the runs stand in their order however they finish.
-            self._children.put(entry, self._study.info.start_time + 1 + place, seconds, files())
+            self._children.put(
+                _deciding_first(entry, self._plan.metric.name),
+                self._study.info.start_time + 1 + place,
+                seconds,
+                files(),
+            )
 
         self.require_held()
         self._work.put(write)
@@ -201,8 +215,12 @@ class StudyWriter:
         self._wait_for(self._resynchronise)
         return self._children.written
 
-    def found_params(self) -> dict[str, str]:
-        return dict(sorted(self._study.data.params.items()))
+    def with_found(self, entry: RunEntry) -> RunEntry:
+        found = {name: self._claimed_tags.get(name) for name in (index.AUTHOR, index.GIT_COMMIT, index.GIT_REMOTE)}
+        tags = {name: value for name, value in found.items() if value is None or value == without_secrets(value)}
+        return replace(
+            entry, params=dict(sorted(self._study.data.params.items())) | entry.params, tags=tags | entry.tags
+        )
 
     def finish(self, record: Record, sealed: Index) -> None:
         self._wait_for(lambda: self._publish(record, sealed))
@@ -240,6 +258,7 @@ class StudyWriter:
             with suppress(Exception):
                 in_own_thread(lambda: self._mark(status), seconds=10 if isinstance(self._error, StudyLost) else 2)
 
+    @without_retries()
     def _mark(self, status: str) -> None:
         try:
             self._claim.require()

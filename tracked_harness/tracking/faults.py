@@ -1,0 +1,72 @@
+"""What went wrong with a store, sorted by what can be done about it."""
+
+import errno
+import logging
+import os
+import re
+
+from mlflow.exceptions import MlflowException
+
+from tracked_harness.errors import StoreError
+from tracked_harness.text import printable
+
+# MLflow reports every failed request as status 500, with the cause in its words alone.
+_PASSING = re.compile(
+    r"connection (refused|reset|aborted)|actively refused|timed out|too many (429|5\d\d) error|"
+    r"database system is (starting up|shutting down)|too many clients",
+    re.IGNORECASE,
+)
+
+
+class Fault(StoreError):
+    status: int | None = None  # of HTTP
+    is_passing = False  # the server is busy, or restarting
+
+
+class Unavailable(Fault):
+    """Worth trying again."""
+
+
+class NotFound(Fault):
+    pass
+
+
+class Forbidden(Fault):
+    """The store knows the user, who lacks a permission."""
+
+
+def as_fault(error: Exception, message: str) -> Fault:
+    status = http_status(error)
+    is_lasting = status == 401 or is_disk_full(error) or isinstance(error, PermissionError)
+    is_lasting |= getattr(error, "error_code", None) == "INVALID_PARAMETER_VALUE"
+    kind = NotFound if status == 404 else Forbidden if status == 403 else Fault if is_lasting else Unavailable
+    fault = kind(message)
+    fault.status = status
+    fault.is_passing = status in (429, 502, 503, 504) or isinstance(error, TimeoutError)
+    fault.is_passing |= bool(_PASSING.search(str(error)))
+    return fault
+
+
+def http_status(error: Exception) -> int | None:
+    if isinstance(error, MlflowException):
+        return int(error.get_http_status_code())
+    return getattr(getattr(error, "response", None), "status_code", None)
+
+
+def is_disk_full(error: Exception) -> bool:
+    text = str(error)
+    return (
+        getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+        or "disk is full" in text
+        or "No space left" in text
+    )
+
+
+def patience(usual_seconds: float) -> float:
+    """How long to wait for a store that has gone away."""
+    return float(os.environ.get("TRACKED_HARNESS_STORE_WAIT") or usual_seconds)
+
+
+def notice(text: str) -> None:
+    """Python prints this on standard error, unless the caller's logging says otherwise."""
+    logging.getLogger("tracked_harness").warning(printable(text))
