@@ -16,16 +16,15 @@ from lightgbm import LGBMClassifier, LGBMRegressor
 from optuna_integration import OptunaSearchCV
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.compose import TransformedTargetRegressor, make_column_transformer
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import VotingClassifier
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
-from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV, HalvingGridSearchCV, KFold, cross_val_score
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils import all_estimators
@@ -206,8 +205,8 @@ def test_a_precomputed_kernel_is_cut_on_both_sides():
 def test_a_polars_frame_reaches_the_estimator_as_one():
     X, y = table("classifier", mixed=True)
     X = pl.from_pandas(X.astype({"kind": str}))
-    columns = make_column_transformer((SimpleImputer(), ["a", "b", "c"]), (OneHotEncoder(), ["kind"]))
-    model = make_pipeline(FunctionTransformer(pl.DataFrame.clone), columns, LogisticRegression())
+    columns = FunctionTransformer(lambda X: X.select("a", pl.col("c").fill_null(0), pl.col("kind") == "p").to_numpy())
+    model = make_pipeline(columns, LogisticRegression())
     assert_as_scikit_learn({"own": model, "calibrated": CalibratedClassifierCV(model, cv=2)}, X, y)
     scaled = make_pipeline(StandardScaler(), LogisticRegression())
     study = th.compare({"scaled": scaled, "linear": "linear"}, X.with_columns(y=y.to_numpy()), target="y", track=False)

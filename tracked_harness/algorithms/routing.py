@@ -29,10 +29,11 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import has_fit_parameter
 
 from tracked_harness.algorithms import boosters
-from tracked_harness.algorithms.abilities import is_predictor, takes_weights
+from tracked_harness.algorithms.abilities import is_known, is_predictor, takes_weights
 from tracked_harness.algorithms.inner_splits import Training
 from tracked_harness.algorithms.parts import estimators_in, library_of, parts, settings_of
 from tracked_harness.algorithms.preparing import LightPreparation, Preparation, cross_fitted
+from tracked_harness.algorithms.scope import Scope, Splitter
 from tracked_harness.algorithms.search import is_search
 from tracked_harness.resampling.strategies import Pair, Strategy
 from tracked_harness.resampling.strategies.strategy import count_rows
@@ -44,78 +45,16 @@ _TESTS_EVERY_ROW = (StackingClassifier, StackingRegressor, ClassifierChain, Regr
 
 
 @dataclass(eq=False)
-class _Scope:
-    """One part's fit."""
-
-    training: Training | None  # None if its rows cannot be told, as after a sampler
-    weight: np.ndarray | None
-    index: pd.Index | None
-    split: Pair | None = None  # the inner split that it is working on
-
-    def places_of(self, X: Any, y: Any, is_test: bool = False) -> np.ndarray | None:
-        """Where the rows that it handed on stand among its own."""
-        if self.training is None or y is None:
-            return None
-        actual = self.training.actual
-        guesses = [np.arange(len(actual)), *(self.split or ())][:: -1 if is_test else 1]
-        if self.index is not None and isinstance(X, pd.DataFrame) and self.index.is_unique:
-            guesses.append(self.index.get_indexer(X.index))
-        for places in guesses:
-            if len(places) == count_rows(X) and places.min() >= 0 and _is_recoding(y, actual[places]):
-                return places
-        return None
-
-
-def _is_recoding(y: Any, actual: np.ndarray) -> bool:
-    """Wrappers renumber and merge classes, and transform numbers without changing their order."""
-    order = np.argsort(actual, kind="stable")
-    given = np.asarray(y).reshape(len(actual), -1)[order, 0]
-    if actual.dtype.kind == "f":
-        return bool((given[1:] >= given[:-1]).all() or (given[1:] <= given[:-1]).all())
-    return bool((given[1:] == given[:-1])[np.diff(actual[order]) == 0].all())
-
-
-class _Split(tuple[np.ndarray, np.ndarray]):
-    """Fits run one after another, so the split that was last unpacked is the one in use."""
-
-    opened: Any
-
-    def __iter__(self) -> Iterator[np.ndarray]:
-        self.opened()
-        return super().__iter__()
-
-
-@dataclass(eq=False)
-class _Splitter:
-    """Stands in for a part's `cv` during its fit."""
-
-    scope: _Scope
-    pairs: list[Pair]
-
-    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
-        return len(self.pairs)
-
-    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Pair]:
-        for pair in self.pairs:
-            split = _Split(pair)
-            split.opened = partial(setattr, self.scope, "split", pair)
-            yield split
-
-    def __deepcopy__(self, memo: Any) -> "_Splitter":
-        return self
-
-
-@dataclass(eq=False)
 class Router:
     training: Training
     weight: np.ndarray | None = None  # of the training rows
     fits_with_weights: bool = False
-    _scopes: list[_Scope] = field(default_factory=list)
+    _scopes: list[Scope] = field(default_factory=list)
     _watched: weakref.WeakValueDictionary[int, Any] = field(default_factory=weakref.WeakValueDictionary)
 
     def fit(self, model: Any, X: Any, y: Any, method: str = "fit") -> Any:
         """Returns what `method` does. Afterwards the model holds no trace of this."""
-        self._scopes = [_Scope(self.training, self.weight, getattr(X, "index", None) if hasattr(X, "iloc") else None)]
+        self._scopes = [Scope(self.training, self.weight, getattr(X, "index", None) if hasattr(X, "iloc") else None)]
         all_parts = list(parts(model))
         needy = [part for part in all_parts if self._needs_rows(part)]
         for part in all_parts if needy else ():
@@ -178,7 +117,7 @@ class Router:
         if weight is None and outer.weight is not None and places is not None:
             weight = outer.weight[places]
         training = None if places is None or outer.training is None else outer.training.take(places)
-        scope = _Scope(training, weight, X.index if isinstance(X, pd.DataFrame) else None)
+        scope = Scope(training, weight, X.index if isinstance(X, pd.DataFrame) else None)
         if self._is_weighted(part):
             if weight is None:
                 raise ValueError(f"the weights cannot follow the rows that reach {type(part).__name__}")
@@ -201,7 +140,7 @@ class Router:
         finally:
             self._scopes.pop()
 
-    def _with_validation(self, part: Any, scope: _Scope, X: Any, y: Any, params: dict[str, Any]) -> tuple[Any, ...]:
+    def _with_validation(self, part: Any, scope: Scope, X: Any, y: Any, params: dict[str, Any]) -> tuple[Any, ...]:
         is_booster, training = boosters.stops_early(part), scope.training
         if not is_booster and (training is None or not training.is_constrained):
             return X, y, params
@@ -257,16 +196,16 @@ def _stops_early(part: Any, X: Any) -> bool:
 
 
 @contextmanager
-def _cv_replaced(part: Any, scope: _Scope, X: Any, y: Any) -> Iterator[list[Pair] | None]:
+def _cv_replaced(part: Any, scope: Scope, X: Any, y: Any) -> Iterator[list[Pair] | None]:
     if (pairs := _inner_pairs(part, scope.training, X, y)) is None or isinstance(part, TargetEncoder):
         yield pairs
         return
-    with _lent(part, "cv", _Splitter(scope, pairs), part.cv):
+    with _lent(part, "cv", Splitter(scope, pairs), part.cv):
         yield pairs
 
 
 @contextmanager
-def _scored_with_weights(part: Any, scope: _Scope) -> Iterator[None]:
+def _scored_with_weights(part: Any, scope: Scope) -> Iterator[None]:
     if scope.weight is None or not is_search(part):
         yield
         return
@@ -308,7 +247,7 @@ def _inner_pairs(part: Any, training: Training | None, X: Any, y: Any) -> list[P
             return training.partition(pairs)
         usable = getattr(getattr(part, "scoring", None), "usable", None)
         return usable(training, pairs) if usable else pairs
-    if not estimators_in(settings_of(part)):
+    if not is_known(part) or not estimators_in(settings_of(part)):
         return None
     # Its own splits, drawn here only so that the parts in it can tell their rows.
     if isinstance(part.cv, float):

@@ -9,6 +9,7 @@ import numpy as np
 
 from tracked_harness.algorithms.boosters import booster_of, settle_catboost
 from tracked_harness.algorithms.parts import is_estimator, library_of, parts, settings_of
+from tracked_harness.algorithms.search import is_search
 
 
 @contextmanager
@@ -33,6 +34,8 @@ def fill_in(model: Any, seed: int, everywhere: bool) -> None:
     for part in parts(model) if everywhere else filter(is_estimator, [model, *listed]):
         if everywhere and booster_of(part) == "catboost":
             settle_catboost(part, seed)
+        if everywhere and is_search(part) and library_of(part) != "sklearn" and "n_jobs" in settings_of(part):
+            part.set_params(n_jobs=1)  # Optuna's threads would finish their trials in any order
         unset = {name for name, value in settings_of(part).items() if value is None}
         wanted = {"random_state": seed} | ({} if library_of(part) == "sklearn" else {"n_jobs": 1})
         if settings := {name: value for name, value in wanted.items() if name in unset}:
