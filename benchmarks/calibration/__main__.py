@@ -20,7 +20,6 @@ def misses(case, figures):
         "scores": figures.scores_covered[0] >= case.coverage_target,
         "gaps": figures.gaps_covered[0] >= case.coverage_target,
         "false wins": figures.false_wins[0] <= MOST_FALSE_WINS,
-        "found": not (case.strategy.endswith("kfold") and figures.found[0] < LEAST_FOUND),
         "best kept": min(figures.best_kept, figures.cost_bounded) >= LEAST_BEST_KEPT,
     }
     return [target for target, is_met in held.items() if not is_met]
@@ -46,7 +45,7 @@ def run_case(case, cache):
     of_rules = rules and line(
         f"{case.label}, {case.rows} rows", f"{rules[0]:.2f}", f"{rules[1]:.2f}", f"{rules[2]:.0f}"
     )
-    return line(case.label, *cells, kept, ", ".join(f"**{miss}**" for miss in misses(case, figures))), of_rules
+    return line(case.label, *cells, kept, ", ".join(f"**{miss}**" for miss in misses(case, figures))), of_rules, figures
 
 
 def print_header(*cells):
@@ -68,9 +67,19 @@ def main():
             f"{half.title()} case", "Scores covered", "Gaps covered", "False wins", "Found", "Best kept", "Missed"
         )
         work = (joblib.delayed(run_case)(case, options.cache) for case in cases)
-        for figures, of_rules in joblib.Parallel(options.jobs, return_as="generator")(work):
-            print(figures, flush=True)
+        found = {"kfold": [], "repeated-kfold": []}
+        outcomes = joblib.Parallel(options.jobs, return_as="generator")(work)
+        for case, (row, of_rules, figures) in zip(cases, outcomes, strict=True):
+            print(row, flush=True)
+            found.get(case.strategy, []).append(figures.shares_found)
             rules += [of_rules] if of_rules else []
+        for strategy, shares in found.items():
+            if shares:
+                *ours_and_others, exact = np.sum(shares, axis=0)
+                ratios = 100 * np.array(ours_and_others) / exact
+                print(
+                    f"\nFound under {strategy}: {beside(ratios, 0)}{'' if ratios[0] >= LEAST_FOUND else ' **missed**'}"
+                )
     print_header("Real table", "Given away by `one-se`", "By `best`", "Simpler twin chosen")
     print(*rules, sep="\n")
 

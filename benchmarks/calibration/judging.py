@@ -23,6 +23,7 @@ class Figures:
     gaps_covered: np.ndarray  # the least of any pair
     false_wins: np.ndarray  # the most of any pair of twins; among 20 equals, of any pair at all after correction
     found: np.ndarray  # of as many gaps as the exact test finds
+    shares_found: np.ndarray  # of all the real gaps, by each of METHODS and last by the exact test
     best_kept: float  # the true best is in `could_be_best`
     cost_bounded: float  # the recommended algorithm is truly within `may_cost` of the best
 
@@ -122,6 +123,7 @@ def judge(case, template, trials):
         gaps_covered,
         false_wins * lacks_method,
         found * lacks_method,
+        100 * shown[:, ~are_equal].mean(axis=(0, 1)) if not are_equal.all() else np.zeros(len(METHODS) + 1),
         100 * np.mean([[name in verdict.could_be_best for name in best] for verdict in verdicts]),
         100 * np.mean(bounded),
     )

@@ -99,9 +99,9 @@ def test_one_holdout_is_judged_by_its_rows_and_a_loss_on_the_log_scale():
     errors = (made.actual - made.predicted).abs()
     degrees = min(29, 2 * 30 / (stats.kurtosis(errors, fisher=False) - 1))
     relative = errors.std() * (1 / 30 + 1 / 90) ** 0.5 / errors.mean()
-    assert np.log([linear["ci_low"], linear["ci_high"]]) == pytest.approx(
-        stats.t.interval(0.95, degrees, np.log(errors.mean()), relative)
-    )
+    reach = stats.t.ppf(0.975, degrees) * relative
+    ends = np.array([linear["ci_low"], linear["ci_high"]])
+    assert np.log(ends / errors.mean()) == pytest.approx([-reach, reach + reach**2 / 2])
     r2 = linear["metrics"]["r2"]
     assert r2["ci_low"] < r2["mean"] < r2["ci_high"] <= 1
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tracked_harness.data import screening
+from tracked_harness.data.final_date import set_aside_from
 from tracked_harness.data.given import Given
 from tracked_harness.data.hashing import column_hashes, table_hash
 from tracked_harness.data.missing_codes import refuse_missing_codes
@@ -146,6 +147,8 @@ def build_dataset(table: Table, final: Table | None, spec: Spec, layout: Layout,
         time=_rank_times(frame[time], table.kinds[time], rows) if time else None,
         weight=row_weights(frame[weight], table.kinds[weight], rows) if weight else None,
     )
+    if spec.final_test_date:
+        rows = set_aside_from(rows, spec.final_test_date, frame[time] if time else None)
     named: list[tuple[str | None, Role]] = [(group, "group"), (time, "time")]
     named += [(find(name), "dropped") for name in spec.drop]
     named += [(weight, "weight"), (champion, "champion")]

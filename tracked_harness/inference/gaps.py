@@ -1,11 +1,15 @@
 """Paired gaps between algorithms, each with its own interval and p-value."""
 
 import numpy as np
+from scipy import special
 
 from tracked_harness.inference import formulas
-from tracked_harness.inference.measure import Measurement
+from tracked_harness.inference.measure import Measurement, half_width, perfect_loss
+from tracked_harness.inference.over_time import GAP_FACTOR, spread_over_time
 from tracked_harness.inference.spread import Spread
 from tracked_harness.record.result import Gap
+
+_SKEW, _MOST_REACH = 2, 1
 
 
 class Pairing:
@@ -22,7 +26,7 @@ class Pairing:
         gap, noise = float(means[0] - means[1]), 1e-9 * float(np.abs(means).max())
         if self._spread is None:
             return Gap(first, second, gap)
-        se, degrees = self._spread.error(*rows)
+        se, degrees = self._spread.error(rows, self._contrast(rows))
         se = se / float(means.sum()) if found.squared and means.any() else se
         if se <= noise:
             degrees = self._spread.parts[0].degrees  # or rounding errors would set them
@@ -35,9 +39,34 @@ class Pairing:
         quantile = formulas.t_quantile(degrees)
         if found.trials and self.metric.needs == "values":
             # Two algorithms that agree on all of n labels may still differ on about 4 in n.
-            se = max(se, formulas.wilson(0, found.trials)[1] / quantile)
+            unseen = formulas.wilson(0, found.trials)[1] / quantile
+            se = float(np.hypot(se, unseen)) if len(found.tested.splits) == 1 else max(se, unseen)
         p = formulas.two_sided_p(gap, se, degrees) if se else 1.0
-        return Gap(first, second, gap, se, gap - quantile * se, gap + quantile * se, p, degrees=degrees)
+        near, far = quantile * se, quantile * se * self._stretch(rows[int(self.metric.sign * gap > 0)])
+        low, high = (gap - near, gap + far) if gap > 0 else (gap - far, gap + near)
+        return Gap(first, second, gap, se, low, high, p, degrees=degrees)
+
+    def _contrast(self, rows: list[int]) -> list[float]:
+        """Over time, losses swell and shrink by factors, so it is the ratio of their means that is tested.
+
+        Their logarithmic mean scales its error back to the gap's.
+        """
+        perfect = perfect_loss(self.metric)
+        if self.source != "windows" or perfect is None:
+            return [1, -1]
+        first, second = np.abs((self.found.squared or self.found).means[rows] - perfect)
+        if not first or not second:
+            return [1, -1]
+        between = second * special.exprel(np.log(first / second))
+        return [between / first, -between / second]
+
+    def _stretch(self, worse: int) -> float:
+        """A gap is skewed as the larger loss is, so its far end reaches further the less that loss is known."""
+        found, perfect = self.found.squared or self.found, perfect_loss(self.metric)
+        if perfect is None or self._spread is None or found.means[worse] == perfect:
+            return 1
+        reach = min(half_width(self._spread, worse) / abs(float(found.means[worse]) - perfect), _MOST_REACH)
+        return float(special.exprel(_SKEW * reach))
 
     def _error_of_shares(self, means: np.ndarray, trials: float) -> float:
         tested = self.found.tested
@@ -51,7 +80,8 @@ def _source_and_spread(found: Measurement) -> tuple[str | None, Spread | None]:
     if found.basis.source in ("nothing", "pooled"):
         return None, None
     if tested.windows and len(tested.splits) > 1:
-        return "windows", found.spread
+        by_window = found.scores[:, ~np.isnan(found.scores).any(axis=0)]
+        return "windows", found.spread and spread_over_time(by_window, GAP_FACTOR)
     units = "periods" if tested.windows else "rows" if tested.rows.group is None else "groups"
     if tested.each_split_is_a_unit or found.basis.source == "rows":
         return units, found.spread

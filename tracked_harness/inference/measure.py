@@ -1,5 +1,6 @@
 """One metric's scores for several algorithms, and their intervals."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,8 +10,8 @@ import numpy as np
 from tracked_harness.algorithms.fitting import Fit
 from tracked_harness.inference import formulas
 from tracked_harness.inference.class_shares import class_share_spread
-from tracked_harness.inference.over_rows import FEWEST, spread_over_rows
-from tracked_harness.inference.over_time import spread_over_time
+from tracked_harness.inference.over_rows import FEWEST, rare_class_factor, spread_over_rows
+from tracked_harness.inference.over_time import SCORE_FACTOR, spread_over_time
 from tracked_harness.inference.spread import Part, Spread, centred
 from tracked_harness.inference.tested import Tested
 from tracked_harness.record.result import Basis, Estimate
@@ -19,6 +20,7 @@ from tracked_harness.scoring.metric import Metric
 from tracked_harness.scoring.prediction import Prediction
 
 FEWEST_SPLITS = FEWEST
+_MOST_REACH = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +64,7 @@ class Measurement:
 
     def _interval(self, row: int) -> tuple[float, float]:
         assert self.spread
-        mean, half = float(self.means[row]), _half_width(self.spread, row)
+        mean, half = float(self.means[row]), half_width(self.spread, row)
         perfect = perfect_loss(self.metric)
         low, high = (mean - half, mean + half) if perfect is None else self._skewed_interval(row, half, perfect)
         if self.trials:
@@ -76,7 +78,7 @@ class Measurement:
         least, most = _on_log_scale(loss, half)
         if self.basis.source == "splits" and self.metric.tally and self.over_rows:
             pooled = self.metric.score(self.tested.evenly_weighted, Prediction.join(self.made[row]))
-            most = max(most, _on_log_scale(abs(pooled - perfect), _half_width(self.over_rows, row))[1])
+            most = max(most, _on_log_scale(abs(pooled - perfect), half_width(self.over_rows, row))[1])
         return (perfect - most, perfect - least) if self.metric.greater_is_better else (perfect + least, perfect + most)
 
 
@@ -86,14 +88,15 @@ def perfect_loss(metric: Metric) -> float | None:
     return float(best) if np.isinf(worst) and np.isfinite(best) else None
 
 
-def _half_width(spread: Spread, row: int) -> float:
-    se, degrees = spread.error(row)
+def half_width(spread: Spread, row: int) -> float:
+    se, degrees = spread.error([row], [1])
     return formulas.t_quantile(degrees) * se
 
 
 def _on_log_scale(loss: float, half: float) -> tuple[float, float]:
-    ratio = float(np.exp(min(half / loss, 10))) if loss else 1.0
-    return loss / ratio, loss * ratio
+    reach = min(half / loss, _MOST_REACH) if loss else 0.0
+    # The error is itself too small where the loss is, so the bad side reaches further still.
+    return loss * math.exp(-reach), loss * math.exp(reach + min(reach, 1) ** 2 / 2)
 
 
 def predictions_of(fits: Sequence[Fit]) -> list[Prediction]:
@@ -162,8 +165,9 @@ def _from_splits(found: Measurement, scheme: Scheme) -> Measurement:
     if count < FEWEST_SPLITS:
         return found
     if found.tested.windows:
-        return replace(found, spread=spread_over_time(found.scores[:, usable]))
-    deviations = centred(found.scores[:, usable], formulas.variance_factor(count, scheme.coverage.test_share))
+        return replace(found, spread=spread_over_time(found.scores[:, usable], SCORE_FACTOR))
+    factor = formulas.variance_factor(count, scheme.coverage.test_share) * rare_class_factor(metric, found.tested)
+    deviations = centred(found.scores[:, usable], factor)
     if scheme.stratified and not (metric.needs == "ranking" and found.tested.rows.classes):
         shares = [class_share_spread(metric, parts, found.tested, usable) for parts in found.made]
         deviations = np.hstack([deviations, shares])

@@ -17,6 +17,7 @@ from tracked_harness.scoring.prediction import Prediction
 FEWEST = 3  # splits, rows or groups that an interval needs
 _FEWEST_RESAMPLES = 10
 _SHARE_OF_SPLITS = 0.25
+_RARE_ROWS = 5
 
 
 def spread_over_rows(
@@ -26,7 +27,7 @@ def spread_over_rows(
     if tested.n_units < FEWEST or not (metric.tally or metric.exact):
         return None
     # Other rows would also train other models. At most, that adds as much variance as testing on them does.
-    factor = 1 + min(1, tested.tested_per_trained) if scheme else 1
+    factor = (1 + min(1, tested.tested_per_trained)) * rare_class_factor(metric, tested) if scheme else 1
     others = []
     usable = scores[:, ~np.isnan(scores).any(axis=0)]
     if tested.has_repeats and usable.shape[1] >= FEWEST:
@@ -47,6 +48,15 @@ def spread_over_rows(
         pulls -= (totals / counts)[:, bundles.stratum] * bundles.size
         others.append(Part(totals / np.sqrt(counts), bundles.count - 1))
     return Spread(Part(pulls * np.sqrt(factor), bundles.count - 1, by_unit=True), *others)
+
+
+def rare_class_factor(metric: Metric, tested: Tested) -> float:
+    """A few rare rows set the threshold for all the others, and every split learns from the same few."""
+    if not (tested.rows.classes and metric.per_row and metric.needs == "values"):
+        return 1
+    count = tested.rows.class_counts.sum()
+    rare = max(count - tested.rows.class_counts.max(), 1)
+    return 1 + _RARE_ROWS * max(0, float(1 / rare - 2 / count))
 
 
 def _pooled(metric: Metric, parts: Sequence[Prediction]) -> Prediction:

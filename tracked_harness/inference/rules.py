@@ -8,7 +8,7 @@ from tracked_harness.record.plan import Plan
 from tracked_harness.record.result import Entry, Verdict
 
 # An erratic algorithm has a large standard error, and must not qualify by that alone.
-MOST_OF_THE_GAIN = 0.03
+_MOST_OF_THE_GAIN = 0.02
 
 
 def choose(plan: Plan, board: Sequence[Entry], pairs: Pairs, optimism: float | None, untested: str | None) -> Verdict:
@@ -54,5 +54,5 @@ def _qualifies(plan: Plan, entry: Entry, leader: Entry, candidates: Sequence[str
         return True
     if plan.info.rule == "one-se":
         gain = abs(leader.vs_baseline.gap) if leader.vs_baseline else 0
-        return gap.se is not None and abs(gap.gap) <= min(gap.se, MOST_OF_THE_GAIN * gain)
+        return gap.se is not None and abs(gap.gap) <= min(gap.se, _MOST_OF_THE_GAIN * gain)
     return plan.info.rule == "simplest" and entry.algorithm in candidates

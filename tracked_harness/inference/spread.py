@@ -1,5 +1,6 @@
 """How far the algorithms' scores would move on another sample, in a form that gives any gap's error too."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -19,8 +20,8 @@ class Part:
     degrees: float
     by_unit: bool = False  # each column is an independent unit, so a few that carry the variance leave few degrees
 
-    def variance_and_degrees(self, first: int, second: int | None) -> tuple[float, float]:
-        squares = np.square(self.deviations[first] - (0 if second is None else self.deviations[second]))
+    def variance_and_degrees(self, rows: Sequence[int], weights: Sequence[float]) -> tuple[float, float]:
+        squares = np.square(np.asarray(weights) @ self.deviations[list(rows)])
         variance = float(squares.sum())
         if not (self.by_unit and variance):
             return variance, self.degrees
@@ -34,9 +35,9 @@ class Spread:
     def __init__(self, *parts: Part) -> None:
         self.parts = parts
 
-    def error(self, first: int, second: int | None = None) -> Error:
-        """Of one algorithm's score, or of its gap to a second. The degrees of freedom are Satterthwaite's."""
-        found = [part.variance_and_degrees(first, second) for part in self.parts]
+    def error(self, rows: Sequence[int], weights: Sequence[float]) -> Error:
+        """Of a weighted sum of scores: (1, −1) for a gap. The degrees of freedom are Satterthwaite's."""
+        found = [part.variance_and_degrees(rows, weights) for part in self.parts]
         total = sum(variance for variance, _ in found)
         if not total:
             return Error(0.0, found[0][1])

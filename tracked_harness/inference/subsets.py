@@ -8,7 +8,7 @@ import numpy as np
 from tracked_harness.algorithms.fitting import Fit
 from tracked_harness.inference.measure import Measurement, from_rows, measure, predictions_of, with_scores
 from tracked_harness.inference.over_rows import FEWEST
-from tracked_harness.inference.over_time import spread_over_time
+from tracked_harness.inference.over_time import SCORE_FACTOR, spread_over_time
 from tracked_harness.inference.tested import Tested
 from tracked_harness.record.plan import Fits, Plan
 from tracked_harness.record.result import Basis
@@ -53,4 +53,4 @@ def on_rows(plan: Plan, complete: Mapping[str, Sequence[Fit]], only: np.ndarray)
     by_window = found.scores[:, ~np.isnan(found.scores).any(axis=0)]
     if by_window.shape[1] < FEWEST:
         return replace(found, basis=Basis("too-few-splits", by_window.shape[1]))
-    return replace(found, spread=spread_over_time(by_window), basis=Basis("windows", by_window.shape[1]))
+    return replace(found, spread=spread_over_time(by_window, SCORE_FACTOR), basis=Basis("windows", by_window.shape[1]))

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.model_selection import PredefinedSplit
 
 from tracked_harness import limits
@@ -152,26 +151,6 @@ def set_aside(rows: Rows, share: float, stratify: bool | None, seed: int) -> Row
         final = order[rows.time[order] >= rows.time[first]]
         if len(final) == len(order):
             raise InputError("The final test would take every timestamp. Lower --final-test.")
-    return _with_final_test(rows, final)
-
-
-def set_aside_from(rows: Rows, opening: str, times: pd.Series | None) -> Rows:
-    """Mark the rows of this date and later. A date without a time zone is read in the column's own."""
-    if times is None or not pd.api.types.is_datetime64_any_dtype(times):
-        raise InputError("A date for --final-test needs a column of dates. Name it with --time, or give a share.")
-    first = pd.Timestamp(opening)
-    first = first if first.tz else first.tz_localize(times.dt.tz, ambiguous=True, nonexistent="shift_forward")
-    known = times.iloc[rows.order]
-    final = rows.order[(known >= (first if times.dt.tz else first.tz_localize(None))).to_numpy()]
-    if not 0 < len(final) < len(rows.order):
-        raise InputError(
-            f"A final test from {opening} would take {'every' if len(final) else 'no'} row. The dates run from "
-            f"{known.min():%Y-%m-%d} to {known.max():%Y-%m-%d}; give one between them."
-        )
-    return _with_final_test(rows, final)
-
-
-def _with_final_test(rows: Rows, final: np.ndarray) -> Rows:
     role = rows.role.copy()
     role[final] = FINAL_TEST
     return replace(rows, role=role)

@@ -72,7 +72,7 @@ def read_tables(inputs: Inputs, spec: Spec) -> Tables:
         main = replace(main, notes=(*main.notes, note))
     main = replace(main, given=given)
     final = spec.final_test if inputs.final is None else inputs.final
-    if final is None or isinstance(final, float):
+    if final is None or (inputs.final is None and spec.takes_final_test_from_table):
         return Tables(main, None, layout, spec)
     table = _read_final(final, main, spec)
     if len({None if one.given.matrix is None else one.given.matrix.shape[1] for one in (main, table)}) > 1:

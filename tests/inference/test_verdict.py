@@ -1,0 +1,84 @@
+"""What the verdict chooses, whom it keeps in the running, and what it advises."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import tracked_harness as th
+
+
+def run(algorithms, table, **settings):
+    return th.compare(algorithms, table, target="y", n_jobs=1, track=False, **({"cv": 5} | settings))
+
+
+def line(count=200):
+    x = np.random.default_rng(1).normal(size=(count, 2))
+    return pd.DataFrame({"x": x[:, 0], "y": 2 * x[:, 0] + x[:, 1]})
+
+
+def slopes(**named):
+    return {name: th.function(lambda train, test, by: [by * row[0] for row in test], by) for name, by in named.items()}
+
+
+def test_the_baseline_is_a_family_of_its_own():
+    gaps = run(slopes(a=2, b=1.8, c=1.5, d=1, e=0.5), line()).gaps
+    to_baseline = (gaps[["first", "second"]] == "baseline").any(axis=1)
+    for family, size in ((gaps[to_baseline], 5), (gaps[~to_baseline], 10)):
+        assert family.p_adjusted.min() / family.p.min() == pytest.approx(size)
+
+
+def test_the_worst_case_is_hsus_bound_on_those_that_could_be_best():
+    study = run(slopes(a=1.9, b=2.05, poor=1), line(), rule="best")
+    verdict, gap = study.verdict, study.gaps.iloc[0]
+    assert sorted(verdict.could_be_best) == ["a", "b"]
+    assert verdict.may_cost == pytest.approx(gap.gap + stats.t.isf(0.05 / 3, gap.degrees) * gap.se)
+    assert "could be the best" in verdict.text and "rmse is at most" in verdict.text
+
+
+def test_a_clear_winner_stands_alone_and_needs_no_next_step():
+    verdict = run(slopes(good=2, poor=1), line()).verdict
+    assert (verdict.could_be_best, verdict.may_cost, verdict.next_step, verdict.heavy_rows) == (
+        ("good",),
+        0,
+        None,
+        None,
+    )
+
+
+def test_equal_scores_share_a_rank_and_the_simpler_is_chosen():
+    study = run(slopes(a=2, b=2, c=1), line(), simplicity=["b"])
+    assert study.leaderboard["rank"].tolist() == [1, 1, 3, 4] and study.verdict.recommended == "b"
+
+
+def test_one_mistyped_cell_does_not_get_an_erratic_model_chosen_and_is_named():
+    table = line(400)
+    table.loc[17, "x"] = 15
+    capped = {"capped": lambda train, test: [2 * min(row[0], 3) for row in test]}
+    verdict = run(slopes(plain=2) | capped, table, simplicity=["plain"]).verdict
+    assert verdict.recommended == "capped"
+    assert (verdict.heavy_rows.algorithm, verdict.heavy_rows.rows) == ("plain", (17,))
+    assert "position 17" in verdict.text and "--metric mae" in verdict.text
+
+
+def test_the_interval_of_a_skewed_loss_reaches_further_up_than_down():
+    score = run(slopes(a=1), line().assign(y=lambda table: np.exp(table.y / 2)), scoring="mse").leaderboard.iloc[0]
+    assert score.ci_high - score["mean"] > 1.5 * (score["mean"] - score.ci_low) and score.ci_low > 0
+
+
+def test_the_rows_that_it_asks_for_settle_the_gap():
+    algorithms, settings = slopes(a=2, b=1.7), {"cv": "repeated-kfold", "rule": "best"}
+    step = run(algorithms, line(300), **settings).verdict.next_step
+    assert step.remedy == "rows" and step.count > 300
+    copies = pd.concat([line(300)] * -(-step.count // 300))  # more rows with the very same gap and spread
+    assert run(algorithms, copies, **settings).verdict.could_be_best == (step.first,)
+
+
+def test_a_model_that_only_ranks_well_is_pointed_to_auc():
+    random = np.random.default_rng(0)
+    x = random.normal(size=1_000)
+    study = run(
+        ["linear"], pd.DataFrame({"x": x, "y": random.random(1_000) < 0.05 + 0.15 * (x > 0)}), scoring="accuracy"
+    )
+    assert study.verdict.recommended is None and "baseline" in study.verdict.could_be_best
+    assert study.verdict.better_ranking.first == "linear" and "--metric roc_auc" in study.verdict.text
