@@ -38,7 +38,7 @@ from tracked_harness.study.work import Work
 from tracked_harness.text import quoted, without_secrets
 
 
-def plan_studies(spec: Spec, inputs: Inputs, tracking_uri: str | None) -> list[Work]:
+def plan_studies(spec: Spec, inputs: Inputs, tracking_uri: str | None = None) -> list[Work]:
     """One for each strategy."""
     require_known(spec.strategy)
     if len(spec.strategy) > 1 and (spec.final_test or spec.saves_model):
