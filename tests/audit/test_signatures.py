@@ -15,6 +15,14 @@ def test_a_signed_study_and_its_export_verify_and_an_unsigned_one_fails(cli, stu
     assert "nobody has signed it" in cli("verify", study.other, "--signers", "signers", status=1).stdout
 
 
+def test_the_gate_can_demand_signatures_for_the_choice_that_it_passes(study):
+    assert th.gate(study.run_id, signers="signers")
+    assert "2 signers must sign" in th.gate(study.run_id, signers="signers", min_signers=2).reason
+    th.decide(study.run_id, "tree", "Rules are easier to explain.", sign="validator")
+    refused = th.gate(study.run_id, signers="signers")
+    assert not refused and refused.reason == "the signed choice is 'tree', and not 'linear'."
+
+
 def test_ssh_keygen_alone_accepts_the_signature(study):
     (decision,) = artifacts(study.client, study.run_id).glob("decisions/*.json")
     check = ["ssh-keygen", "-Y", "verify", "-f", "signers", "-I", "author@example.com", "-n", "tracked-harness"]

@@ -1,6 +1,7 @@
 import hashlib
 import json
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -65,13 +66,20 @@ def test_a_rewrite_of_the_whole_record_shows_only_against_a_kept_seal(cli, study
 
 def test_verify_says_which_columns_changed(cli, study):
     customers().to_csv("resaved.tsv", sep="\t", index=False)
-    cli("verify", "last", "--data", "resaved.tsv")
+    assert "same table in a file with other bytes" in cli("verify", "last", "--data", "resaved.tsv").stdout
+    assert "byte for byte" in cli("verify", "last", "--data", "table.csv").stdout
     edited = customers().assign(spend=lambda table: table.spend.mask(table.index == 5, 9), extra=1).drop(columns="plan")
     shown = cli("verify", "last", "--data", saved(edited, "edited.csv"), status=1).stdout
     assert all(
         part in shown
         for part in ("changed in the data: 'spend'", "missing in the data: 'plan'", "new in the data: 'extra'")
     )
+
+
+def test_the_files_hash_is_that_of_its_bytes_before_they_are_unpacked():
+    packed = Path(saved(houses(), "houses.csv.gz"))
+    data = th.compare(["linear"], packed, target="price", cv=2, track=False).record.plan.info.data
+    assert data.file_sha256 == hashlib.sha256(packed.read_bytes()).hexdigest()
 
 
 @pytest.mark.parametrize("first", [True, False])

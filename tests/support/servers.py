@@ -87,10 +87,10 @@ def running_postgres():
 
 
 class MlflowServer:
-    def __init__(self, backend, folder, *options, **environment):
+    def __init__(self, backend, folder, *options, python=sys.executable, **environment):
         self.folder, port = folder, free_port()
         self.url = f"http://127.0.0.1:{port}"
-        self._command = [sys.executable, "-m", "mlflow", "server", "--host", "127.0.0.1", "--port", str(port)]
+        self._command = [python, "-m", "mlflow", "server", "--host", "127.0.0.1", "--port", str(port)]
         self._command += ["--workers", "1", "--backend-store-uri", backend, *options]
         self._command += ["--artifacts-destination", str(folder / "artifacts")]
         self._environment = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", **environment}
@@ -117,17 +117,28 @@ class MlflowServer:
 
 
 @contextlib.contextmanager
-def faulty_proxy(upstream, fault):
-    """`fault(path)` says "refuse" for a 503, "lose" for a 500 after the server has acted, or None to pass it on."""
+def serving(handler):
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+def proxy(upstream, answer):
+    """`answer(path, body, forward)` gives a status and a body, as does `forward(path, body)` from the server."""
 
     class Handler(BaseHTTPRequestHandler):
+        def forward(self, path, body):
+            headers = {"Content-Type": self.headers.get("Content-Type", "application/json")}
+            response = requests.request(self.command, upstream + path, data=body, headers=headers, timeout=60)
+            return response.status_code, response.content
+
         def relay(self):
-            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            kind, status, content = fault(self.path), 503, b"unavailable"
-            if kind != "refuse":
-                headers = {"Content-Type": self.headers.get("Content-Type", "application/json")}
-                answer = requests.request(self.command, upstream + self.path, data=body, headers=headers, timeout=60)
-                status, content = (500, b"lost") if kind == "lose" else (answer.status_code, answer.content)
+            status, content = answer(
+                self.path, self.rfile.read(int(self.headers.get("Content-Length", 0))), self.forward
+            )
             self.send_response(status)
             self.send_header("Content-Length", str(len(content)))
             self.end_headers()
@@ -138,9 +149,21 @@ def faulty_proxy(upstream, fault):
         def log_message(self, *message):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as proxy:
-        threading.Thread(target=proxy.serve_forever, daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{proxy.server_port}"
-        finally:
-            proxy.shutdown()
+    return serving(Handler)
+
+
+def faulty_proxy(upstream, fault):
+    """`fault(path)` says "refuse" for a 503, "lose" for a 500 after the server has acted, or None to pass it on."""
+
+    def answer(path, body, forward):
+        if (kind := fault(path)) == "refuse":
+            return 503, b"unavailable"
+        response = forward(path, body)
+        return (500, b"lost") if kind == "lose" else response
+
+    return proxy(upstream, answer)
+
+
+def old_python(variable, what):
+    """The interpreter of an environment with an older MLflow, which .ci/run makes."""
+    return required(os.environ.get(variable), f"{what} ({variable})")

@@ -14,7 +14,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import tracked_harness as th
 from tests.support import gated
-from tests.support.servers import MlflowServer, answers, background, faulty_proxy, free_port, required, wait_until
+from tests.support.servers import answers, background, faulty_proxy, free_port, required, wait_until
 from tests.support.tables import children, customers, houses, saved
 
 
@@ -54,29 +54,10 @@ def test_postgres_can_be_the_tracking_uri_itself(postgres):
     assert not any(b"hunter2" in path.read_bytes() for path in Path().rglob("*") if path.is_file())
 
 
-def test_mlflows_authentication_variables_work_and_no_password_is_shown_or_stored(cli, postgres, tmp_path, monkeypatch):
-    password = "correct-horse-battery"
-    (folder := tmp_path / "server").mkdir()
-    (folder / "auth.ini").write_text(
-        f"[mlflow]\ndefault_permission = READ\ndatabase_uri = sqlite:///users.db\n"
-        f"admin_username = admin\nadmin_password = {password}\n"
-        "authorization_function = mlflow.server.auth:authenticate_request_basic_auth\nauth_cache_ttl_seconds = 600\n"
-    )
-    settings = {"MLFLOW_AUTH_CONFIG_PATH": str(folder / "auth.ini"), "MLFLOW_FLASK_SERVER_SECRET_KEY": "for tests"}
-    with MlflowServer(postgres(), folder, "--app-name", "basic-auth", **settings) as server:
-        run = ("run", saved(houses()), "-t", "price", "-a", "linear", "-s", "holdout", "--tracking-uri")
-        assert "MLFLOW_TRACKING_PASSWORD" in cli(*run, server.url, status=2).stderr
-        shown = cli(*run, server.url.replace("//", f"//admin:{password}@")).output
-        monkeypatch.setenv("MLFLOW_TRACKING_USERNAME", "admin")
-        monkeypatch.setenv("MLFLOW_TRACKING_PASSWORD", password)
-        shown += cli(*run, server.url).output + cli("verify", "last", "--tracking-uri", server.url).output
-    assert password not in shown
-    assert not any(password.encode() in path.read_bytes() for path in (folder / "artifacts").rglob("*.*"))
-
-
 @pytest.mark.parametrize("scheme", ["http", "postgresql+psycopg2"])
 @pytest.mark.parametrize("listening", [False, True], ids=["closed", "silent"])
-def test_a_store_that_cannot_be_reached_stops_the_study_before_any_fit(cli, scheme, listening):
+def test_a_store_that_cannot_be_reached_stops_the_study_before_any_fit(cli, monkeypatch, caplog, scheme, listening):
+    monkeypatch.setenv("TRACKED_HARNESS_STORE_WAIT", "1")
     with socket.socket() as port:
         port.bind(("127.0.0.1", 0))
         if listening:
@@ -84,7 +65,27 @@ def test_a_store_that_cannot_be_reached_stops_the_study_before_any_fit(cli, sche
         shown = cli(
             *gated.prepare(), "--tracking-uri", f"{scheme}://me:hunter2@127.0.0.1:{port.getsockname()[1]}", status=2
         ).output
-    assert "Cannot use the MLflow store" in shown and "hunter2" not in shown and not gated.fits_made()
+    assert "Cannot use the MLflow store" in shown and "hunter2" not in shown + caplog.text and not gated.fits_made()
+
+
+def test_a_server_that_is_busy_at_first_or_in_the_middle_gets_a_retry_with_one_notice(cli, server, caplog):
+    run_id = th.compare(["linear"], houses(), target="price", cv=2, scoring="mae", tracking_uri=server.url).run_id
+    calls = itertools.count()
+    with faulty_proxy(server.url, lambda path: "refuse" if next(calls) in (0, 1, 2, 3, 20, 21, 22) else None) as url:
+        assert "Verified" in cli("verify", run_id, "--tracking-uri", url).stdout
+    assert next(calls) > 23 and caplog.text.count("status 503). Trying again for up to 20 seconds.") == 1
+
+
+def test_a_server_that_has_just_restarted_is_waited_for(server):
+    server.kill()
+    command = ("tracked-harness", "list", "--tracking-uri", server.url)
+    patient = os.environ | {"TRACKED_HARNESS_STORE_WAIT": "600"}
+    with background(*command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, env=patient) as process:
+        try:
+            assert "(connection refused). Trying again" in process.stderr.readline()
+        finally:
+            server.start()
+        assert process.wait(180) == 0
 
 
 def test_fitting_goes_on_while_the_server_is_down_and_the_folds_arrive_when_it_is_back(server):

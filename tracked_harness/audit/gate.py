@@ -10,10 +10,11 @@ from tracked_harness.findings.inflation import inflated_by
 from tracked_harness.inference import METHOD
 from tracked_harness.inference.margins import clears
 from tracked_harness.record.record import Record
+from tracked_harness.record.signatures import Signers
 from tracked_harness.report.gate import gate_reason
 from tracked_harness.study.inputs import Inputs
 from tracked_harness.study.stored import open_study
-from tracked_harness.text import listing, printable
+from tracked_harness.text import listing, printable, quoted
 
 
 @dataclass(frozen=True)
@@ -35,21 +36,29 @@ def gate(
     by: float | None = None,
     within: float | None = None,
     seal: str | None = None,
+    signers: str | Path | None = None,
+    min_signers: int | None = None,
     tracking_uri: str | None = None,
 ) -> Gate:
     """True if the study verifies, and its choice is shown to beat the champion, or else the baseline.
 
     `by` demands that margin. `within` accepts a challenger that is shown to be no more than that much worse.
+    `signers` is an allowed-signers file, of whom `min_signers` must have signed for that very choice.
     """
     if by is not None and within is not None:
         raise InputError("--by demands a lead, and --within accepts a shortfall. Give one of them.")
     if not all(0 <= margin < float("inf") for margin in (by, within) if margin is not None):
         raise InputError("A margin is zero or more, in the units of the study's metric.")
+    allowed = Signers.read(signers, min_signers)
     try:
         with open_study(run_id, tracking_uri) as stored:
-            problems = verify_stored(stored, Inputs(), seal).problems
+            problems = verify_stored(stored, Inputs(), seal, allowed).problems
             if not problems:
-                return judge(stored.record, by, within)
+                outcome = judge(stored.record, by, within)
+                if outcome and allowed and (chosen := stored.decisions()[-1].chosen) != outcome.algorithm:
+                    reason = f"the signed choice is {quoted(chosen)}, and not {quoted(outcome.algorithm)}."
+                    return Gate(False, reason, outcome.algorithm)
+                return outcome
     except RecordError as error:
         problems = (str(error),)
     return Gate(False, f"the study does not verify. {problems[0]}")

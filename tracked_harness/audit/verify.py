@@ -208,8 +208,22 @@ def _check_data(outcome: Verification, record: Record, inputs: Inputs) -> None:
     if inputs.data is None:
         outcome.not_checked += ("the table itself. Pass it with --data.",)
         return
-    outcome.checked += ("the data",)
     try:
-        outcome.problems += tuple(data_differences(record.plan, read_again(record.plan, inputs, with_final=False)))
+        tables = read_again(record.plan, inputs, with_final=False)
     except InputError as error:
         outcome.problems += (f"The data cannot be read as the study read it: {error}",)
+        return
+    data, problems = record.plan.info.data, data_differences(record.plan, tables)
+    pairs = [(data.file_sha256, tables.main.file_sha256)]
+    pairs += [(data.final_file_sha256, tables.final.file_sha256)] if tables.final else []
+    if not all(recorded and found for recorded, found in pairs):
+        outcome.checked += ("the data",)
+    elif any(recorded != found for recorded, found in pairs):
+        outcome.checked += ("the data, which is the same table in a file with other bytes",)
+    else:
+        outcome.checked += ("the data, byte for byte",)
+        if problems:
+            problems.append(
+                "The file has the recorded hash, so the record was edited, or this release reads it otherwise."
+            )
+    outcome.problems += tuple(problems)

@@ -53,6 +53,9 @@ class DataSummary:
     layout: Layout
     final_source: str | None = None
     final_sha256: str | None = None
+    # Of the files' bytes, as `sha256sum` gives them. `sha256` is of the table, however it was saved.
+    file_sha256: str | None = None
+    final_file_sha256: str | None = None
     gap_levels: dict[str, str] = field(default_factory=dict)  # by column, the level that missing cells count as
 
     @property
@@ -159,6 +162,7 @@ def build_dataset(table: Table, final: Table | None, spec: Spec, layout: Layout,
     summary = DataSummary(
         table.source, table_hash(hashes), len(table.frame), table.target, reason, columns, table.notes, layout
     )
+    summary = replace(summary, file_sha256=table.file_sha256, final_file_sha256=final.file_sha256 if final else None)
     if final:
         summary = replace(summary, final_source=final.source, final_sha256=table_hash(column_hashes(final.frame)))
     summary = _with_gap_levels(summary, table)

@@ -22,4 +22,5 @@ class Table:
     spellings: dict[str, Spelling] = field(default_factory=dict)
     hand_made: bool = False  # a text file or a sheet
     idle_options: tuple[str, ...] = ()  # those that were given, and mean nothing for its format
+    file_sha256: str | None = None  # of the bytes that it was read from
     given: Given = field(default_factory=Given)

@@ -16,6 +16,7 @@ from tracked_harness.data.dataset import Dataset
 from tracked_harness.errors import HarnessError, InputError
 from tracked_harness.execution.job import Job
 from tracked_harness.models.describe_rows import raw_rows_for
+from tracked_harness.older_mlflow import SKOPS, client_has, require_client
 from tracked_harness.record.plan import FINAL, Plan
 from tracked_harness.spec import Spec
 from tracked_harness.text import quoted
@@ -47,6 +48,8 @@ def require_shippable(algorithms: Iterable[Algorithm], spec: Spec) -> None:
     if spec.register_as and any(mark in spec.register_as for mark in "/:"):
         raise InputError(f"A registered model's name cannot hold '/' or ':', as {quoted(spec.register_as)} does.")
     if spec.saves_model:
+        if not spec.allow_pickle:
+            require_client(SKOPS, "saves a model only as a pickle, which runs code as it loads", "pass --allow-pickle")
         for algorithm in (one for one in algorithms if not one.info.champion):
             if isinstance(algorithm.model, Function):
                 raise InputError(
@@ -61,7 +64,7 @@ def _trusted_types(model: Any, algorithm: Algorithm) -> list[str] | None:
     """The types that loading needs, or None if skops cannot bring the model back in another process."""
     import skops.io
 
-    if any(path.startswith("__main__:") or "<" in path for path in algorithm.info.code):
+    if not client_has(SKOPS) or any(path.startswith("__main__:") or "<" in path for path in algorithm.info.code):
         return None
     try:
         content = skops.io.dumps(model)

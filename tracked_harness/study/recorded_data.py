@@ -89,7 +89,11 @@ def as_recorded(plan: Plan, tables: Tables) -> Dataset:
     if problems := data_differences(plan, tables):
         raise InputError(f"This is not the study's data. {' '.join(problems)} Give the original with --data.")
     summary = replace(
-        plan.info.data, source=tables.main.source, final_source=tables.final.source if tables.final else None
+        plan.info.data,
+        source=tables.main.source,
+        file_sha256=tables.main.file_sha256,
+        final_source=tables.final.source if tables.final else None,
+        final_file_sha256=tables.final.file_sha256 if tables.final else None,
     )
     named = tuple(name for name in (plan.info.spec.group, plan.info.spec.time) if name)
     given = replace(stack_given(tables.main, tables.final), named=named)

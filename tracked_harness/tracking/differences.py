@@ -19,7 +19,7 @@ from tracked_harness.tracking.protocol import Differences, Expected
 from tracked_harness.tracking.runs import as_study_run, children_of, cut_short, is_abandoned
 from tracked_harness.tracking.store import Store
 
-_MOST_HISTORIES = 10_000  # of folds' metrics, which MLflow gives one at a time
+_MOST_HISTORIES = 2_000  # of folds' metrics, which MLflow gives one at a time
 # Tags that change as a study runs, or that MLflow sets for itself.
 _BOOKKEEPING = (index.ID, index.OWNER, index.HEARTBEAT, index.SEAL, index.KEY, index.STUDY, index.PARENT)
 _PROVENANCE = (index.AUTHOR, index.GIT_COMMIT, index.GIT_REMOTE)

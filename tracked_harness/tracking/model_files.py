@@ -21,15 +21,17 @@ def save_model(shipment: Shipment, record: Record, scratch: Path) -> Path:
     else:
         modules = {name.rpartition(".")[0] for name in types}
     carried = Carried.of([model_loader.__name__, *modules])
+    form: dict[str, Any] = {"serialization_format": "cloudpickle"}
+    if types is not None:
+        form = {"serialization_format": "skops", "skops_trusted_types": types}
     mlflow.sklearn.save_model(
         shipment.model,
         str(folder),
         code_paths=[str(path) for path in (carried.write(scratch), *shipment.code)],
-        serialization_format="cloudpickle" if types is None else "skops",
-        skops_trusted_types=types,
         signature=_signature(shipment, record),
         pip_requirements=shipment.requirements,
         metadata={"study": record.run_id, "seal": record.seal, "algorithm": shipment.algorithm, READS_TEXT: True},
+        **form,
     )
     _point_at(carried, folder, types)
     return folder

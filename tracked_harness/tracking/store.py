@@ -21,11 +21,11 @@ from mlflow.artifacts import download_artifacts, list_artifacts
 from mlflow.entities import Run, ViewType
 
 from tracked_harness.errors import HarnessError, InputError
+from tracked_harness.older_mlflow import FILES_TO_ANY_SERVER, require_client
 from tracked_harness.text import quoted, shorten, without_secrets
 from tracked_harness.tracking import database, relocation
 from tracked_harness.tracking.caller_state import in_own_thread, quiet_and_impatient
 from tracked_harness.tracking.faults import Fault, Forbidden, as_fault, http_status, is_disk_full, notice, patience
-from tracked_harness.tracking.versions import require_client
 
 Value = TypeVar("Value")
 _FIRST_ANSWER_SECONDS, _RETRY_SECONDS = 5, 20
@@ -95,7 +95,9 @@ class Store:
             remedy = "Change folder, or pass --tracking-uri." if self.file else "Check --tracking-uri."
             raise InputError(f"There is no MLflow store at {self.file or self.name}. {remedy}")
         if self.is_server and resolve_uri(None) != self.uri:
-            require_client("3.8", "sends files only to the server in MLFLOW_TRACKING_URI", "name this one there")
+            require_client(
+                FILES_TO_ANY_SERVER, "sends files only to the server in MLFLOW_TRACKING_URI", "name this one there"
+            )
         client = self._first_contact(lambda: MlflowClient(self.uri, registry_uri=self.registry_uri))
         if not database.is_database(self.uri):
             seconds = None if self.is_managed else _FIRST_ANSWER_SECONDS  # logging in to those can take longer

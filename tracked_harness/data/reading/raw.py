@@ -36,6 +36,7 @@ class RawTable:
     declared_labels: frozenset[int] = frozenset()
     separator: str | None = None
     laid_out_by: str | None = None  # the option that picks out the cells, in its format
+    file_sha256: str | None = None
     hand_made: bool = False  # a text file or a sheet, where people leave gaps, totals and footnotes
 
 

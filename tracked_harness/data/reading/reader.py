@@ -1,5 +1,6 @@
 """From any source to a Table: choose the format, name the columns, type them."""
 
+import hashlib
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -80,7 +81,9 @@ def read_table(
     idle = [name for name in ("separator", "sheet") if getattr(options, name) is not None and name != raw.laid_out_by]
     if options.header not in (None, raw.has_header):
         idle.append("header")
-    return Table(frame, kinds, target, location, notes, raw.has_header, spellings, raw.hand_made, tuple(idle))
+    return Table(
+        frame, kinds, target, location, notes, raw.has_header, spellings, raw.hand_made, tuple(idle), raw.file_sha256
+    )
 
 
 def read_cells(source: Any, options: ReadOptions, known_column: str | None) -> pd.DataFrame:
@@ -113,7 +116,9 @@ def _load(source: Any, wanted: Wanted) -> tuple[RawTable, str]:
     source = source if isinstance(source, str) else Path(source)
     location, name = sources.identify(source)
     notes: list[str] = []
-    content = sources.fetch(source, location, name, notes)
+    content = sources.fetch(source, location, name)
+    file_sha256 = hashlib.sha256(content).hexdigest()
+    content = sources.unpack(content, name, notes)
     if content.startswith(workbook.SIGNATURES):
         raw = workbook.read_workbook(content, name, wanted)
         raw.laid_out_by = "sheet"
@@ -133,7 +138,7 @@ def _load(source: Any, wanted: Wanted) -> tuple[RawTable, str]:
             del text
             raw = read_delimited(content, name, wanted)
             raw.laid_out_by = "separator"
-    raw.notes[:0] = notes
+    raw.notes[:0], raw.file_sha256 = notes, file_sha256
     return raw, location
 
 

@@ -49,8 +49,11 @@ def unless_damaged(name: str, form: str, remedy: str = "Download or save it agai
         raise InputError(f"{name} is a damaged or incomplete {form} file, or an unusual one. {remedy}") from error
 
 
-def fetch(source: str | Path, location: str, name: str, notes: list[str]) -> bytes:
-    content = _download(str(source), name) if "://" in location else _read(Path(location), Path(source), name)
+def fetch(source: str | Path, location: str, name: str) -> bytes:
+    return _download(str(source), name) if "://" in location else _read(Path(location), Path(source), name)
+
+
+def unpack(content: bytes, name: str, notes: list[str]) -> bytes:
     if content.startswith(b"\x1f\x8b"):
         notes.append("Unpacked with gzip.")
         with unless_damaged(name, "gzip"), gzip.open(io.BytesIO(content)) as packed:
