@@ -61,41 +61,60 @@ def _hold(parcel: Parcel) -> Parcel:
 
 def _run_assignment(parcel: Parcel, assignment: Assignment, timeout: float | None) -> tuple[list[Fit], dict[str, str]]:
     dispatcher = Dispatcher(parcel, 1, timeout)
-    return list(dispatcher.run([assignment], keep_job=True)), dispatcher.given_up
+    try:
+        return list(dispatcher.run([assignment])), dispatcher.given_up
+    finally:
+        dispatcher.close(keep_job=True)
 
 
 def count_threads(client: Any) -> int:
     return max(1, sum(client.nthreads().values()))
 
 
-def run_on_cluster(
-    client: Any, parcel: Parcel, assignments: Sequence[Assignment], timeout: float | None
-) -> Generator[Fit, None, None]:
-    from distributed import as_completed
+class ClusterDispatcher:
+    """As a Dispatcher: the cluster has the job, and a given-up algorithm stays so, until it is closed."""
 
-    # Submitted, not scattered: the scheduler can then restore it when the workers that held it are lost.
-    with caught_warnings():
-        shared = client.submit(_hold, parcel, pure=False)
-    queue, running = deque(assignments), as_completed(loop=client.loop)
-    pending: set[Any] = set()
-    given_up: dict[str, str] = {}
-    try:
-        while queue or pending:
-            room = 2 * count_threads(client)
-            while queue and len(pending) < room:
-                assignment, failures = without_given_up(queue.popleft(), given_up, parcel)
-                yield from failures
-                pending.add(future := client.submit(_run_assignment, shared, assignment, timeout, pure=False))
-                running.add(future)
-            for future in running.next_batch():
-                pending.remove(future)
-                fits, causes = future.result()
-                given_up |= causes
-                yield from fits
-    except HarnessError:
-        raise
-    except Exception as error:
-        raise HarnessError(f"The Dask cluster failed ({type(error).__name__}: {error}).") from error
-    finally:
-        if client.status == "running":
-            client.cancel([shared, *pending])
+    def __init__(self, client: Any, parcel: Parcel, timeout: float | None) -> None:
+        self._client, self._parcel, self._timeout = client, parcel, timeout
+        self._given_up: dict[str, str] = {}
+        self._shared: Any = None
+
+    def run(self, assignments: Sequence[Assignment]) -> Generator[Fit, None, None]:
+        from distributed import as_completed
+
+        client = self._client
+        if self._shared is None:
+            # Submitted, not scattered: the scheduler can then restore it when the workers that held it are lost.
+            with caught_warnings():
+                self._shared = client.submit(_hold, self._parcel, pure=False)
+        queue, running = deque(assignments), as_completed(loop=client.loop)
+        pending: set[Any] = set()
+        try:
+            while queue or pending:
+                room = 2 * count_threads(client)
+                while queue and len(pending) < room:
+                    assignment, failures = without_given_up(queue.popleft(), self._given_up, self._parcel)
+                    yield from failures
+                    future = client.submit(_run_assignment, self._shared, assignment, self._timeout, pure=False)
+                    pending.add(future)
+                    running.add(future)
+                for future in running.next_batch():
+                    pending.remove(future)
+                    fits, causes = future.result()
+                    self._given_up |= causes
+                    yield from fits
+        except HarnessError:
+            raise
+        except Exception as error:
+            raise HarnessError(f"The Dask cluster failed ({type(error).__name__}: {error}).") from error
+        finally:
+            self._cancel(list(pending))
+
+    def close(self) -> None:
+        if self._shared is not None:
+            self._cancel([self._shared])
+            self._shared = None
+
+    def _cancel(self, futures: list[Any]) -> None:
+        if futures and self._client.status == "running":
+            self._client.cancel(futures)

@@ -9,6 +9,7 @@ from tracked_harness.algorithms.fitting import Fit
 from tracked_harness.errors import InputError
 from tracked_harness.execution import cluster, pool
 from tracked_harness.execution.job import Assignment, Job
+from tracked_harness.system import system
 
 # Rough costs in seconds. They only decide whether workers are worth starting.
 _WORKER_START = 3.0
@@ -18,17 +19,23 @@ _SIMPLE_CELL, _COMPLEX_CELL = 2e-7, 3e-6
 
 
 class Executor:
+    """Use it in a `with` block, and call `run` as often as needed."""
+
     def __init__(self, job: Job, n_splits: int, jobs: int | None, timeout: float | None, scheduler: str | None) -> None:
-        self._job, self._timeout = job, timeout
+        self._job = job
         self._owns_client = scheduler is not None
         self._client = cluster.connect(scheduler) if scheduler else cluster.active_client() if jobs is None else None
-        self._workers = min(joblib.cpu_count() if jobs in (None, -1) else jobs, n_splits * len(job.algorithms))
-        self._parcel = None
+        wanted = joblib.cpu_count() if jobs in (None, -1) else jobs
+        self._workers = min(wanted, n_splits * len(job.algorithms), system.MOST_WORKERS)
+        self._dispatcher: pool.Dispatcher | cluster.ClusterDispatcher | None = None
         imported = any(algorithm.info.module for algorithm in job.algorithms.values())
         required = bool(self._client or timeout or imported or jobs not in (None, 1))
         if required or self._pays(n_splits, jobs):
             try:
-                self._parcel = cluster.pack_for_cluster(job) if self._client else pool.Parcel.of(job)
+                if self._client:
+                    self._dispatcher = cluster.ClusterDispatcher(self._client, cluster.pack_for_cluster(job), timeout)
+                else:
+                    self._dispatcher = pool.Dispatcher(pool.Parcel.of(job), self._workers, timeout)
             except Exception as error:
                 if required:
                     self.__exit__()
@@ -36,7 +43,7 @@ class Executor:
                         f"An algorithm cannot be sent to a worker process ({error}). Create locks, files and "
                         "connections inside it, or pass it from Python with n_jobs=1."
                     ) from error
-        if self._parcel and not self._client:
+        if self._dispatcher and not self._client:
             pool.warm_up(self._workers)
 
     def _pays(self, n_splits: int, jobs: int | None) -> bool:
@@ -53,16 +60,16 @@ class Executor:
         return self
 
     def __exit__(self, *raised: Any) -> None:
+        if self._dispatcher:
+            self._dispatcher.close()
         if self._client and self._owns_client:
             self._client.close()
 
     def run(self, assignments: Sequence[Assignment]) -> Generator[Fit, None, None]:
-        if self._parcel is None:
+        if self._dispatcher is None:
             return self._job.run(assignments)
-        if self._client:
-            assignments = self._spread(assignments, cluster.count_threads(self._client))
-            return cluster.run_on_cluster(self._client, self._parcel, assignments, self._timeout)
-        return pool.Dispatcher(self._parcel, self._workers, self._timeout).run(self._spread(assignments, self._workers))
+        workers = cluster.count_threads(self._client) if self._client else self._workers
+        return self._dispatcher.run(self._spread(assignments, workers))
 
     def _spread(self, assignments: Sequence[Assignment], workers: int) -> list[Assignment]:
         """A whole split to a worker shares its preparation. Those left over are cut up, so that none stands idle."""

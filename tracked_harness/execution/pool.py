@@ -3,7 +3,6 @@
 import atexit
 import contextlib
 import os
-import signal
 import subprocess
 import sys
 import threading
@@ -23,10 +22,12 @@ from tracked_harness.algorithms.fitting import Fit
 from tracked_harness.errors import HarnessError
 from tracked_harness.execution.job import Assignment, Job
 from tracked_harness.resampling.splits import Split
+from tracked_harness.system import system
 
 _CHUNK_BYTES = 1 << 20
 _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
 _KEEP_SECONDS = 240  # less than a worker waits before it leaves by itself
+_LOOK_SECONDS = 1.0  # a dead worker's pipe stays open if a process that it started has inherited it
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,15 +54,14 @@ class Parcel:
 class Worker:
     def __init__(self) -> None:
         self.connection, theirs = Pipe()
-        self._process = subprocess.Popen(
+        self._tree = system.ProcessTree(
             [sys.executable, "-P", "-m", "tracked_harness.execution.worker", str(theirs.fileno()), str(os.getpid())],
-            pass_fds=[theirs.fileno()],
+            inherits=[theirs.fileno()],
             stdin=subprocess.DEVNULL,
-            stdout=2,  # what an algorithm prints must not mix with results
+            stdout=2 if sys.__stderr__ else subprocess.DEVNULL,  # what an algorithm prints must not mix with results
             env=os.environ
             | _ONE_THREAD
             | {"PYTHONPATH": os.pathsep.join(path or "." for path in sys.path), "PYTHONUNBUFFERED": "1"},
-            start_new_session=True,  # Ctrl-C is the parent's to handle, and one signal ends all that a fit started
         )
         theirs.close()
         self.token: str | None = None
@@ -70,7 +70,7 @@ class Worker:
 
     def suits(self, parcel: Parcel | None) -> bool:
         """A worker that has imported a user's module would not see later edits to it."""
-        fresh = time.monotonic() - self.since < _KEEP_SECONDS and self._process.poll() is None
+        fresh = time.monotonic() - self.since < _KEEP_SECONDS and self.is_alive()
         return fresh and (not self.has_local_code or (parcel is not None and parcel.token == self.token))
 
     def load(self, parcel: Parcel) -> None:
@@ -82,19 +82,36 @@ class Worker:
                     self.connection.send_bytes(buffer[start : start + _CHUNK_BYTES])
             problem = self.connection.recv()
         except (EOFError, OSError):
-            problem = self.kill()
+            problem = self.cause_of_death()
         if problem:
             raise HarnessError(f"A worker could not load the algorithms ({problem}). Are their packages installed?")
         self.token = parcel.token
 
-    def kill(self) -> str:
-        """How the process ended."""
-        if self._process.returncode is None:
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._process.pid, signal.SIGKILL)
-        status = self._process.wait()
+    def answer(self) -> Fit | None:
+        """None while the fit goes on. Raises EOFError or OSError if the worker has died."""
+        was_alive = self.is_alive()
+        if self.connection.poll():
+            fit: Fit = self.connection.recv()
+            return fit
+        if not was_alive:
+            raise EOFError
+        return None
+
+    def is_alive(self) -> bool:
+        if self._tree.process.poll() is None:
+            return True
+        self._tree.end()
+        return False
+
+    def cause_of_death(self) -> str:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._tree.process.wait(_LOOK_SECONDS)  # its pipe closes a moment before it has an exit status
+        return system.describe_exit(self.kill())
+
+    def kill(self) -> int:
+        status = self._tree.end()
         self.connection.close()
-        return f"exit status {status}" if status >= 0 else signal.strsignal(-status) or f"signal {-status}"
+        return status
 
 
 _idle: list[Worker] = []
@@ -141,7 +158,10 @@ def _release(worker: Worker, keep_job: bool) -> None:
 
 
 class Dispatcher:
-    """Keeps `count` workers busy. An algorithm that takes a worker down is not tried on further splits."""
+    """Keeps `count` workers busy, and loaded from one `run` to the next until it is closed.
+
+    An algorithm that takes a worker down is not tried again.
+    """
 
     def __init__(self, parcel: Parcel, count: int, timeout: float | None) -> None:
         self._parcel, self._count, self._timeout = parcel, count, timeout
@@ -151,7 +171,7 @@ class Dispatcher:
         self._retried: set[tuple[str, int]] = set()
         self.given_up: dict[str, str] = {}
 
-    def run(self, assignments: Sequence[Assignment], keep_job: bool = False) -> Generator[Fit, None, None]:
+    def run(self, assignments: Sequence[Assignment]) -> Generator[Fit, None, None]:
         self._queue.extend(assignments)
         try:
             while self._queue or self._busy:
@@ -161,10 +181,17 @@ class Dispatcher:
                     fits += self._hand_out()  # before the caller spends time on the fits
                     yield from fits
         finally:
-            for worker in self._busy:
-                worker.kill()
-            for worker in self._free:
-                _release(worker, keep_job)
+            self._drop_work()
+
+    def close(self, keep_job: bool = False) -> None:
+        self._drop_work()
+        while self._free:
+            _release(self._free.pop(), keep_job)
+
+    def _drop_work(self) -> None:
+        self._queue.clear()
+        while self._busy:
+            self._busy.popitem()[0].kill()
 
     def _hand_out(self) -> list[Fit]:
         skipped = []
@@ -185,18 +212,19 @@ class Dispatcher:
         return skipped
 
     def _collect(self) -> list[Fit]:
-        patience = None
+        patience = _LOOK_SECONDS
         if self._timeout:
-            patience = max(0.0, min(worker.since for worker in self._busy) + self._timeout - time.monotonic())
-        wait([worker.connection for worker in self._busy], patience)
+            patience = min(patience, min(worker.since for worker in self._busy) + self._timeout - time.monotonic())
+        wait([worker.connection for worker in self._busy], max(0.0, patience))
         fits = []
         for worker, assignment in list(self._busy.items()):
-            if worker.connection.poll():
-                try:
-                    fits.append(worker.connection.recv())
-                except (EOFError, OSError):
-                    fits += self._lose(worker, None)
-                    continue
+            try:
+                fit = worker.answer()
+            except (EOFError, OSError):
+                fits += self._lose(worker, None)
+                continue
+            if fit is not None:
+                fits.append(fit)
                 worker.since = time.monotonic()
                 self._busy[worker] = Assignment(assignment.split, assignment.algorithms[1:])
                 if len(assignment.algorithms) == 1:
@@ -207,7 +235,9 @@ class Dispatcher:
         return fits
 
     def _lose(self, worker: Worker, cause: str | None) -> list[Fit]:
-        ending, assignment = worker.kill(), self._busy.pop(worker)
+        ending = None if cause else worker.cause_of_death()
+        worker.kill()
+        assignment = self._busy.pop(worker)
         name = assignment.algorithms[0]
         # Something else may have killed the worker, so a first death is not held against the algorithm.
         if cause is None and (name, assignment.split.index) not in self._retried:

@@ -1,16 +1,15 @@
 """The life of one worker process. It never touches the store."""
 
 import gc
+import io
 import os
 import pickle
-import signal
 import sys
-import threading
-import time
 import warnings
 from multiprocessing.connection import Connection
 
 from tracked_harness.execution.job import Assignment, Job
+from tracked_harness.system import system
 
 IDLE_SECONDS = 300
 
@@ -52,16 +51,13 @@ def _load_job(connection: Connection, path: list[str], folder: str, payload: byt
     return job
 
 
-def _end_with(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(0.2)
-    os.killpg(0, signal.SIGKILL)
-
-
 if __name__ == "__main__":
     gc.freeze()  # or every full collection during a fit walks through all that was imported
-    threading.Thread(target=_end_with, args=(int(sys.argv[2]),), daemon=True).start()
+    system.end_with(int(sys.argv[2]))
+    system.encode_pipes_fully()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a character that cannot be printed must not fail a fit
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        serve(Connection(int(sys.argv[1])))
+        serve(system.inherited_connection(int(sys.argv[1])))
     except (EOFError, ConnectionError):
         os._exit(0)

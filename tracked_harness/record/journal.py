@@ -6,6 +6,7 @@ import os
 import shutil
 import uuid
 import zipfile
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,7 +37,8 @@ class Destination:
 
 
 def _root() -> Path:
-    return Path(os.environ.get("TRACKED_HARNESS_JOURNAL") or platformdirs.user_state_dir("tracked-harness"))
+    usual = platformdirs.user_state_dir("tracked-harness", appauthor=False)
+    return Path(os.environ.get("TRACKED_HARNESS_JOURNAL") or usual)
 
 
 class Journal:
@@ -112,3 +114,6 @@ class Journal:
         (self.record / PLAN).unlink(missing_ok=True)
         shutil.rmtree(self._folder, ignore_errors=True)
         self.unlock()
+        with suppress(OSError):  # Windows kept the lock's file while it was open
+            Path(self._lock.lock_file).unlink(missing_ok=True)
+            self._folder.rmdir()

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 from tracked_harness.errors import HarnessError, InputError, StoreError
 from tracked_harness.report.content import command
+from tracked_harness.system import system
 from tracked_harness.tracking.protocol import StudyLost, Tracker, Writer
 
 
@@ -49,11 +50,12 @@ def _terminate_as_interrupt() -> Iterator[None]:
     def interrupt(number: int, frame: object) -> None:
         raise Interrupted(signal_number=number)
 
-    ours = threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+    is_main_thread = threading.current_thread() is threading.main_thread()
+    ours = is_main_thread and signal.getsignal(system.TERMINATE) == signal.SIG_DFL
     if ours:
-        signal.signal(signal.SIGTERM, interrupt)
+        signal.signal(system.TERMINATE, interrupt)
     try:
         yield
     finally:
         if ours:
-            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            signal.signal(system.TERMINATE, signal.SIG_DFL)

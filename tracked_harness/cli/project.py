@@ -1,0 +1,12 @@
+"""The MLproject's main entry point: `run`, on the bundled example if no data is given."""
+
+from pathlib import Path
+
+from tracked_harness.cli import main
+from tracked_harness.system import system
+
+if __name__ == "__main__":
+    data, *options = system.arguments()
+    is_root_folder = Path(data) == Path(data).parent
+    source = "--config=examples/penguins.yaml" if is_root_folder else data
+    main(["run", source, *options], prog_name="tracked-harness")
