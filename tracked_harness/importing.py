@@ -12,7 +12,7 @@ from tracked_harness.text import quoted
 
 def import_object(path: str) -> Any:
     module_name, _, name = path.partition(":")
-    module_name = module_name.removesuffix(".py").removeprefix("./").replace("/", ".")
+    module_name = module_name.replace("\\", "/").removesuffix(".py").removeprefix("./").replace("/", ".")
     folder = str(Path.cwd())
     # The folder stays on the path, because the module may import its neighbours when it is called.
     if folder not in sys.path:

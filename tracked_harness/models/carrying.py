@@ -72,7 +72,7 @@ class Carried:
         for place, source in self.sources.items():
             file = folder / self.package / place
             file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_text(self.renamed(source), encoding="utf-8")
+            file.write_text(self.renamed(source), encoding="utf-8", newline="\n")
         return folder / self.package
 
     def in_pickle(self, content: bytes) -> bytes:

@@ -1,6 +1,5 @@
 """What every view says, as plain text. The views only escape it and lay it out."""
 
-import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +14,7 @@ from tracked_harness.record.record import Record
 from tracked_harness.record.result import Entry, Estimate, Gap
 from tracked_harness.report import terms
 from tracked_harness.report.inflation import with_warning
+from tracked_harness.system import system
 from tracked_harness.text import counted, listing, number, printable, quoted, span
 
 
@@ -253,7 +253,7 @@ def what_else_was_tried(plan: Plan, others: Sequence[Listing]) -> str:
 
 
 def command(verb: str, run_id: str, *options: str) -> str:
-    return printable(shlex.join(["tracked-harness", verb, run_id, *options]))
+    return printable(system.join_command(["tracked-harness", verb, run_id, *options]))
 
 
 def trust_options(plan: Plan) -> list[str]:

@@ -10,7 +10,9 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Any
+from urllib.parse import unquote, urlparse
 
 TERMINATE, HANG_UP = signal.SIGTERM, signal.SIGHUP
 MOST_WORKERS = sys.maxsize
@@ -47,6 +49,10 @@ def end_with(parent: int) -> None:
 
 def describe_exit(status: int) -> str:
     return f"exit status {status}" if status >= 0 else signal.strsignal(-status) or f"signal {-status}"
+
+
+def path_of_file_uri(uri: str) -> Path:
+    return Path(unquote(urlparse(uri).path))
 
 
 def account() -> str:

@@ -7,7 +7,10 @@ import signal
 import subprocess
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
+from urllib.parse import urlparse
+from urllib.request import url2pathname
 
 assert sys.platform == "win32"
 
@@ -65,6 +68,12 @@ def end_with(parent: int) -> None:
 
 def describe_exit(status: int) -> str:
     return f"exit status {status}" if status < 256 else f"exit status 0x{status:X}"  # as crashes are documented
+
+
+def path_of_file_uri(uri: str) -> Path:
+    parts = urlparse(uri)
+    server = "" if parts.netloc in ("", "localhost") else f"//{parts.netloc}"
+    return Path(server + url2pathname(parts.path))
 
 
 def account() -> str:

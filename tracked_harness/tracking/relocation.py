@@ -5,8 +5,8 @@ import sqlite3
 from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
-from urllib.parse import urlparse
-from urllib.request import url2pathname
+
+from tracked_harness.system import system
 
 OUR_ROOT = "mlartifacts"
 # MLflow's own experiments have a folder each. Those that we make share the root.
@@ -21,7 +21,7 @@ Moves = dict[str, str]  # from a root as the database names it, to that root bes
 
 
 def local_path(uri: str) -> Path:
-    return Path(url2pathname(urlparse(uri).path) if uri.startswith("file:") else uri)
+    return system.path_of_file_uri(uri) if uri.startswith("file:") else Path(uri)
 
 
 def find_moves(database: Path) -> Moves:

@@ -3,7 +3,6 @@
 import os
 import signal
 import socket
-import subprocess
 import sys
 import tempfile
 import time
@@ -13,6 +12,7 @@ from contextlib import contextmanager, suppress
 import requests
 
 from tracked_harness.errors import InputError, StoreError
+from tracked_harness.system import system
 from tracked_harness.tracking.store import Store
 
 _HOST, _USUAL_PORT, _START_SECONDS = "127.0.0.1", 5000, 120
@@ -32,6 +32,11 @@ def _answers(address: str) -> bool:
     return False
 
 
+def _wait_for(server: system.ProcessTree) -> None:
+    while server.process.poll() is None:  # on Windows, Ctrl-C cannot break into `wait`
+        time.sleep(0.2)
+
+
 @contextmanager
 def serving(store: Store, port: int | None) -> Iterator[tuple[str, Callable[[], object] | None]]:
     """The UI's address and, if it had to be started, a function that waits for it to end."""
@@ -44,19 +49,17 @@ def serving(store: Store, port: int | None) -> Iterator[tuple[str, Callable[[], 
     # The URI goes through the environment, where other users cannot read its password.
     settings = {"MLFLOW_BACKEND_STORE_URI": store.uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
     command = [sys.executable, "-m", "mlflow", "server", "--host", _HOST, "--port", str(port), "--workers", "1"]
-    with tempfile.TemporaryFile("w+") as log:
-        server = subprocess.Popen(command, env=os.environ | settings, stdout=log, stderr=log, start_new_session=True)
-        for number in (signal.SIGTERM, signal.SIGHUP):
+    with tempfile.TemporaryFile("w+", errors="replace") as log:
+        server = system.ProcessTree(command, env=os.environ | settings, stdout=log, stderr=log)
+        for number in (system.TERMINATE, system.HANG_UP):
             signal.signal(number, signal.default_int_handler)
         try:
             deadline = time.monotonic() + _START_SECONDS
             while not _answers(address):
-                if server.poll() is not None or time.monotonic() > deadline:
+                if server.process.poll() is not None or time.monotonic() > deadline:
                     log.seek(0)
                     raise StoreError(f"MLflow's UI did not start. It said: {log.read()[-500:]}")
                 time.sleep(0.2)
-            yield address, server.wait
+            yield address, lambda: _wait_for(server)
         finally:
-            with suppress(ProcessLookupError):
-                os.killpg(server.pid, signal.SIGTERM)
-            server.wait()
+            server.end(gently=True)

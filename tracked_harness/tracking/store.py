@@ -45,9 +45,10 @@ def without_retries() -> Iterator[None]:
 
 def resolve_uri(uri: str | None) -> str:
     uri = uri or (mlflow.get_tracking_uri() if mlflow.is_tracking_uri_set() else "mlflow.db")
-    if uri.startswith("sqlite:///") or (":" not in uri and uri.endswith((".db", ".sqlite"))):
+    is_path = ":" not in uri.removeprefix(Path(uri).drive)
+    if uri.startswith("sqlite:///") or (is_path and uri.endswith((".db", ".sqlite"))):
         path, mark, query = uri.removeprefix("sqlite:///").partition("?")
-        path = str(Path(unquote(path)).resolve()).replace("%", "%25").replace("?", "%3F")
+        path = Path(unquote(path)).resolve().as_posix().replace("%", "%25").replace("?", "%3F")
         return f"sqlite:///{path}{mark}{query}"
     return uri
 
@@ -163,14 +164,16 @@ class Store:
             MlflowClient(self.uri).search_experiments(max_results=1)
             return
         self.file.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(f"{self.file}.lock"), tempfile.TemporaryDirectory() as scratch:
+        # MLflow never closes the file that it makes, and Windows deletes no open file.
+        with FileLock(f"{self.file}.lock"), tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
             del self.exists  # another process may have made it meanwhile
             if self.file.exists() and self.file.stat().st_size and not self.exists:
                 raise InputError(f"{self.file} is a database, but no MLflow store. Pass another --tracking-uri.")
             if not self.exists:
                 MlflowClient(f"sqlite:///{scratch}/new.db").search_experiments(max_results=1)
                 Path(shutil.copy(f"{scratch}/new.db", f"{self.file}.new")).replace(self.file)
-            Path(f"{self.file}.lock").unlink(missing_ok=True)
+        with suppress(OSError):
+            Path(f"{self.file}.lock").unlink()
 
     @property
     def artifact_root(self) -> str | None:
@@ -295,7 +298,7 @@ class Store:
     def upload(self, run: Run, source: Path, subfolder: str | None = None) -> None:
         """`source` is a file, or a folder whose contents are wanted."""
         root = self.located(run.info.artifact_uri)
-        if self.file and root.startswith(("file:", "/")):
+        if self.file and (root.startswith(("file:", "/")) or Path(root).is_absolute()):
             # MLflow remembers a run's folder by its id alone, and a copy of a store has the original's ids.
             target = relocation.local_path(root) / (subfolder or "")
             with self.errors():
