@@ -12,6 +12,7 @@ import tracked_harness as th
 from benchmarks.calibration import learners
 from benchmarks.calibration.truth import OWN, true_score
 from tracked_harness.algorithms.fitting import Fit
+from tracked_harness.record.plan import APPARENT
 from tracked_harness.resampling.build import build_splits
 from tracked_harness.resampling.choose import choose_strategy
 
@@ -63,6 +64,7 @@ def one_trial(case, template, seed):
         for index, (train, test) in enumerate(sides):
             made = learner.predict(X[train], y[train], X[test], n_classes)
             trial.fits[name, index] = plan.scored(Fit(name, index, seed, prediction=made))
+        trial.fits[name, APPARENT] = Fit(name, APPARENT, seed)  # no figure here needs the .632 estimates
         train = sides[seed % len(sides)][0]  # forward windows differ in their training rows, so each gets its turn
         made = learner.predict(X[train], y[train], fresh, n_classes)
         trial.truths.update({(name, metric): true_score(metric, fresh_y, made) for metric in case.metrics})
