@@ -56,7 +56,7 @@ def test_one_mistyped_cell_does_not_get_an_erratic_model_chosen_and_is_named():
     table.loc[17, "x"] = 15
     capped = {"capped": lambda train, test: [2 * min(row[0], 3) for row in test]}
     verdict = run(slopes(plain=2) | capped, table, simplicity=["plain"]).verdict
-    assert verdict.recommended == "capped"
+    assert verdict.recommended == "capped" and verdict.may_cost < 1.3  # its whole RMSE is about 1
     assert (verdict.heavy_rows.algorithm, verdict.heavy_rows.rows) == ("plain", (17,))
     assert "position 17" in verdict.text and "--metric mae" in verdict.text
 

@@ -28,7 +28,7 @@ def choose(plan: Plan, board: Sequence[Entry], pairs: Pairs, optimism: float | N
     if not proven:
         return Verdict(leader.algorithm, None, False, "none-beats-baseline", corrected, could_be_best=candidates)
     chosen, reason = pick(plan, proven, leader, candidates)
-    may_cost = most_behind(chosen.algorithm, candidates, pairs, sign, n_started)
+    may_cost = _possible(plan, chosen, most_behind(chosen.algorithm, candidates, pairs, sign, n_started))
     return Verdict(leader.algorithm, chosen.algorithm, True, reason, corrected, may_cost, candidates)
 
 
@@ -46,6 +46,14 @@ def pick(plan: Plan, proven: Sequence[Entry], leader: Entry, candidates: Sequenc
     close = [entry for entry in proven if _qualifies(plan, entry, leader, candidates)]
     chosen = min(close, key=complexity, default=proven[0])
     return chosen, "best" if chosen is leader else plan.info.rule if close else "best-proven"
+
+
+def _possible(plan: Plan, chosen: Entry, behind: float | None) -> float | None:
+    """However erratic a rival is, it cannot be better than perfect."""
+    score, (least, most) = chosen.estimates[plan.metric.name], plan.metric.bounds
+    if behind is None or score.ci_low is None or score.ci_high is None:
+        return behind
+    return min(behind, most - score.ci_low if plan.metric.greater_is_better else score.ci_high - least)
 
 
 def _qualifies(plan: Plan, entry: Entry, leader: Entry, candidates: Sequence[str]) -> bool:
