@@ -8,7 +8,7 @@ from tracked_harness.version import __version__
 
 if TYPE_CHECKING:
     from tracked_harness.algorithms.algorithm import function
-    from tracked_harness.api import compare, compare_studies, refit, replay, resume, verify
+    from tracked_harness.api import compare, compare_studies, refit, replay, resume, verify, write_report
     from tracked_harness.audit.decide import decide
     from tracked_harness.audit.export import export
     from tracked_harness.audit.gate import gate
@@ -28,13 +28,13 @@ if TYPE_CHECKING:
 __all__ = [
     "Bootstrap", "Forward", "HarnessError", "Holdout", "InputError", "KFold", "KFoldCrossValidation", "LeaveOneOut",
     "RecordError", "StoreError", "Study", "__version__", "compare", "compare_studies", "decide", "export", "function",
-    "gate", "load", "metric", "predict", "refit", "replay", "resume", "verify",
+    "gate", "load", "metric", "predict", "refit", "replay", "resume", "verify", "write_report",
 ]  # fmt: skip
 
 # Imported on first use, so that `--help` and the workers load only what they need.
 _HOMES = {
     "algorithms.algorithm": ("function",),
-    "api": ("compare", "compare_studies", "refit", "replay", "resume", "verify"),
+    "api": ("compare", "compare_studies", "refit", "replay", "resume", "verify", "write_report"),
     "audit.decide": ("decide",),
     "audit.export": ("export",),
     "audit.gate": ("gate",),

@@ -9,6 +9,7 @@ from typing import Any, Literal, Never
 import numpy as np
 
 from tracked_harness.audit.replay import Replay, replay_study
+from tracked_harness.audit.validation import write_validation
 from tracked_harness.audit.verify import Verification, verify_study
 from tracked_harness.errors import InputError
 from tracked_harness.models.shipment import SavedModel
@@ -19,9 +20,11 @@ from tracked_harness.spec import Rule, Task, as_list, parse_spec
 from tracked_harness.study.inputs import Inputs
 from tracked_harness.study.joint import joint_record
 from tracked_harness.study.notebook import progress
+from tracked_harness.study.probe import Questions
 from tracked_harness.study.recorded_code import Supplied
 from tracked_harness.study.refit import refit as refit_study
 from tracked_harness.study.resume import resume as resume_study
+from tracked_harness.study.save_joint import save_joint
 from tracked_harness.study.start import make_plans, start, start_untracked
 from tracked_harness.study.stored import open_study
 from tracked_harness.study.study import Study
@@ -320,12 +323,50 @@ def refit(
 
 
 @warnings_restored
-def compare_studies(run_ids: Sequence[str | Path], *, scoring: Any = None, tracking_uri: str | None = None) -> Study:
-    """One paired leaderboard over studies with the same data, target and splits. It fits and writes nothing."""
+def compare_studies(
+    run_ids: Sequence[str | Path],
+    *,
+    scoring: Any = None,
+    save: bool = False,
+    name: str | None = None,
+    experiment: str | None = None,
+    tracking_uri: str | None = None,
+) -> Study:
+    """One paired leaderboard over studies with the same data, target and splits. It fits nothing.
+
+    With `save` it becomes a study of its own, by default in the first one's experiment.
+    """
+    parse_spec({"name": name, "experiment": experiment})
+    if (name or experiment) and not save:
+        raise InputError("A name and an experiment are for a ranking that is saved. Add --save, or save=True.")
     if len(run_ids) < 2:
         raise InputError("Name two or more studies to compare.")
-    records = []
+    records, homes = [], []
     for run_id in run_ids:
         with open_study(run_id, tracking_uri) as stored:
             records.append(stored.record)
-    return Study(joint_record(records, _metric_entries(scoring)))
+            homes.append(stored.tracker.experiment_of(stored.run) if stored.tracker and stored.run else None)
+    joint = joint_record(records, _metric_entries(scoring))
+    return save_joint(joint, name, experiment, homes[0], tracking_uri) if save else Study(joint)
+
+
+@warnings_restored
+def write_report(
+    run_id: str | Path,
+    path: str | Path | None = None,
+    *,
+    data: Any = None,
+    y: Any = None,
+    importance: bool = False,
+    train_gap: bool = False,
+    seal: str | None = None,
+    tracking_uri: str | None = None,
+    **supplied: Any,
+) -> Path:
+    """Verify a study or an export, and write today's report of it.
+
+    `importance` and `train_gap` fit the contenders again. For that, `supplied` is as for `replay`.
+    """
+    questions = Questions(importance, train_gap, _supplied(data, y, **supplied))
+    with progress() as observer:
+        return write_validation(run_id, path, questions, seal, tracking_uri, observer)[0]

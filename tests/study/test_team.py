@@ -110,7 +110,8 @@ def test_a_project_with_the_users_file_and_several_strategies_is_their_parent(cl
     ]
     mlflow_run(ROOT, *(part for setting in settings for part in ("-P", setting)))
     parent = client.get_run(th.load("last").run_id).data.tags["mlflow.parentRunId"]
-    assert [run.info.run_name for run in children(client, parent)] == ["my table · 5-fold", "my table · 10% holdout"]
+    names = [run.info.run_name.removeprefix(run.info.run_id[:6] + " ") for run in children(client, parent)]
+    assert names == ["my table · 5-fold", "my table · 10% holdout"]
     assert client.get_run(parent).info.status == "FINISHED"
 
 

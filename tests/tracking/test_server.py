@@ -3,18 +3,17 @@
 import itertools
 import os
 import random
-import shutil
 import socket
-import subprocess
 from pathlib import Path
 
 import pytest
 from mlflow import MlflowClient
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import tracked_harness as th
 from tests.support import gated
-from tests.support.servers import answers, background, faulty_proxy, free_port, required, wait_until
+from tests.support.browser import assert_shows_ranking, chromium
+from tests.support.servers import faulty_proxy, wait_until
 from tests.support.tables import children, customers, houses, saved
 
 
@@ -139,48 +138,13 @@ def test_answers_lost_after_the_server_acted_make_no_duplicates(cli, server):
     gated.assert_whole(client, study["run_id"], server.url)
 
 
-@pytest.fixture
-def page():
-    program = required(
-        next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None), "Chromium"
-    )
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=program).new_page(viewport={"width": 2600, "height": 1400})
-        page.route(lambda url: not url.startswith("http://127.0.0.1"), lambda route: route.abort())
-        expect.set_options(timeout=90_000)
-        yield page
-
-
-def assert_shows_ranking(page, link, study):
-    page.goto(link)
-    for place, row in study.leaderboard.iterrows():
-        cells = page.locator(f'.ag-row[row-index="{place}"]')
-        expect(cells.get_by_role("link", name=row.algorithm, exact=True)).to_be_visible()
-        score = cells.locator('[col-id="metrics.`accuracy`"]').inner_text()
-        assert float(score.rstrip(".…")) == pytest.approx(row["mean"], abs=1e-3)
-    for column in ("rank", "accuracy", "accuracy_ci_low", "accuracy_ci_high", "baseline_accuracy"):
-        expect(page.get_by_role("columnheader").get_by_text(column, exact=True)).to_be_visible()
-
-
-@pytest.mark.parametrize("repeats", [3, 50], ids=["15 folds", "250 folds"])
-def test_the_printed_link_opens_the_ranking_with_its_scores(cli, server, page, repeats):
-    options = ("-a", "<b>x</b>=tree", "-a", "linear", "--repeats", repeats, "--experiment", f"browser {repeats}")
+def test_the_printed_link_opens_the_ranking_however_many_folds_there_are(cli, server):
+    options = ("-a", "<b>x</b>=tree", "-a", "linear", "--repeats", 25, "--experiment", "browser")
     link = cli("run", saved(customers()), "-t", "churn", *options, "--tracking-uri", server.url).stdout.split()[-1]
     study = th.load("last", server.url)
-    assert len(children(MlflowClient(server.url), study.run_id, "fold")) == 5 * repeats
-    assert_shows_ranking(page, link, study)
-    page.goto(f"{link.partition('?')[0]}/{study.run_id}")
-    expect(page.get_by_text(str(study.verdict)).first).to_be_visible()
-    expect(page.get_by_role("cell", name="<b>x</b>").get_by_role("link").first).to_be_attached()
-    page.wait_for_function("document.querySelector('img[src*=leaderboard]').naturalWidth > 0")
-
-
-def test_the_ui_command_serves_the_local_store_and_ends_with_its_server(client, page):
-    study, port = th.compare(["linear"], customers(), target="churn", cv=3), free_port()
-    with background("tracked-harness", "ui", "--no-browser", "--port", port, stdout=subprocess.PIPE) as process:
-        try:
-            assert_shows_ranking(page, process.stdout.readline().strip(), study)
-        finally:
-            process.terminate()
-            process.wait(60)
-    assert not answers(f"http://127.0.0.1:{port}/health")
+    assert len(children(MlflowClient(server.url), study.run_id, "fold")) > 100  # which is all that the UI loads
+    with chromium() as visit:
+        assert_shows_ranking(page := visit(link), study)
+        page.goto(f"{link.partition('?')[0]}/{study.run_id}")
+        expect(page.get_by_role("cell", name="<b>x</b>").get_by_role("link").first).to_be_attached()
+        page.wait_for_function("document.querySelector('img[src*=leaderboard]').naturalWidth > 0")

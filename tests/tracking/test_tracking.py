@@ -160,16 +160,3 @@ def test_a_deleted_experiment_is_refused_with_the_remedy(client):
     client.delete_experiment(client.create_experiment("old"))
     with pytest.raises(th.InputError, match="mlflow experiments restore"):
         th.compare(["linear"], houses(), target="price", experiment="old")
-
-
-def test_comparable_studies_share_one_saved_view(client):
-    links = [
-        th.compare([name], houses(), target="price", cv=3, random_state=seed).url
-        for name, seed in (("linear", 0), ("tree", 0), ("tree", 1))
-    ]
-    views = [
-        tag
-        for tag in client.get_experiment_by_name("tracked-harness").tags
-        if tag.startswith("mlflow.sharedViewState.")
-    ]
-    assert links[0] == links[1] != links[2] and len(views) == 2

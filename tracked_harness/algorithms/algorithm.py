@@ -23,10 +23,13 @@ def function(call: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Function
 
 @dataclass(frozen=True)
 class Origin:
-    """The study whose predictions an extended study reuses."""
+    """The study whose predictions another reuses."""
 
     run_id: str
     seal: str
+    # Set in a joint ranking, whose columns and seed may not be those that it was fitted with.
+    name: str | None = None
+    seed: int | None = None
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,12 @@ from pathlib import Path
 from tracked_harness.errors import InputError, suggestion
 from tracked_harness.record.decisions import DECISIONS, Decision, write_decision
 from tracked_harness.record.signatures import sign as sign_file
+from tracked_harness.report.notes import decision_note
+from tracked_harness.study.describe import describe_again
 from tracked_harness.study.environment import current_user, now
 from tracked_harness.study.load import other_studies
 from tracked_harness.study.stored import open_study
-from tracked_harness.text import markdown, quoted, shorten
+from tracked_harness.text import quoted, shorten
 
 _LONGEST_TAG = 1_000  # which every store takes
 
@@ -48,8 +50,9 @@ def decide(
             signed=sign is not None,
         )
         tag = shorten(str(decision), _LONGEST_TAG)
-        decision, path = write_decision(replace(decision, tag=tag, note=markdown(tag)), stored.folder)
+        decision, path = write_decision(replace(decision, tag=tag, note=decision_note(decision)), stored.folder)
         # The signature goes first, so that a decision never stands without it.
         files = [path] if sign is None else [sign_file(path, sign), path]
         tracker.attach(run, files, DECISIONS, {decision.tag_name: tag})
+        describe_again(tracker, run)
         return decision

@@ -23,7 +23,9 @@ def plan_problems(record: Record) -> Iterator[str]:
         yield "The splits are not those that the plan describes."
     finalists = plan.finalists(record.result.verdict.recommended)
     for (name, index), fit in record.fits.items():
-        if fit.seed != fit_seed(plan.info.seed, name, index):
+        origin = plan.algorithms[name].reused_from if index != FINAL else None
+        seed, known_as = (origin.seed, origin.name) if origin and origin.name else (plan.info.seed, name)
+        if fit.seed != fit_seed(seed or 0, known_as, index):
             yield f"The seed of {quoted(name)} on split {index + 1} does not follow from the study's seed."
         if index == FINAL and name not in finalists:
             yield f"{quoted(name)} was scored on the final test rows, though it was not recommended."

@@ -9,15 +9,21 @@ from tracked_harness.record import fold_files, index
 from tracked_harness.record.decisions import DECISIONS, Decision
 from tracked_harness.record.index import Index, RunEntry
 from tracked_harness.record.model_records import MODELS, ModelRecord
+from tracked_harness.record.opening import Opening
 from tracked_harness.record.plan import Fits
-from tracked_harness.record.record import DESCRIPTION, INDEX, MANIFEST, RESULT, Record, read_manifest
+from tracked_harness.record.record import INDEX, MANIFEST, RESULT, Record, read_manifest
 from tracked_harness.report import runs
 from tracked_harness.text import quoted
 from tracked_harness.tracking.protocol import Expected, StudyRun
 
 
 def expected_runs(
-    record: Record, sealed: Index | None, models: Sequence[ModelRecord], folder: Path, run: StudyRun
+    record: Record,
+    sealed: Index | None,
+    decisions: Sequence[Decision],
+    models: Sequence[ModelRecord],
+    folder: Path,
+    run: StudyRun,
 ) -> Expected:
     plan, manifest = record.plan, read_manifest(folder)
     expected = partial(
@@ -27,9 +33,9 @@ def expected_runs(
         models={model.run_id: model.run for model in models},
         optional=[runs.model_run(record, name) for name in plan.algorithms],
     )
+    opening = Opening.read(folder, decisions, models)
     if sealed:
-        opening = f"{sealed.description}\n\nSeal: {record.seal}"
-        return expected(replace(sealed, study=_as_it_ended(sealed.study, record, run), description=opening))
+        return expected(Index(_as_it_is_now(sealed.study, record, run, opening), sealed.children, opening.now))
     # Format 1 sealed no index. Its runs are held against those that its stored result would be given today.
     study, environment = runs.finished_study(record), plan.info.environment
     study = replace(study, params=manifest.project_params | study.params)
@@ -37,12 +43,9 @@ def expected_runs(
         origin = {index.GIT_COMMIT: environment.git_commit, index.GIT_REMOTE: environment.git_remote}
         study = replace(study, tags=study.tags | origin | {index.AUTHOR: environment.user})
     children = tuple(replace(one, tags=one.tags | {index.AUTHOR: environment.user}) for one in _children(record))
-    description = (
-        (folder / DESCRIPTION).read_bytes().decode(errors="replace") if (folder / DESCRIPTION).exists() else ""
-    )
     own_metrics = [metric.name for metric in plan.metrics if not metric.is_computable]
     return expected(
-        Index(_as_it_ended(study, record, run), children, f"{description}\n\nSeal: {record.seal}"),
+        Index(_as_it_is_now(study, record, run, opening), children, opening.now),
         required_keys={*runs.lasting_keys(plan), index.AUTHOR, index.GIT_COMMIT, index.GIT_REMOTE},
         unknown_keys={
             runs.fold_score_key(metric, entry.algorithm)
@@ -57,8 +60,9 @@ def expected_runs(
     )
 
 
-def _as_it_ended(study: RunEntry, record: Record, run: StudyRun) -> RunEntry:
+def _as_it_is_now(study: RunEntry, record: Record, run: StudyRun, opening: Opening) -> RunEntry:
     """Under `mlflow run`, a study with a failed algorithm ends as FAILED."""
+    study = replace(study, tags=study.tags | {index.DECIDED: opening.decided})
     return replace(study, status=run.status) if run.is_finished and record.result.has_failures else study
 
 

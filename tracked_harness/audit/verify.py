@@ -168,7 +168,7 @@ def _check_additions(
     decisions, damaged = read_decisions(stored.folder)
     models, damaged_models = read_model_records(stored.folder)
     outcome.problems += (*damaged, *published.decision_problems(record, decisions, stored.run), *damaged_models)
-    _check_published(outcome, record, stored, models)
+    _check_published(outcome, record, stored, decisions, models)
     found = saved_models.check_models(record, models, decisions, stored, deployed)
     approval = check_approval(decisions, models, stored.folder, signers, found.deployed)
     outcome.models, outcome.decisions, outcome.signers = found.sentences, approval.sentences, approval.signers
@@ -189,12 +189,14 @@ def _strays(folder: Path, decisions: list[Decision], models: list[ModelRecord]) 
     return [f"the file {quoted(path.relative_to(folder).as_posix())}" for path in held if path not in known]
 
 
-def _check_published(outcome: Verification, record: Record, stored: Stored, models: list[ModelRecord]) -> None:
+def _check_published(
+    outcome: Verification, record: Record, stored: Stored, decisions: list[Decision], models: list[ModelRecord]
+) -> None:
     sealed = read_index(stored.folder)
     if sealed:
         outcome.problems += tuple(published.index_problems(record, sealed))
     if stored.tracker and stored.run:
-        expected = published.expected_runs(record, sealed, models, stored.folder, stored.run)
+        expected = published.expected_runs(record, sealed, decisions, models, stored.folder, stored.run)
         differences = stored.tracker.differences(stored.run, expected)
         outcome.problems += tuple(differences.problems)
         outcome.outside_the_seal += tuple(differences.unsealed)

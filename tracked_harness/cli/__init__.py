@@ -55,6 +55,6 @@ def main() -> None:
 for _command in (
     *(run.run, run.resume, run.refit, predict.predict),
     *(browse.list_studies, browse.show, browse.compare, browse.ui, browse.delete, browse.restore),
-    *(audit.verify, audit.gate, audit.replay, audit.export, audit.decide),
+    *(audit.verify, audit.gate, audit.replay, audit.report, audit.export, audit.decide),
 ):
     main.add_command(_command)

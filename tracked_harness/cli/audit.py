@@ -83,6 +83,37 @@ def replay(study: str, as_json: bool, tracking_uri: str | None, **supplies: Any)
 
 @click.command()
 @options.study_id
+@click.option("--output", "-o", metavar="FILE", help="[report-ID.html]")
+@click.option("--importance", is_flag=True, help="Fit again, and shuffle each column in the test rows.")
+@click.option("--train-gap", is_flag=True, help="Fit again, and score the training rows too.")
+@click.option("--seal", metavar="HASH", help="The seal, or an export's hash, as you kept it outside the store.")
+@options.supplies
+@options.store
+def report(
+    study: str,
+    output: str | None,
+    importance: bool,
+    train_gap: bool,
+    seal: str | None,
+    tracking_uri: str | None,
+    **supplies: Any,
+) -> None:
+    """Verify a study or an export, and write today's report of it as one HTML file."""
+    from tracked_harness.audit.validation import write_validation
+    from tracked_harness.cli.output import ProgressBar
+    from tracked_harness.study.probe import Questions
+
+    questions = Questions(importance, train_gap, options.supplied(**supplies))
+    with ProgressBar() as progress:
+        path, outcome = write_validation(study, output, questions, seal, tracking_uri, progress)
+    click.echo(printable(path))
+    if not outcome.ok:
+        click.echo(printable(f"NOT VERIFIED, as the report says: {outcome.problems[0]}"), err=True)
+        click.get_current_context().exit(1)
+
+
+@click.command()
+@options.study_id
 @click.option("--output", "-o", metavar="FILE", help="[study-ID.zip]")
 @options.store
 def export(study: str, output: str | None, tracking_uri: str | None) -> None:

@@ -3,6 +3,7 @@
 import re
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -87,13 +88,16 @@ def show(study: str, as_json: bool, tracking_uri: str | None) -> None:
 @click.command()
 @click.argument("studies", metavar="ID ID...", nargs=-1, required=True)
 @click.option("--metric", "-m", "metrics", multiple=True, help="Judge by these. [the first study's]")
+@click.option("--save", is_flag=True, help="Store the ranking as a study of its own.")
+@click.option("--name", help="The saved study's name.")
+@click.option("--experiment", help="The saved study's experiment. [the first study's]")
 @options.output
-def compare(studies: tuple[str, ...], metrics: tuple[str, ...], as_json: bool, tracking_uri: str | None) -> None:
+def compare(studies: tuple[str, ...], metrics: tuple[str, ...], as_json: bool, **settings: Any) -> None:
     """One paired leaderboard over studies with the same data, target and splits."""
     from tracked_harness.api import compare_studies
     from tracked_harness.cli.output import print_study
 
-    print_study(compare_studies(studies, scoring=metrics, tracking_uri=tracking_uri), as_json)
+    print_study(compare_studies(studies, scoring=metrics, **settings), as_json)
 
 
 @click.command()
@@ -111,7 +115,8 @@ def ui(study: str, port: int | None, browser: bool, tracking_uri: str | None) ->
         tracker, run = stored.in_store("open it in MLflow")
         record = stored.record
     with tracker.serving(port) as (address, wait):
-        link = tracker.links(run, record, address).leaderboard
+        tracker.save_view(run)
+        link = tracker.links(run, record, address).leaderboard or address
         click.echo(link)
         if browser:
             webbrowser.open(link)

@@ -58,6 +58,8 @@ def print_study(study: Study, as_json: bool, history: bool = False) -> None:
     terminal.study(study.record, brief=not history)
     for decision in study.decisions:
         terminal.say(f"Decision: {decision}")
+    for model in study.models:
+        terminal.say(f"Model: {model}")
     if history:
         terminal.other_studies(study.record.plan, study.other_studies)
     if study.model:
@@ -66,9 +68,9 @@ def print_study(study: Study, as_json: bool, history: bool = False) -> None:
         terminal.say(f"Study: {study.run_id}", wrap=False)
         terminal.say(f"Seal:  {study.seal}", wrap=False)
     if history and study.plain_url:
-        terminal.say(f"This study's algorithms alone: {study.plain_url}", wrap=False)
+        terminal.say(f"Plain link, without columns: {study.plain_url}", wrap=False)
     if study.url:
-        terminal.say("Leaderboard in MLflow ('tracked-harness ui' opens it):")
+        terminal.say(study.url_advice or "The leaderboard in MLflow:", wrap=False)
         terminal.say(study.url, wrap=False)
 
 

@@ -12,7 +12,7 @@ from tracked_harness.record.result import FinalTest, Gap
 
 def score_final_test(plan: Plan, fits: Fits, chosen: str | None) -> FinalTest | None:
     count = len(plan.rows.final_test)
-    if not count:
+    if not count or plan.is_joint:
         return None
     made = {name: [fits[name, FINAL]] for name in plan.finalists(chosen)}
     if chosen is None or any(fit.error for (fit,) in made.values()):

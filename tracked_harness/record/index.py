@@ -13,6 +13,8 @@ SPLITS, COMPARABLE = "harness.splits", "harness.comparable"
 ABANDONED = "abandoned"  # the role of a run that a fault left over
 PARENT, NOTE, AUTHOR = "mlflow.parentRunId", "mlflow.note.content", "mlflow.user"
 GIT_COMMIT, GIT_REMOTE = "mlflow.source.git.commit", "mlflow.source.git.repoURL"
+NAME, COLOUR = "mlflow.runName", "mlflow.runColor"
+DECIDED = "harness.decided"
 CONTEXT = "mlflow.data.context"
 
 
@@ -41,3 +43,4 @@ class Index:
     study: RunEntry
     children: tuple[RunEntry, ...]
     description: str  # how the study's description opens
+    headline: str = ""  # the verdict in one line of Markdown

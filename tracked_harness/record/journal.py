@@ -36,7 +36,7 @@ class Destination:
     may_move: bool = False  # nobody asked for this experiment, so another will do if it is closed to the user
 
 
-def _root() -> Path:
+def state_folder() -> Path:
     usual = platformdirs.user_state_dir("tracked-harness", appauthor=False)
     return Path(os.environ.get("TRACKED_HARNESS_JOURNAL") or usual)
 
@@ -44,7 +44,7 @@ def _root() -> Path:
 class Journal:
     def __init__(self, token: str) -> None:
         # A token may come from a record, so it never becomes a path by itself.
-        self._folder = _root() / hashlib.sha256(token.encode()).hexdigest()[:32]
+        self._folder = state_folder() / hashlib.sha256(token.encode()).hexdigest()[:32]
         self.record = self._folder / "record"
         self._lock = FileLock(self._folder / "lock", thread_local=False)
 
@@ -52,7 +52,7 @@ class Journal:
     def unfinished(store: str) -> list[tuple[float, str]]:
         """The creation time and token of each study that this machine began for the store, newest first."""
         found = []
-        for path in _root().glob(f"*/record/{PLAN}"):
+        for path in state_folder().glob(f"*/record/{PLAN}"):
             try:
                 if json.loads((path.parent.parent / _DESTINATION).read_bytes())["store"] == store:
                     found.append((path.stat().st_mtime, json.loads(path.read_bytes())["token"]))

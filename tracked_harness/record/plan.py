@@ -118,6 +118,11 @@ class Plan:
         return self.rows.time is not None or self.info.scheme.kind.runs_forward
 
     @property
+    def is_joint(self) -> bool:
+        """It only ranks what other studies fitted."""
+        return all(algorithm.reused_from for algorithm in self.info.algorithms)
+
+    @property
     def has_apparent_fit(self) -> bool:
         return self.info.scheme.kind.draws_with_replacement
 

@@ -25,6 +25,7 @@ def _spare_colours() -> Iterator[str]:
 
 def colours(plan: Plan) -> dict[str, str]:
     """A catalogue name has its colour in every study. Other names keep theirs when the study is extended."""
-    by_study = [list(own) for _, own in groupby(plan.info.algorithms, lambda info: info.reused_from)]
+    groups = groupby(plan.info.algorithms, lambda info: info.reused_from and info.reused_from.seal)
+    by_study = [list(own) for _, own in groups]
     oldest_first, spare = [info.name for own in reversed(by_study) for info in own], _spare_colours()
     return {name: _RESERVED.get(name) or next(spare) for name in oldest_first}

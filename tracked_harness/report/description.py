@@ -2,10 +2,10 @@
 
 from tracked_harness.record.record import Record
 from tracked_harness.report import content
-from tracked_harness.text import counted, markdown, printable, shorten
+from tracked_harness.text import counted, listing, markdown, printable, shorten
 
-# MLflow cuts at 8,000 characters. The rest is for the seal, the plot's link and people's own notes.
-_BUDGET = 7_400
+# MLflow cuts at 8,000 characters. The rest is for the seal, the other links and people's own notes.
+_BUDGET = 7_300
 _LINK_DEFINITION = 70
 
 
@@ -25,6 +25,16 @@ def description(record: Record) -> str:
     return text
 
 
+def _failures(record: Record, most: int) -> str:
+    """Algorithms that fail alike share a line."""
+    by_cause: dict[str, list[str]] = {}
+    for entry in record.result.leaderboard:
+        if entry.error:
+            by_cause.setdefault(entry.error, []).append(entry.algorithm)
+    lines = [markdown(f"{listing(names, 3)} failed: {cause}") for cause, names in by_cause.items()]
+    return "\n".join(lines[:most] + ["The other failures are on their own pages."] * (len(lines) > most))
+
+
 def _lay_out(record: Record, shown: int, width: int, full: bool) -> str:
     result, board = record.result, content.leaderboard(record)
 
@@ -38,6 +48,7 @@ def _lay_out(record: Record, shown: int, width: int, full: bool) -> str:
     parts = [
         markdown(result.verdict.text),
         markdown(result.final_test.text) if result.final_test else "",
+        _failures(record, 3 if full else 1),
         "\n".join(table),
     ]
     if shown < len(board.rows):
@@ -48,4 +59,4 @@ def _lay_out(record: Record, shown: int, width: int, full: bool) -> str:
         parts += [markdown(content.headline(record.plan)), "\n".join(f"- {markdown(remark)}" for remark in remarks)]
     elif result.findings:
         parts.append(f"Findings: {', '.join(finding.code for finding in result.findings)}.")
-    return "\n\n".join(filter(None, [*parts, "[Full report][report]"]))
+    return "\n\n".join(filter(None, [*parts, "[Full report][report] · [Leaderboard][board]"]))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from tracked_harness.record.decisions import Decision
 from tracked_harness.record.plan import Listing
 from tracked_harness.record.record import Record
-from tracked_harness.report.content import Grid
+from tracked_harness.report.refitted import Refitted
 
 
 @dataclass(frozen=True)
@@ -22,10 +22,10 @@ class Checked:
 class Dossier:
     record: Record
     decisions: Sequence[Decision] = ()
-    models: Sequence[object] = ()
+    models: Sequence[str] = ()  # a sentence for each
     others: Sequence[Listing] | None = None  # None at the time of the seal, when only the plan knows of any
     checked: Checked | None = None
-    refitted: Sequence[Grid] = ()  # what new fits showed
+    refitted: Refitted | None = None
 
     @property
     def decided(self) -> str | None:

@@ -30,12 +30,12 @@ from tracked_harness.record.index import (
 from tracked_harness.record.plan import Plan
 from tracked_harness.record.record import MAIN_PLOT, REPORT, Record
 from tracked_harness.record.result import Entry, Estimate, Gap
-from tracked_harness.report import terms
+from tracked_harness.report import links, terms
 from tracked_harness.report.description import link_label
 from tracked_harness.resampling.splits import Split
 from tracked_harness.text import key, printable, shorten
 
-VERDICT, ERROR = "harness.verdict", "harness.error"
+VERDICT, ERROR, INFLATED_BY = "harness.verdict", "harness.error", "harness.inflated_by"
 
 
 def lasting_keys(plan: Plan) -> set[str]:
@@ -146,6 +146,7 @@ def finished_study(record: Record) -> RunEntry:
         "harness.leader": verdict.leader,
         "harness.beats_baseline": verdict.beats_baseline,
         "harness.beats_champion": verdict.beats_champion,
+        INFLATED_BY: ", ".join(verdict.inflated_by) or None,
         "harness.findings": ", ".join(finding.code for finding in result.findings) or None,
     }
     return RunEntry(
@@ -238,12 +239,13 @@ def model_run(record: Record, name: str) -> RunEntry:
 
 def linked_description(text: str, record: Record, experiment_id: str, run_ids: Mapping[str, str]) -> str:
     """`run_ids` has the id of each child by its key."""
-    runs = f"#/experiments/{experiment_id}/runs"
+    study_id = record.run_id or ""
     targets = {
-        link_label(place): f"{runs}/{run_ids[algorithm_key(entry.algorithm)]}"
+        link_label(place): links.run(experiment_id, run_ids[algorithm_key(entry.algorithm)])
         for place, entry in enumerate(record.result.leaderboard)
     }
     targets["plot"] = f"get-artifact?path={MAIN_PLOT}&run_uuid={record.run_id}"
-    targets["report"] = f"{runs}/{record.run_id}/artifacts/{REPORT}"
+    targets["report"] = f"{links.run(experiment_id, study_id)}/artifacts/{REPORT}"
+    targets["board"] = links.leaderboard(experiment_id, study_id)
     definitions = "\n".join(f"[{label}]: {target}" for label, target in targets.items() if f"][{label}]" in text)
     return f"{text}\n\n{definitions}"

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from tracked_harness.report import challenge, contenders, content, methods, plots
+from tracked_harness.report import challenge, contenders, content, methods, plots, refitted
 from tracked_harness.report.canvas import Plot
 from tracked_harness.report.content import Grid
 from tracked_harness.report.dossier import Dossier
@@ -67,7 +67,10 @@ def _predictions(dossier: Dossier) -> Blocks:
 
 
 def _refitted(dossier: Dossier) -> Blocks:
-    yield from dossier.refitted
+    if found := dossier.refitted:
+        yield from refitted.remarks(dossier.record, found)
+        yield refitted.training_gaps(dossier.record, found)
+        yield refitted.importance(dossier.record, found)
 
 
 def _splits(dossier: Dossier) -> Blocks:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tracked_harness import findings
-from tracked_harness.algorithms.algorithm import AlgorithmInfo
+from tracked_harness.algorithms.algorithm import AlgorithmInfo, Origin
 from tracked_harness.algorithms.catalogue import BASELINE
 from tracked_harness.data.weights import weights_hash
 from tracked_harness.errors import InputError
@@ -14,7 +14,7 @@ from tracked_harness.record.record import Record
 from tracked_harness.report.wording import worded
 from tracked_harness.scoring.prediction import distance
 from tracked_harness.study.added_columns import have_same_rows
-from tracked_harness.study.extend import judged_by, require_kept_scores, reused
+from tracked_harness.study.extend import judged_by, require_kept_scores
 from tracked_harness.text import quoted
 
 
@@ -33,7 +33,7 @@ def joint_record(records: Sequence[Record], metrics: Sequence[object]) -> Record
     for record, info in kept:
         name = info.name if names.count(info.name) == 1 else f"{info.name} ({(record.run_id or '')[:8]})"
         champions += [name] if info.name == record.plan.champion else []
-        infos.append(replace(reused(record, info), name=name))
+        infos.append(replace(info, name=name, reused_from=_origin(record, info)))
         fits |= {(name, index): replace(record.fits[info.name, index], algorithm=name) for index in record.plan.steps}
     title = f"{len(records)} studies · {first.plan.info.scheme.label}"
     plan = judged_by(first.plan, metrics, name=title, algorithms=tuple(infos), champion=next(iter(champions), None))
@@ -47,6 +47,11 @@ def joint_record(records: Sequence[Record], metrics: Sequence[object]) -> Record
     ]
     result = replace(infer(plan, fits), findings=tuple(dict.fromkeys(found)))
     return Record(plan, fits, worded(plan, fits, result))
+
+
+def _origin(record: Record, info: AlgorithmInfo) -> Origin:
+    origin = info.reused_from or Origin(record.run_id or "", record.seal or "")
+    return origin if origin.name else replace(origin, name=info.name, seed=record.plan.info.seed)
 
 
 def _same_predictions(first: Record, second: Record, name: str) -> bool:

@@ -18,12 +18,15 @@ def load(run_id: str | Path, tracking_uri: str | None = None) -> Study:
     with open_study(run_id, tracking_uri) as stored:
         record, tracker, run = stored.record, stored.tracker, stored.run
         study = as_study(record, tracker, run) if tracker and run else Study(record)
-        return replace(study, decisions=tuple(stored.decisions()), other_studies=other_studies(stored))
+        decisions, models = tuple(stored.decisions()), tuple(stored.models())
+        return replace(study, decisions=decisions, models=models, other_studies=other_studies(stored))
 
 
 def as_study(record: Record, tracker: Tracker, run: StudyRun) -> Study:
     links = tracker.links(run, record)
-    return Study(record, links.leaderboard, links.plain, other_studies=record.plan.info.earlier)
+    return Study(
+        record, links.leaderboard, links.plain, other_studies=record.plan.info.earlier, url_advice=links.advice
+    )
 
 
 def related_studies(tracker: Tracker, plan: Plan, own_id: str | None) -> tuple[Listing, ...]:

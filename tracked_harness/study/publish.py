@@ -13,12 +13,14 @@ from tracked_harness.record.index import Index
 from tracked_harness.record.journal import Journal
 from tracked_harness.record.plan import Fits, Plan
 from tracked_harness.record.record import DESCRIPTION, Record, reading, seal_record
-from tracked_harness.report import runs
+from tracked_harness.report import captions, runs
 from tracked_harness.report.html import pages
+from tracked_harness.report.standing import headline
 from tracked_harness.study.fit import conclude, fit_all
 from tracked_harness.study.observer import Observer
 from tracked_harness.study.stopping import explained_stop
 from tracked_harness.study.work import Work
+from tracked_harness.text import markdown
 from tracked_harness.tracking.protocol import StudyRun, Tracker, Writer
 
 
@@ -51,6 +53,22 @@ def run_tracked(
     return record, run
 
 
+def publish_finished(record: Record, tracker: Tracker, journal: Journal) -> tuple[Record, StudyRun]:
+    """For a record that has all its fits and its result."""
+    plan = record.plan
+    writer = tracker.writer(plan, journal, Observer().notice)
+    try:
+        writer.begin(runs.planned_study(plan), None)
+        run = writer.run
+        assert run
+        for split in plan.splits:
+            _add_fold_if_complete(plan, record.fits, split.index, writer)
+        return _seal_and_finish(replace(record, run_id=run.run_id), run, writer, journal.record), run
+    except BaseException:
+        writer.abandon("FAILED")
+        raise
+
+
 def _stored_fits(plan: Plan, writer: Writer) -> list[Fit]:
     """Those of the folds that the store already has, whichever machine made them."""
     fits = []
@@ -65,20 +83,23 @@ def _add_fold_if_complete(plan: Plan, fits: Fits, step: int, writer: Writer) -> 
     if step >= 0 and all((name, step) in fits for name in plan.algorithms_on(step)):
         split, made = plan.splits[step], plan.fits_on(step, fits)
         seconds = sum(fit.seconds for fit in made)
-        writer.add(runs.fold_run(plan, split, made), step, seconds, partial(fold_files, split, made))
+        entry = captions.of_fold(runs.fold_run(plan, split, made), plan, split)
+        writer.add(entry, step, seconds, partial(fold_files, split, made))
 
 
 def _seal_and_finish(record: Record, run: StudyRun, writer: Writer, folder: Path) -> Record:
     n_splits = len(record.plan.splits)
     for place, entry in enumerate(reversed(record.result.leaderboard), n_splits):
-        writer.add(runs.algorithm_run(record, entry), place, entry.fit_seconds * n_splits, dict)
+        shown = captions.of_algorithm(runs.algorithm_run(record, entry), record, entry, run.experiment_id)
+        writer.add(shown, place, entry.fit_seconds * n_splits, dict)
     rendered = pages(record)  # while the writer catches up
     children = writer.written()
     run_ids = {entry.key: run_id for run_id, entry in children.items()}
     index = Index(
-        writer.with_found(runs.finished_study(record)),
+        writer.with_found(captions.of_study(runs.finished_study(record), record)),
         tuple(children.values()),
         runs.linked_description(rendered[DESCRIPTION], record, run.experiment_id, run_ids),
+        markdown(headline(record)),
     )
     record = replace(record, seal=seal_record(record, rendered, index, folder))
     writer.finish(record, index)

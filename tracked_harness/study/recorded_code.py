@@ -66,6 +66,8 @@ def _require_threshold_metric(plan: Plan) -> None:
 
 
 def _restore(info: AlgorithmInfo, dataset: Dataset, supplied: Supplied) -> Algorithm:
+    if (origin := info.reused_from) and origin.name:
+        raise NotRebuildable(f"it is only ranked here, and is {quoted(origin.name)} in study {origin.run_id}")
     if info.champion:
         return _restore_champion(info, info.champion, dataset, supplied)
     use, dataset = supplied.algorithms.get(info.name), dataset.with_features(info.features)

@@ -3,8 +3,10 @@
 from tracked_harness.errors import InputError
 from tracked_harness.models.shipment import SavedModel, fit_shipment, require_shippable
 from tracked_harness.record.record import Record
+from tracked_harness.report import captions
 from tracked_harness.report.runs import model_run
 from tracked_harness.spec import Spec, parse_spec
+from tracked_harness.study.describe import describe_again
 from tracked_harness.study.environment import current_user
 from tracked_harness.study.recorded_code import Supplied, require_unchanged, with_own_metrics
 from tracked_harness.study.recorded_data import restore_dataset
@@ -18,7 +20,11 @@ from tracked_harness.tracking.protocol import StudyRun, Tracker
 def save_model(work: Work, record: Record, name: str, tracker: Tracker, run: StudyRun, spec: Spec) -> SavedModel:
     with without_autologging():
         shipment = fit_shipment(work.plan, work.job, work.dataset, name, spec.allow_pickle)
-    return tracker.add_model(run, record, shipment, model_run(record, name), current_user(), spec.register_as)
+    entry = captions.of_model(model_run(record, name), record, name, run.experiment_id)
+    try:
+        return tracker.add_model(run, record, shipment, entry, current_user(), spec.register_as)
+    finally:  # a model that the registry refused is saved all the same
+        describe_again(tracker, run)
 
 
 def chosen_algorithm(stored: Stored) -> str:
@@ -37,6 +43,11 @@ def refit(
     with open_study(wanted, tracking_uri) as stored:
         tracker, run = stored.in_store("save a model")
         record, name = stored.record, chosen_algorithm(stored)
+        if (origin := record.plan.algorithms[name].reused_from) and origin.name:
+            raise InputError(
+                f"{quoted(name)} is only ranked here. Decide on {quoted(origin.name)} in study {origin.run_id}, "
+                "and refit that one."
+            )
         plan = with_own_metrics(record.plan, supplied)
         spec = spec.model_copy(update={"allow_pickle": allow_pickle or plan.info.spec.allow_pickle})
         if plan.algorithms[name].champion:

@@ -110,6 +110,8 @@ def _modules_named(plan: Plan) -> Iterator[str]:
 
 
 def _restore_work(plan: Plan, supplied: Supplied, tracker: Tracker) -> Work:
+    if plan.is_joint:
+        raise InputError("This joint ranking has no fits to make. Delete it, and run 'compare --save' again.")
     plan = with_own_metrics(plan, supplied)
     if lacking := [metric.name for metric in plan.metrics if not metric.is_computable]:
         raise InputError(f"The study has its own metric {listing(lacking)}. Supply it with --metric module:name.")

@@ -53,11 +53,11 @@ def start(work: Work, spec: Spec, tracking_uri: str | None, observer: Observer, 
         work = work.with_info(earlier=related_studies(tracker, work.plan, None))
         journal = Journal(work.plan.info.token)
         stack.callback(journal.unlock)
-        _begin(journal, work.plan, destination)
+        begin_journal(journal, work.plan, destination)
         return carry_out(work, executor, tracker, journal, None, observer)
 
 
-def _begin(journal: Journal, plan: Plan, destination: Destination) -> None:
+def begin_journal(journal: Journal, plan: Plan, destination: Destination) -> None:
     try:
         journal.lock()
         journal.begin(plan, destination)

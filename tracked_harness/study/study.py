@@ -12,6 +12,7 @@ from tracked_harness.models.shipment import SavedModel
 from tracked_harness.record.decisions import Decision
 from tracked_harness.record.finding import Finding
 from tracked_harness.record.fit_files import prediction_tables
+from tracked_harness.record.model_records import ModelRecord
 from tracked_harness.record.plan import Listing
 from tracked_harness.record.record import Record, score_rows
 from tracked_harness.record.result import FinalTest, Verdict
@@ -27,11 +28,13 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, eq=False, repr=False)
 class Study:
     record: Record
-    url: str | None = None  # the leaderboard in MLflow's UI, with any comparable studies
-    plain_url: str | None = None  # this study's algorithms alone, without the saved columns
+    url: str | None = None  # its leaderboard in MLflow's UI
+    plain_url: str | None = None  # the same without the saved view's columns
     model: SavedModel | None = None
     decisions: tuple[Decision, ...] = ()
     other_studies: tuple[Listing, ...] = ()
+    models: tuple[ModelRecord, ...] = ()  # all that had been saved when it was loaded
+    url_advice: str | None = None  # what to run, unless `url` is known to work
 
     @property
     def run_id(self) -> str | None:
@@ -126,12 +129,15 @@ class Study:
         return figure(self.record, kind, algorithm, self._dossier.decided, page)
 
     def save_report(self, path: str | Path) -> None:
-        """`th.report` also verifies the study."""
+        """`th.write_report` also verifies the study."""
         Path(path).write_bytes(html.report(self._dossier).encode())
 
     @property
     def _dossier(self) -> Dossier:
-        return Dossier(self.record, self.decisions, others=self.other_studies)
+        models = [str(model) for model in self.models]
+        if self.model and self.model.uri not in (model.uri for model in self.models):
+            models.append(f"{self.model.algorithm}, saved as {self.model.registered or self.model.uri}.")
+        return Dossier(self.record, self.decisions, models, self.other_studies)
 
     def __repr__(self) -> str:
         result, board = self.record.result, content.leaderboard(self.record)
@@ -141,6 +147,7 @@ class Study:
         ]
         lines += [result.final_test.text] if result.final_test else []
         lines += [f"Decision: {decision}" for decision in self.decisions]
+        lines += [printable(f"Model: {model}") for model in self._dossier.models]
         lines += [f"Finding [{finding.code}] {finding.message}" for finding in result.findings]
         return "\n".join([*lines, *map(printable, content.notes(self.record))])
 

@@ -4,7 +4,7 @@ from mlflow.entities import Run
 
 from tracked_harness.record import index
 from tracked_harness.text import quoted
-from tracked_harness.tracking import held_models
+from tracked_harness.tracking import held_models, views
 from tracked_harness.tracking.protocol import Change, StudyRun
 from tracked_harness.tracking.runs import children_of
 from tracked_harness.tracking.store import Store
@@ -26,6 +26,7 @@ def delete_study(store: Store, study: StudyRun, registered_too: bool) -> Change:
         # The study goes first, so that a user who may not delete it has changed nothing.
         if not study.is_deleted:
             store.ask(store.client.delete_run, study.run_id)
+        views.remove_view(store, study)
         for run in filter(_may_hold_a_model, children):
             for version in held_models.registered_versions(store, run):
                 uri = held_models.version_uri(version)
@@ -54,6 +55,8 @@ def restore_study(store: Store, study: StudyRun) -> Change:
     with store.needing("MANAGE", study.experiment_id):
         for run_id in [run.info.run_id for run in coming] + [study.run_id] * study.is_deleted:
             store.ask(store.client.restore_run, run_id)
+    if study.is_finished:
+        views.save_view(store, study.run_id)
     notes = [
         f"Its model is back as {held_models.in_run_uri(run)}. MLflow cannot restore a models:/ address."
         for run in filter(_may_hold_a_model, coming)

@@ -23,6 +23,7 @@ _MOST_HISTORIES = 2_000  # of folds' metrics, which MLflow gives one at a time
 # Tags that change as a study runs, or that MLflow sets for itself.
 _BOOKKEEPING = (index.ID, index.OWNER, index.HEARTBEAT, index.SEAL, index.KEY, index.STUDY, index.PARENT)
 _PROVENANCE = (index.AUTHOR, index.GIT_COMMIT, index.GIT_REMOTE)
+_FREE = (index.NOTE, index.COLOUR, index.NAME)  # people may change the first two, and the name has its own check
 _OWN_PREFIXES = ("mlflow.", f"{index.DECISION}.")
 
 
@@ -123,7 +124,7 @@ class _Comparison:
         for what, found, wanted in (("name", info.run_name, entry.name), ("status", info.status, entry.status)):
             if found != wanted:
                 yield f"The {what} of {where} is {quoted(found)}; the record says {quoted(wanted)}."
-        texts = [("Tag", name, data.tags.get(name), value) for name, value in entry.tags.items()]
+        texts = [("Tag", name, data.tags.get(name), value) for name, value in entry.tags.items() if name not in _FREE]
         for name in sorted(data.params.keys() | entry.params.keys()):
             if name in entry.params or not self._is_renamed(data.params[name] in entry.params.values()):
                 texts.append(("Param", name, data.params.get(name), entry.params.get(name)))
@@ -140,10 +141,11 @@ class _Comparison:
         self._note_unsealed_tags()
 
     def _note_unsealed_tags(self) -> None:
+        note = self.run.data.tags.get(index.NOTE)
+        if note and note != self.entry.tags.get(index.NOTE) and self._role != "study":
+            self.audit.unsealed["the description"].append(self._where)
         for name in sorted(self.run.data.tags.keys() - self.entry.tags.keys()):
-            if name == index.NOTE and self._role != "study":
-                self.audit.unsealed["the description"].append(self._where)
-            elif name in _PROVENANCE or not (name in _BOOKKEEPING or name.startswith(_OWN_PREFIXES)):
+            if name in _PROVENANCE or not (name in _BOOKKEEPING or name.startswith(_OWN_PREFIXES)):
                 self.audit.unsealed[f"the tag {quoted(name)}"].append(self._where)
 
     def _logged_model_differences(self) -> Iterator[str]:

@@ -20,7 +20,9 @@ from tracked_harness.record.model_records import (
     read_model_records,
     write_model_record,
 )
-from tracked_harness.text import key, markdown, quoted
+from tracked_harness.report import captions
+from tracked_harness.report.notes import model_note
+from tracked_harness.text import key, quoted
 from tracked_harness.tracking import database, held_models
 from tracked_harness.tracking.faults import Forbidden, NotFound, Unavailable, notice
 from tracked_harness.tracking.protocol import StudyRun
@@ -57,11 +59,11 @@ def store_model(
     )
     try:
         if register:
-            record = replace(record, registered=_register(store, study, run, logged, register))
+            record = replace(record, registered=_register(store, study, run, entry, logged, register))
     except StoreError as error:
         raise StoreError(f"The model is saved as {record.uri}, but not registered. {error}") from None
     finally:
-        _finish(store, study, replace(record, note=markdown(record)))
+        _finish(store, study, replace(record, note=model_note(record)))
     return SavedModel(algorithm, record.uri, record.run_id, record.registered)
 
 
@@ -85,7 +87,7 @@ def _upload(store: Store, study: StudyRun, run: Run, algorithm: str, files: Path
     return model
 
 
-def _register(store: Store, study: StudyRun, run: Run, logged: LoggedModel | None, name: str) -> str:
+def _register(store: Store, study: StudyRun, run: Run, entry: RunEntry, logged: LoggedModel | None, name: str) -> str:
     source = logged.model_uri if logged else f"{run.info.artifact_uri}/{held_models.IN_RUN}"
     # A registry in a database looks a logged model up in MLflow's global store, whichever store the client has.
     if (
@@ -96,9 +98,15 @@ def _register(store: Store, study: StudyRun, run: Run, logged: LoggedModel | Non
         source = logged.artifact_location
     with suppress(Unavailable), store.errors():  # it exists already, or the next call fails too
         store.registry.create_registered_model(name)
+    tags = _study_tags(study) | {tag: entry.present_tags[tag] for tag in captions.VERSION_TAGS}
     with store.errors(lacking=f"EDIT on the registered model {quoted(name)}"):
         version = store.registry.create_model_version(
-            name, source, run.info.run_id, _study_tags(study), model_id=logged.model_id if logged else None
+            name,
+            source,
+            run.info.run_id,
+            tags,
+            description=entry.tags[index.NOTE],
+            model_id=logged.model_id if logged else None,
         )
     return held_models.version_uri(version)
 

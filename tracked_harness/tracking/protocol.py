@@ -14,6 +14,7 @@ from tracked_harness.models.shipment import SavedModel, Shipment
 from tracked_harness.record import index
 from tracked_harness.record.index import Index, RunEntry
 from tracked_harness.record.journal import Destination, Journal
+from tracked_harness.record.opening import Opening
 from tracked_harness.record.plan import Listing, Plan
 from tracked_harness.record.record import Record
 
@@ -112,8 +113,11 @@ class Change:
 
 @dataclass(frozen=True)
 class Links:
-    leaderboard: str
-    plain: str  # without columns, but independent of the saved view's internal format
+    """None for a managed service, whose UI's address we cannot know."""
+
+    leaderboard: str | None
+    plain: str | None  # without columns, but independent of the saved view's internal format
+    advice: str | None = None  # what to run, unless the links are known to work
 
 
 class Writer(Protocol):
@@ -194,6 +198,12 @@ class Tracker(Protocol):
         """With its children and its models. One that is registered stays, unless `registered_too`."""
 
     def restore(self, run: StudyRun) -> Change: ...
+
+    def describe(self, run: StudyRun, opening: Opening) -> None:
+        """Make the study's description open as it now should."""
+
+    def save_view(self, run: StudyRun) -> None:
+        """Give the study its leaderboard in the UI, if it has none."""
 
     def links(self, run: StudyRun, record: Record, local_ui: str | None = None) -> Links: ...
 

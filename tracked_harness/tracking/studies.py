@@ -84,6 +84,15 @@ def list_studies(store: Store, query: Query) -> Iterator[Listing]:
     return (_listing(run, experiments, active) for run in _search(store, query, experiments))
 
 
+def _decided(tags: dict[str, str]) -> str | None:
+    """Format 1 names the choice only in the words of each decision's tag."""
+    if index.DECIDED in tags:
+        return tags[index.DECIDED]
+    numbered = {int(found[1]): tags[tag] for tag in tags if (found := re.match(rf"{index.DECISION}\.(\d+)\.", tag))}
+    choice = re.search(r" chose (.*?) on \d{4}-\d\d-\d\dT", numbered[max(numbered)]) if numbered else None
+    return choice[1] if choice else None
+
+
 def _listing(run: Run, experiments: dict[str, str], active: dict[str, str]) -> Listing:
     tags, params = run.data.tags, run.data.params
     count = tags.get("harness.n_algorithms", "")
@@ -99,5 +108,6 @@ def _listing(run: Run, experiments: dict[str, str], active: dict[str, str]) -> L
         n_algorithms=int(count) if count.isdecimal() else 0,
         recommended=tags.get(index.RECOMMENDED),
         final_rows=tags.get(index.FINAL_ROWS),
+        decided=_decided(tags),
         deleted=run.info.lifecycle_stage != "active" or run.info.experiment_id not in active,
     )

@@ -9,11 +9,13 @@ from tracked_harness.models.shipment import SavedModel, Shipment
 from tracked_harness.record import index
 from tracked_harness.record.index import RunEntry
 from tracked_harness.record.journal import Destination, Journal
+from tracked_harness.record.opening import Opening
 from tracked_harness.record.plan import Listing, Plan
 from tracked_harness.record.record import Record
 from tracked_harness.tracking import (
     caller,
     deletion,
+    descriptions,
     differences,
     held_models,
     model_runs,
@@ -92,8 +94,14 @@ class MlflowTracker:
     def restore(self, run: StudyRun) -> Change:
         return deletion.restore_study(self._store, run)
 
+    def describe(self, run: StudyRun, opening: Opening) -> None:
+        descriptions.describe(self._store, run, opening)
+
+    def save_view(self, run: StudyRun) -> None:
+        views.save_view(self._store, run.run_id)
+
     def links(self, run: StudyRun, record: Record, local_ui: str | None = None) -> Links:
-        return views.links(self._store, run.experiment_id, record, local_ui or views.LOCAL_UI)
+        return views.links(self._store, run, record, local_ui)
 
     def serving(self, port: int | None) -> AbstractContextManager[tuple[str, Callable[[], object] | None]]:
         return server.serving(self._store, port)

@@ -1,53 +1,115 @@
-"""Links into MLflow's UI, and the saved view that gives the leaderboard its columns."""
+"""Each study's leaderboard, as a saved view of MLflow's UI, and the links to it."""
 
-import hashlib
 import json
+from contextlib import suppress
 from urllib.parse import quote, urlencode
 
+from mlflow.entities import Run
+
+from tracked_harness.findings.inflation import INFLATING
 from tracked_harness.record import index
-from tracked_harness.record.plan import Plan
 from tracked_harness.record.record import Record
-from tracked_harness.report.runs import comparable_set
-from tracked_harness.text import key
-from tracked_harness.tracking.protocol import Links
-from tracked_harness.tracking.runs import now_ms
+from tracked_harness.report import links as addresses
+from tracked_harness.report.captions import HEADLINE, ROW, STANDING, score_tag
+from tracked_harness.report.content import command, short_id
+from tracked_harness.report.runs import INFLATED_BY, VERDICT
+from tracked_harness.text import key, shorten
+from tracked_harness.tracking import server
+from tracked_harness.tracking.faults import Forbidden, NotFound
+from tracked_harness.tracking.protocol import Links, StudyRun
 from tracked_harness.tracking.store import Store
 
-LOCAL_UI = "http://127.0.0.1:5000"
+# In pixels. At a width of 1280, with MLflow's Assistant open, the columns have 625.
+_NAME_AND_STATUS = {"attributes.`Run Name`": 150, "runDateAndNestInfo": 44}
+_WHERE_TO_CLICK = "The studies are under [Model training › Runs]({}). There, Views has each one's leaderboard."
 
 
-def _facets(plan: Plan, tags: dict[str, str]) -> dict[str, object]:
-    return {
-        "searchFilter": " and ".join(f"tags.`{name}` = '{value}'" for name, value in tags.items()),
-        "orderByKey": f"metrics.`{plan.metric.name}`",
-        "orderByAsc": not plan.metric.greater_is_better,
+def _view_tag(study_id: str) -> str:
+    return f"mlflow.sharedViewState.{study_id}"
+
+
+def _algorithms_of(study_id: str) -> str:
+    return f"tags.`{index.ROLE}` = 'algorithm' and tags.`{index.STUDY}` = '{key(study_id)}'"
+
+
+def _columns(study: Run) -> dict[str, int]:
+    """With their widths, from left to right."""
+    metric = study.data.params.get("study.metric", "")
+    numbers = [metric, f"{metric}_ci_low", f"{metric}_ci_high", "rank", f"baseline_{metric}"]
+    if HEADLINE in study.data.tags:
+        texts = {f"tags.`{score_tag(metric)}`": 190, f"params.`{STANDING}`": 238}
+    else:  # its runs have no captions, and adding any would leave them outside the seal
+        texts = {f"tags.`{VERDICT}`": 120}
+    return texts | {f"metrics.`{name}`": 102 for name in numbers}
+
+
+def _title(study: Run) -> str:
+    tags, start = study.data.tags, short_id(study.info.run_id)
+    codes = tags.get(INFLATED_BY if HEADLINE in tags else "harness.findings", "").split(", ")
+    warning = " INFLATED" if set(codes) & set(INFLATING) else ""
+    return f"{start}{warning} {shorten(study.info.run_name.removeprefix(f'{start} '), 120)}"
+
+
+def _order(store: Store, study: Run) -> str:
+    query = f"{_algorithms_of(study.info.run_id)} and metrics.`{ROW}` > 0"
+    return ROW if any(store.search([study.info.experiment_id], query, page=1)) else "rank"
+
+
+def save_view(store: Store, study_id: str) -> None:
+    """A link cannot narrow a view, since any filter in it disables the view. So each study has its own."""
+    if store.is_managed:
+        return
+    study = store.get_run(study_id)
+    experiment_id, columns = study.info.experiment_id, _columns(study)
+    state = {
+        "searchFilter": _algorithms_of(study_id),
+        "orderByKey": f"metrics.`{_order(store, study)}`",
+        "orderByAsc": True,
+        "selectedColumns": list(columns),
+        "columnOrder": [*_NAME_AND_STATUS, *columns, "duration"],
+        "columnWidths": _NAME_AND_STATUS | columns,
     }
+    view = {
+        "name": _title(study),
+        "createdAt": study.info.start_time,
+        "state": json.dumps(state, separators=(",", ":")),
+    }
+    held = _experiment_tags(store, experiment_id)
+    tags = {_view_tag(study_id): json.dumps(view), index.NOTE: _WHERE_TO_CLICK.format(addresses.runs(experiment_id))}
+    with suppress(Forbidden):  # a reader gets the plain link
+        for name in tags.keys() - held.keys():
+            store.ask(store.client.set_experiment_tag, experiment_id, name, tags[name])
 
 
-def _view_facets(plan: Plan) -> dict[str, object]:
-    return _facets(plan, {index.ROLE: "algorithm", index.COMPARABLE: comparable_set(plan)})
+def remove_view(store: Store, study: StudyRun) -> None:
+    if _view_tag(study.run_id) not in _experiment_tags(store, study.experiment_id):
+        return
+    with suppress(NotFound):  # a server of MLflow 2 cannot delete an experiment's tag
+        store.ask(store.client.delete_experiment_tag, study.experiment_id, _view_tag(study.run_id))
 
 
-def _view_key(plan: Plan) -> str:
-    return hashlib.sha256(json.dumps(_view_facets(plan)).encode()).hexdigest()[:16]
+def _experiment_tags(store: Store, experiment_id: str) -> dict[str, str]:
+    return dict(store.ask(store.client.get_experiment, experiment_id).tags)
 
 
-def save_view(store: Store, experiment_id: str, plan: Plan) -> None:
-    """One view for each set of comparable studies. A link cannot narrow a view: any filter in it disables the view."""
-    name = plan.metric.name
-    metrics = ["rank", name, f"{name}_ci_low", f"{name}_ci_high", f"baseline_{name}"]
-    tags = ["harness.verdict", "harness.vs_baseline", index.STUDY]
-    columns = [f"metrics.`{metric}`" for metric in metrics] + [f"tags.`{tag}`" for tag in tags]
-    state = json.dumps({"selectedColumns": columns, **_view_facets(plan)})
-    title = f"{plan.info.data.target[:60]} · {plan.info.scheme.label} · seed {plan.info.seed} · {name}"
-    view = json.dumps({"name": title, "createdAt": now_ms(), "state": state})
-    with store.errors():
-        store.client.set_experiment_tag(experiment_id, f"mlflow.sharedViewState.{_view_key(plan)}", view)
-
-
-def links(store: Store, experiment_id: str, record: Record, local_ui: str) -> Links:
-    base = store.name.rstrip("/") if store.uri.startswith("http") else local_ui
-    runs = f"{base}/#/experiments/{experiment_id}/runs?workflowType=machine_learning"
-    facets = _facets(record.plan, {index.ROLE: "algorithm", index.STUDY: key(record.run_id or "")})
-    query = urlencode(facets | {"orderByAsc": json.dumps(facets["orderByAsc"])}, quote_via=quote)
-    return Links(f"{runs}&viewStateShareKey={_view_key(record.plan)}", f"{runs}&{query}")
+def links(store: Store, study: StudyRun, record: Record, local_ui: str | None) -> Links:
+    """`local_ui` is the address of a UI that is known to show this store."""
+    if store.is_managed:
+        return Links(None, None)
+    served = store.name.rstrip("/") if store.uri.startswith("http") else local_ui or server.running_ui(store)
+    base, metric = served or server.address_at(server.USUAL_PORT), record.plan.metric
+    facets = {
+        "searchFilter": _algorithms_of(study.run_id),
+        "orderByKey": f"metrics.`{metric.name}`",
+        "orderByAsc": json.dumps(not metric.greater_is_better),
+    }
+    plain = f"{base}/{addresses.runs(study.experiment_id)}&{urlencode(facets, quote_via=quote)}"
+    has_view = _view_tag(study.run_id) in _experiment_tags(store, study.experiment_id)
+    board = f"{base}/{addresses.leaderboard(study.experiment_id, study.run_id)}" if has_view else plain
+    if served and has_view:
+        return Links(board, plain)
+    opener = command("ui", study.run_id[:12], *([] if store.is_default else ["--tracking-uri", store.name]))
+    if not served and server.is_usual_port_taken():
+        doubt = f"Port {server.USUAL_PORT} may be showing another store."
+        return Links(board, plain, f"{doubt} For this one, run: {opener}")
+    return Links(board, plain, f"To open the leaderboard, run: {opener}")

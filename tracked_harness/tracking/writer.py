@@ -16,6 +16,7 @@ from tracked_harness.errors import InputError
 from tracked_harness.record import index
 from tracked_harness.record.index import Index, RunEntry
 from tracked_harness.record.journal import Journal
+from tracked_harness.record.opening import LONGEST_DESCRIPTION
 from tracked_harness.record.plan import Plan
 from tracked_harness.record.plan_files import PLAN_FILES
 from tracked_harness.record.record import MANIFEST, Record, read_manifest
@@ -31,7 +32,6 @@ from tracked_harness.tracking.views import save_view
 
 HEARTBEAT_SECONDS = 10
 _PATIENCE_SECONDS = 60
-_LONGEST_NOTE = 8_000
 
 
 def _deciding_first(entry: RunEntry, metric: str) -> RunEntry:
@@ -240,10 +240,10 @@ class StudyWriter:
         earlier = store.get_run(run.info.run_id).data.tags.get(index.NOTE, "")
         if earlier and "[report]: " not in earlier:
             note += f"\n\n{earlier}"
-        tags = sealed.study.tags | {index.SEAL: record.seal, index.NOTE: note[:_LONGEST_NOTE]}
+        tags = sealed.study.tags | {index.SEAL: record.seal, index.NOTE: note[:LONGEST_DESCRIPTION]}
         self._claim.require()
         log_entry(store, run, replace(sealed.study, tags=tags, params={}))
-        save_view(store, run.info.experiment_id, self._plan)
+        save_view(store, run.info.run_id)
         self._claim.require()
         with store.errors():
             store.client.set_terminated(run.info.run_id, "FINISHED")

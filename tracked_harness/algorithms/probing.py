@@ -1,0 +1,68 @@
+"""One fit, asked for more than its test predictions: about its training rows, and about rows with a column shuffled."""
+
+from copy import deepcopy
+from dataclasses import replace
+
+import numpy as np
+
+from tracked_harness.algorithms.abilities import is_pairwise
+from tracked_harness.algorithms.algorithm import Algorithm, Function, fit_seed
+from tracked_harness.algorithms.fitting import Fold
+from tracked_harness.algorithms.outputs import checked_values, predict
+from tracked_harness.algorithms.seeding import seeded
+from tracked_harness.algorithms.view import View
+from tracked_harness.scoring.prediction import Prediction
+
+
+class Probe:
+    """It scores on the study's deciding metric. A plain function keeps no model, so it is called anew each time."""
+
+    def __init__(self, fold: Fold, algorithm: Algorithm) -> None:
+        self._fold, self._algorithm, self._view = fold, algorithm, fold.problem.view(algorithm.info)
+        self._model, self._threshold = algorithm.model, None
+        if not isinstance(algorithm.model, Function):
+            self._model = fold.fit_whole(algorithm)
+            self._threshold = fold.threshold_for(algorithm, self._model)
+
+    @property
+    def columns(self) -> list[str]:
+        """Those that can be shuffled: none of a sparse matrix or a precomputed kernel."""
+        if self._view.matrix is not None or is_pairwise(self._algorithm.model):
+            return []
+        return [name for name in self._view.names if name not in self._algorithm.info.blanked]
+
+    def score(self, positions: np.ndarray) -> float:
+        if isinstance(self._model, Function):
+            return self._score(self._view.as_lists(positions), positions)
+        return self._score(self._fold.inputs(self._algorithm, positions), positions)
+
+    def score_with(self, column: str, donors: np.ndarray, positions: np.ndarray) -> float:
+        """Each row has its donor's value in the column."""
+        whole, place = self._view.frame, self._view.names.index(column)
+        frame = whole.take(positions)
+        frame.isetitem(place, whole.iloc[donors, place].array)
+        view: View = replace(self._view, frame=frame)
+        take = view.as_lists if isinstance(self._model, Function) else view.take
+        return self._score(take(np.arange(len(positions))), positions)
+
+    def _score(self, inputs: object, positions: np.ndarray) -> float:
+        problem, model = self._fold.problem, self._model
+        rows, answers = problem.rows, problem.rows.answers(positions)
+        with seeded(fit_seed(problem.seed, self._algorithm.name, self._fold.index)):
+            if isinstance(model, Function):
+                return problem.metric.score(answers, self._call(model, inputs))
+            if problem.metric.of_estimator:
+                whole = problem.labelling.around(model, self._threshold, rows)
+                return problem.metric.of_estimator(whole, inputs, answers.labels(answers.actual), answers.weight)
+            prediction = predict(model, inputs, len(positions), rows)
+        return problem.metric.score(answers, problem.labelling.applied(prediction, self._threshold, rows))
+
+    def _call(self, function: Function, test: object) -> Prediction:
+        assert isinstance(test, list)
+        fold = self._fold
+        labels = fold.problem.labels(fold.train).tolist()
+        train = [[*row, label] for row, label in zip(self._view.as_lists(fold.train), labels, strict=True)]
+        made = function.call(
+            train, [[*row, None] for row in test], *deepcopy(function.args), **deepcopy(function.kwargs)
+        )
+        return Prediction(checked_values(made, len(test), fold.problem.rows))

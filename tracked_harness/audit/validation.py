@@ -1,0 +1,66 @@
+"""Writes today's report of a stored study, with all that came after its seal and the outcome of verifying it."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from tracked_harness.audit.verify import Verification, verify_stored
+from tracked_harness.errors import InputError
+from tracked_harness.record.decisions import read_decisions
+from tracked_harness.record.files import write_whole
+from tracked_harness.record.model_records import read_model_records
+from tracked_harness.record.record import MANIFEST, read_record
+from tracked_harness.report import content, html
+from tracked_harness.report.dossier import Checked, Dossier
+from tracked_harness.study.environment import now
+from tracked_harness.study.load import other_studies
+from tracked_harness.study.observer import Observer
+from tracked_harness.study.probe import Questions, probe
+from tracked_harness.study.stored import Stored, open_study
+from tracked_harness.text import key, quoted
+
+VALIDATION = "validation.html"  # in an export, where report.html is the sealed one
+
+
+def dossier_of(stored: Stored, outcome: Verification) -> Dossier:
+    """A study that does not verify still gets a report, which says so first."""
+    is_sealed = (stored.folder / MANIFEST).exists() and (stored.run is None or stored.run.is_finished)
+    record = read_record(stored.folder) if is_sealed else stored.record
+    (decisions, damaged), (models, _) = read_decisions(stored.folder), read_model_records(stored.folder)
+    others = None if damaged or stored.seal_problems() else other_studies(stored)
+    checked = Checked(outcome.ok, str(outcome).splitlines(), now())
+    return Dossier(record, decisions, [str(model) for model in models], others, checked)
+
+
+def write_validation(
+    wanted: str | Path,
+    path: str | Path | None,
+    questions: Questions,
+    seal: str | None,
+    tracking_uri: str | None,
+    observer: Observer,
+) -> tuple[Path, Verification]:
+    if path is not None:
+        _require_writable(Path(path))
+    with open_study(wanted, tracking_uri) as stored:
+        outcome = verify_stored(stored, questions.supplied.inputs, seal)
+        dossier = dossier_of(stored, outcome)
+    record = dossier.record
+    if questions.importance or questions.train_gap:
+        names = [one for one in content.contenders(record, dossier.decided) if not record.plan.algorithms[one].champion]
+        refitted = probe(record.plan, names[: content.MOST_CONTENDERS], questions, observer)
+        refitted.left_out.update(dict.fromkeys(names[content.MOST_CONTENDERS :], "it is too far down the ranking"))
+        dossier = replace(dossier, refitted=refitted)
+    target = Path(path or f"report-{key(record.run_id or '')[:12]}.html")
+    try:
+        write_whole(target, html.report(dossier).encode())
+    except OSError as error:
+        raise InputError(f"Cannot write {quoted(target)}: {error.strerror}. Name another file with --output.") from None
+    return target, outcome
+
+
+def _require_writable(path: Path) -> None:
+    """An earlier report is replaced, but a slip must not cost a table or an export."""
+    if not path.parent.is_dir():
+        raise InputError(f"There is no folder {quoted(path.parent)}. Name another file with --output.")
+    if path.exists() and (path.is_dir() or path.suffix.lower() not in (".html", ".htm")):
+        raise InputError(f"{quoted(path)} exists, and is no HTML file. Name another file with --output.")

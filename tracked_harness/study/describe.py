@@ -1,0 +1,25 @@
+"""Brings a study's description up to date after a decision or a model."""
+
+import tempfile
+from pathlib import Path
+
+from tracked_harness.record.decisions import DECISIONS, read_decisions
+from tracked_harness.record.model_records import MODELS, read_model_records
+from tracked_harness.record.opening import Opening
+from tracked_harness.record.record import DESCRIPTION, INDEX, MANIFEST
+from tracked_harness.tracking.protocol import StudyRun, Tracker
+
+
+def describe_again(tracker: Tracker, run: StudyRun) -> None:
+    """It looks once more after writing, so that of two people who decide at once, neither hides the other."""
+    written = None
+    while (opening := _read_opening(tracker, run)) != written and (opening.decisions or opening.models):
+        tracker.describe(run, opening)
+        written = opening
+
+
+def _read_opening(tracker: Tracker, run: StudyRun) -> Opening:
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        tracker.fetch(run, [MANIFEST, INDEX, DESCRIPTION, DECISIONS, MODELS], folder)
+        return Opening.read(folder, read_decisions(folder)[0], read_model_records(folder)[0])
