@@ -37,6 +37,15 @@ def test_a_version_that_someone_registers_with_other_files_fails(cli, study):
         assert named in cli("verify", "models:/churn/2", status=1).stdout
 
 
+def test_a_name_that_was_registered_anew_for_another_study_is_named_and_no_fault(study):
+    copy = shutil.copytree(SignedTampering(study.client, study).model_folder, Path("copy").resolve())
+    (copy / "MLmodel").write_text((copy / "MLmodel").read_text().replace(study.run_id, f"'{study.other}'"))
+    study.client.delete_registered_model("churn")
+    study.client.create_model_version(study.client.create_registered_model("churn").name, str(copy))
+    outcome = th.verify(study.run_id)
+    assert outcome and f"models:/churn/1, which is now a model of study '{study.other}'." in outcome.not_checked
+
+
 @pytest.mark.parametrize(
     "uri", ["models:/churn/9", "models:/churn@none", "models:/other/1", "models:/churn", "models:/"]
 )

@@ -33,6 +33,8 @@ class Limits:
     def _refusal(self, path, request):
         if path.endswith("experiments/create") and not request["name"].startswith("/"):
             return "Got an invalid experiment name. An experiment name must be an absolute path within the workspace."
+        if "model-versions/search" in path and "run_id" in path:
+            return "Unsupported filter query. Specify a filter of the form name = 'model_name'."
         if len(request.get("experiment_ids", ())) > 100:
             return "Too many experiment_ids specified in SearchRuns request. Maximum allowed is 100."
         tags = [request] if path.endswith("set-tag") else request.get("tags", ())
@@ -48,5 +50,4 @@ class Limits:
 
 
 def _undashed(text):
-    text = _SENT_RUN_ID.sub(lambda found: found[1] + found[2].replace(b"-", b""), text)
-    return re.sub(rb"run_id\+%3D\+%27[0-9a-f-]+", lambda found: found[0].replace(b"-", b""), text)
+    return _SENT_RUN_ID.sub(lambda found: found[1] + found[2].replace(b"-", b""), text)

@@ -112,7 +112,7 @@ def check_models(
         return check
     runs = {run.run_id: run for run in stored.tracker.models(stored.run)}
     for model in models:
-        _check_recorded(check, stored.tracker, model, runs.pop(model.run_id, None))
+        _check_recorded(check, stored.tracker, model, runs.pop(model.run_id, None), stored.run.run_id)
     if models:
         check.checked.append(f"the files of the saved models ({len(models)})")
     unrecorded = [uri for run in runs.values() if run.is_finished for uri in run.uris]
@@ -143,7 +143,7 @@ def _record_problems(record: Record, models: Sequence[ModelRecord], decisions: S
         yield f"The model record {sha256[:12]}, which a decision names, is missing."
 
 
-def _check_recorded(check: ModelCheck, tracker: Tracker, model: ModelRecord, run: ModelRun | None) -> None:
+def _check_recorded(check: ModelCheck, tracker: Tracker, model: ModelRecord, run: ModelRun | None, study: str) -> None:
     if run is None or not run.uris:
         check.problems.append(f"The model {model.uri} was deleted.")
     for uri in run.uris if run else ():
@@ -154,8 +154,11 @@ def _check_recorded(check: ModelCheck, tracker: Tracker, model: ModelRecord, run
         registered = _fetched(tracker, model.registered)
     except NoSuchModel:
         check.not_checked.append(f"{model.registered}, which is no longer in the registry.")
-    else:
+        return
+    if registered.study in ("", study):
         check.compare(registered.name, registered.files, model.files)
+    else:  # a name that is deleted and registered again counts its versions from 1
+        check.not_checked.append(f"{model.registered}, which is now a model of study {quoted(registered.study)}.")
 
 
 def _check_deployed(

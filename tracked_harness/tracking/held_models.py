@@ -99,8 +99,14 @@ def _location(store: Store, uri: str) -> str:
     return store.located(uri)
 
 
-def registered_versions(store: Store, run: Run) -> list[ModelVersion]:
-    return list(store.ask(store.registry.search_model_versions, f"run_id = '{run.info.run_id}'"))
+def registered_versions(store: Store, run: Run) -> list[ModelVersion] | None:
+    """None where the registry cannot be searched by run, as Unity Catalog cannot."""
+    try:
+        return list(store.ask(store.registry.search_model_versions, f"run_id = '{run.info.run_id}'"))
+    except Fault as fault:
+        if fault.status not in (400, 404):
+            raise
+        return None
 
 
 def move_into_run(store: Store, run: Run) -> None:

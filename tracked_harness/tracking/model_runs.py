@@ -130,7 +130,7 @@ def _clear_unfinished(store: Store, study: StudyRun, run_key: str) -> None:
     for run in unfinished:
         if run.info.run_id in recorded:
             store.ask(store.client.set_terminated, run.info.run_id)
-        elif not held_models.registered_versions(store, run):
+        elif held_models.registered_versions(store, run) == []:
             with suppress(Forbidden):  # `delete` sees to it then
                 held_models.move_into_run(store, run)
             retire(store, run)

@@ -229,6 +229,8 @@ class Store:
                 f"The MLflow store {self.name} refused access. Set MLFLOW_TRACKING_USERNAME and "
                 "MLFLOW_TRACKING_PASSWORD, or MLFLOW_TRACKING_TOKEN, to a login that it knows."
             )
+        if isinstance(error, ImportError) and "sqlalchemy.pool" in str(error):
+            return f"MLflow {mlflow.__version__} opens no database with this SQLAlchemy. Install 'sqlalchemy<2.1'."
         cause = without_secrets(" ".join(str(error).split())) or f"no answer in {_FIRST_ANSWER_SECONDS} seconds"
         if "Connection refused" in cause:
             cause = "connection refused"
