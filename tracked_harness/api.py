@@ -68,6 +68,7 @@ def compare(
     seed: int | None = None,
     prepare: bool | None = None,
     tune: bool | None = None,
+    race: bool | None = None,
     scoring: Any = None,
     metrics: Any = None,
     rule: Rule | None = None,
@@ -129,6 +130,7 @@ def compare(
         random_state: The study's seed, by default 0. Also called `seed`.
         prepare: Impute, encode and scale for bare estimators. On by default.
         tune: Tune the catalogue's algorithms inside each training set.
+        race: Drop an algorithm once it is shown not to be the best.
         scoring: Metrics, as names, scorers or functions. The first decides. Also called `metrics`.
         rule: How to recommend. By default "one-se".
         margin: Gaps within this are called equivalent.

@@ -113,6 +113,7 @@ class Spec(ReadOptions):
     algorithms: Annotated[tuple[AlgorithmSpec, ...], BeforeValidator(_as_algorithms)] = ()
     prepare: bool = True
     tune: bool = False
+    race: bool = False
     metrics: Annotated[tuple[Any, ...], BeforeValidator(as_list)] = ()
     rule: Rule = "one-se"
     margin: float | None = Field(None, gt=0)

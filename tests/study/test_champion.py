@@ -118,11 +118,11 @@ def test_everything_together_verifies_and_replays_under_every_strategy(client, s
 
 @pytest.mark.slow
 def test_a_registered_champion_is_scored_as_it_is_and_refused_on_its_own_training_rows(cli, client, monkeypatch):
-    old, new = houses(150), houses(150, seed=1)
+    old, new = houses(150), houses(400, seed=1)
     first = th.compare(["knn"], saved(old, "old.csv"), target="price", cv=5, register="prices")
     client.set_registered_model_alias("prices", "live", 1)
     run = ("-t", "price", "-a", "linear", "--champion", "models:/prices@live")
-    for seen in (old, old.assign(extra=new.age), pd.concat([old, new]), pd.concat([new, old])):
+    for seen in (old, old.assign(extra=new.age[:150]), pd.concat([old, new]), pd.concat([new, old])):
         refusal = cli("run", saved(seen), *run, status=2).stderr
         assert "trained on 150 rows" in refusal and first.run_id in refusal and "'knn'" in refusal
     (study,) = cli("run", saved(new), *run, "-s", "kfold", "--format", "json").objects

@@ -4,6 +4,7 @@ import itertools
 import os
 import random
 import socket
+import subprocess
 from pathlib import Path
 
 import pytest

@@ -7,9 +7,10 @@ from typing import Any
 
 from tracked_harness.inference.final_test import score_final_test
 from tracked_harness.inference.infer import infer
+from tracked_harness.inference.race import rightful_drops
 from tracked_harness.record.record import RESULT, Record
 from tracked_harness.record.result import Result
-from tracked_harness.text import shorten
+from tracked_harness.text import quoted, shorten
 
 
 def todays_result(record: Record) -> Result | None:
@@ -24,6 +25,7 @@ def todays_result(record: Record) -> Result | None:
 def conclusion_problems(record: Record, today: Result) -> Iterator[str]:
     stored = record.result
     if record.plan.metric.is_computable:
+        yield from _race_problems(record)
         order = [[entry.algorithm for entry in result.leaderboard] for result in (stored, today)]
         yield from mismatches(order[0], order[1], "order")
         yield from mismatches(replace(stored, leaderboard=()), replace(today, leaderboard=()), "")
@@ -35,6 +37,13 @@ def conclusion_problems(record: Record, today: Result) -> Iterator[str]:
             yield from mismatches(found, entry, path)
         else:
             yield from mismatches(found.estimates, entry.estimates, f"{path} › estimates")
+
+
+def _race_problems(record: Record) -> Iterator[str]:
+    stored, right = record.plan.dropped, rightful_drops(record.plan, record.fits)
+    for name in sorted(stored.keys() | right.keys()):
+        if stored.get(name) != right.get(name):
+            yield f"Where {quoted(name)} left the race, if it did, does not follow from the predictions."
 
 
 def mismatches(found: Any, expected: Any, path: str) -> Iterator[str]:

@@ -30,7 +30,8 @@ def plan_problems(record: Record) -> Iterator[str]:
         if index == FINAL and name not in finalists:
             yield f"{quoted(name)} was scored on the final test rows, though it was not recommended."
     for name in plan.dropped:
-        yield f"{quoted(name)} skipped some splits, though the plan has no rule for that."
+        if name not in plan.challengers or not (plan.info.race or plan.algorithms[name].reused_from):
+            yield f"{quoted(name)} skipped some splits, though the plan has no rule for that."
     if not set(plan.info.findings).issubset(record.result.findings):
         yield f"{RESULT} lacks a finding that the plan has."
 

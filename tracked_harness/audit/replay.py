@@ -71,7 +71,7 @@ def replay_study(
         as_tuned = _with_tuning_metrics(plan, stored, tracking_uri)
     dataset = restore_dataset(plan, supplied.inputs)
     algorithms, reasons = restore_algorithms(as_tuned, dataset, supplied, list(plan.algorithms))
-    work = Work(as_tuned, dataset, algorithms)
+    work = Work(as_tuned, dataset, algorithms).with_info(race=None)  # it makes the fits that the study made
     fits = {key: plan.scored(fit) for key, fit in record.fits.items() if fit.algorithm in reasons}
     observer.started(plan, None, len(plan.steps) * len(work.algorithms), 0)
     spec = parse_spec({"timeout": plan.info.spec.timeout} | settings)

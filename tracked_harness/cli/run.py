@@ -31,6 +31,7 @@ _ALGORITHMS = "linear, naive-bayes, tree, knn, svm, forest, boosting, random, or
 @click.option("--algorithm", "-a", "algorithms", multiple=True, help=f"{_ALGORITHMS}. Repeatable.")
 @click.option("--prepare/--no-prepare", default=None, help="Impute, encode and scale for bare estimators. [on]")
 @click.option("--tune", is_flag=True, default=None, help="Tune the named algorithms inside each training set.")
+@click.option("--race", is_flag=True, default=None, help="Drop an algorithm once it is shown not to be the best.")
 @options.subject("Splits")
 @click.option("--strategy", "-s", multiple=True, help=f"{_STRATEGIES}. Repeat it for one study each.")
 @click.option("--folds", type=int, help="Folds [5], or forward windows [5 to 20].")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tracked_harness.inference.families import Pairs, most_behind
-from tracked_harness.inference.rules import beats_baseline, pick
+from tracked_harness.inference.rules import beats_baseline, field_size, pick
 from tracked_harness.record.plan import Plan
 from tracked_harness.record.result import Entry, Verdict
 
@@ -35,7 +35,7 @@ def challenged(plan: Plan, verdict: Verdict, board: Sequence[Entry], pairs: Pair
             challenger=nearest,
         )
     chosen, reason = pick(plan, winners, ranked[0], verdict.could_be_best)
-    n_started = len(ranked) + len(plan.dropped)
+    n_started = field_size(plan, len(ranked))
     return replace(
         verdict,
         recommended=chosen.algorithm,

@@ -17,6 +17,7 @@ from tracked_harness.inference.corrections import bootstrap_632, selection_optim
 from tracked_harness.inference.families import Pairs, as_family
 from tracked_harness.inference.gaps import Pairing
 from tracked_harness.inference.measure import Measurement, measure, predictions_of
+from tracked_harness.inference.race import exits
 from tracked_harness.inference.rules import choose
 from tracked_harness.inference.segments import segment_scores, shown_worse
 from tracked_harness.inference.tested import Tested
@@ -53,10 +54,12 @@ def infer(plan: Plan, fits: Fits) -> Result:
     untested = "metric-undefined" if main.basis.source == "pooled" else None if main.spread else "too-few-splits"
     ranks, pairing = _ranks(plan, main), Pairing(main, is_tested=not untested)
     pairs = _all_pairs(plan, pairing, list(ranks))
-    board = []
-    for name in [*ranks, *(name for name in plan.algorithms if name not in ranks)]:
+    board, left = [], exits(plan, fits)
+    unranked = [name for name in plan.algorithms if name not in ranks]
+    for name in [*ranks, *sorted(unranked, key=lambda name: -plan.dropped.get(name, 0))]:
         estimates = {metric: _estimate(plan, fits, name, found, tested) for metric, found in measured.items()}
-        board.append(_entry(plan, plan.fits_of(name, fits), ranks, pairs, estimates))
+        entry = _entry(plan, plan.fits_of(name, fits), ranks, pairs, estimates)
+        board.append(replace(entry, dropped=left.get(name)))
     optimism = None
     if ranks and not untested:
         optimism = selection_optimism(plan.metric, [predictions_of(complete[name]) for name in ranks], tested)

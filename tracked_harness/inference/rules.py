@@ -19,7 +19,7 @@ def choose(plan: Plan, board: Sequence[Entry], pairs: Pairs, optimism: float | N
         return Verdict(None, None, False, "no-scores")
     if untested or all(entry.algorithm != BASELINE for entry in ranked):
         return Verdict(None, None, False, untested or "no-baseline-score")
-    leader, sign, n_started = ranked[0], plan.metric.sign, len(ranked) + len(plan.dropped)
+    leader, sign, n_started = ranked[0], plan.metric.sign, field_size(plan, len(ranked))
     mean = leader.estimates[plan.metric.name].mean
     corrected = None if optimism is None or mean is None else mean - sign * optimism
     candidates = could_be_best([entry.algorithm for entry in ranked], pairs, sign, n_started, BASELINE)
@@ -36,15 +36,24 @@ def beats_baseline(entry: Entry) -> bool:
     return entry.vs_baseline is not None and entry.vs_baseline.relation == "better"
 
 
+def complexity(plan: Plan, name: str) -> tuple[int, int]:
+    info = plan.algorithms[name]
+    return info.simplicity, len(info.features or plan.info.data.feature_kinds)
+
+
+def field_size(plan: Plan, n_ranked: int) -> int:
+    """How many algorithms the choice is corrected for: all who started.
+
+    A race has spent half of the risk of losing the best, which is the same as having twice the rivals.
+    """
+    n_started = n_ranked + len(plan.dropped)
+    return 2 * n_started - 1 if plan.info.race or plan.dropped else n_started
+
+
 def pick(plan: Plan, proven: Sequence[Entry], leader: Entry, candidates: Sequence[str]) -> tuple[Entry, str]:
     """The rule's choice among those that may be recommended, and the code for why."""
-
-    def complexity(entry: Entry) -> tuple[int, int]:
-        info = plan.algorithms[entry.algorithm]
-        return info.simplicity, len(info.features or plan.info.data.feature_kinds)
-
     close = [entry for entry in proven if _qualifies(plan, entry, leader, candidates)]
-    chosen = min(close, key=complexity, default=proven[0])
+    chosen = min(close, key=lambda entry: complexity(plan, entry.algorithm), default=proven[0])
     return chosen, "best" if chosen is leader else plan.info.rule if close else "best-proven"
 
 
@@ -56,11 +65,16 @@ def _possible(plan: Plan, chosen: Entry, behind: float | None) -> float | None:
     return min(behind, most - score.ci_low if plan.metric.greater_is_better else score.ci_high - least)
 
 
+def price_of_simplicity(se: float, gain: float) -> float:
+    """The most that `one-se` gives up, where the leader is `gain` ahead of the baseline."""
+    return min(se, _MOST_OF_THE_GAIN * gain)
+
+
 def _qualifies(plan: Plan, entry: Entry, leader: Entry, candidates: Sequence[str]) -> bool:
     gap = entry.vs_leader
     if gap is None:
         return True
     if plan.info.rule == "one-se":
         gain = abs(leader.vs_baseline.gap) if leader.vs_baseline else 0
-        return gap.se is not None and abs(gap.gap) <= min(gap.se, _MOST_OF_THE_GAIN * gain)
+        return gap.se is not None and abs(gap.gap) <= price_of_simplicity(gap.se, gain)
     return plan.info.rule == "simplest" and entry.algorithm in candidates

@@ -54,6 +54,12 @@ class Listing:
 
 
 @dataclass(frozen=True)
+class Race:
+    looks: tuple[int, ...]  # the numbers of splits after which algorithms may be dropped
+    risk: float  # of dropping the true best, over all the looks
+
+
+@dataclass(frozen=True)
 class PlanInfo:
     token: str  # names the study before the store has given it an id
     name: str
@@ -73,6 +79,7 @@ class PlanInfo:
     environment: Environment
     final_rows: str | None = None  # a hash of the final test rows' contents
     earlier: tuple[Listing, ...] = ()  # studies of the same data or final rows that the store already held
+    race: Race | None = None
     champion: str | None = None  # its name among the algorithms
     segments: dict[str, tuple[str, ...]] = field(default_factory=dict)  # the levels of each
     times: dict[int, str] = field(default_factory=dict)  # by rank, the timestamps at which the splits begin and end

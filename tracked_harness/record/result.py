@@ -67,6 +67,15 @@ class Gap:
 
 
 @dataclass(frozen=True)
+class Exit:
+    """How an algorithm left a race."""
+
+    after: int  # this many splits
+    gap: Gap | None  # to the leader at that point
+    scores: tuple[float | None, ...]  # on the deciding metric
+
+
+@dataclass(frozen=True)
 class Entry:
     algorithm: str
     status: Status
@@ -80,6 +89,7 @@ class Entry:
     vs_leader: Gap | None = None
     beaten_by: int = 0  # how many algorithms are shown to be better
     vs_champion: Gap | None = None
+    dropped: Exit | None = None
 
     @property
     def has_failed_fits(self) -> bool:

@@ -1,4 +1,4 @@
-"""The tables for a champion, thresholds, feature sets and segments."""
+"""The tables for a champion, a race, thresholds, feature sets and segments."""
 
 from collections.abc import Iterator
 from statistics import median
@@ -23,6 +23,16 @@ def against_champion(record: Record) -> Grid:
     return Grid(
         ["algorithm", f"gap in {record.plan.metric.name}", "95% interval", "it is"], rows, "Against the champion"
     )
+
+
+def dropped(record: Record) -> Grid:
+    rows = [
+        [entry.algorithm, f"{left.after} of {len(record.plan.splits)}", left.gap.second, *_gap_cells(left.gap)[:2]]
+        for entry in record.result.leaderboard
+        if (left := entry.dropped) and left.gap
+    ]
+    header = ["algorithm", "after splits", "behind", f"gap in {record.plan.metric.name}", "95% interval"]
+    return Grid(header, rows, "Dropped from the race")
 
 
 def thresholds(record: Record) -> Grid:

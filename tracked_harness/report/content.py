@@ -159,7 +159,7 @@ def notes(record: Record) -> list[str]:
     shared: dict[str, list[str]] = {}
     for entry in result.leaderboard:
         for name, score in entry.estimates.items():
-            if score.unavailable and not entry.error:
+            if score.unavailable and not entry.error and not entry.dropped:
                 shared.setdefault(f"{name} is not available for {{}}: {score.unavailable}.", []).append(entry.algorithm)
         for fact in _how_it_was_fitted(plan, plan.algorithms[entry.algorithm]):
             shared.setdefault(fact, []).append(entry.algorithm)

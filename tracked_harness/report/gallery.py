@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from tracked_harness.errors import InputError, suggestion
 from tracked_harness.record.record import Record
-from tracked_harness.report import contenders, content, diagnostics, plots
+from tracked_harness.report import contenders, content, diagnostics, plots, race
 from tracked_harness.report.canvas import Plot, house_style
 from tracked_harness.text import listing, quoted
 
@@ -15,6 +15,7 @@ _OF_THE_STUDY = {
     "gaps": plots.gaps,
     "folds": plots.by_fold,
     "splits": plots.split_map,
+    "race": race.race,
     "time": plots.against_time,
 }
 _OF_CONTENDERS = {"calibration": contenders.calibration, "lift": contenders.lift}

@@ -190,6 +190,8 @@ def algorithm_run(record: Record, entry: Entry) -> RunEntry:
     values = {"rank": entry.rank, "fit_seconds": entry.fit_seconds}
     values |= _gap_values("vs_baseline", entry.vs_baseline) | _gap_values("vs_leader", entry.vs_leader)
     values |= _gap_values("vs_champion", entry.vs_champion)
+    if entry.dropped:
+        values |= {"race/dropped_after": entry.dropped.after, **_gap_values("race", entry.dropped.gap)}
     for score in (score for score in record.result.segments if score.algorithm == entry.algorithm):
         level = f"{key(score.segment)}/{key(score.level)}"
         values |= {f"segment/{level}": score.mean, f"segment_gap/{level}": score.gap.gap if score.gap else None}
@@ -216,7 +218,7 @@ def algorithm_run(record: Record, entry: Entry) -> RunEntry:
         **{
             f"harness.unavailable.{name}": score.unavailable
             for name, score in entry.estimates.items()
-            if not entry.error
+            if not entry.error and not entry.dropped
         },
         **_comparable(plan),
     }

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from tracked_harness.report import challenge, contenders, content, methods, plots, refitted
+from tracked_harness.report import challenge, contenders, content, methods, plots, race, refitted
 from tracked_harness.report.canvas import Plot
 from tracked_harness.report.content import Grid
 from tracked_harness.report.dossier import Dossier
@@ -33,6 +33,10 @@ def _scores(dossier: Dossier) -> Blocks:
         f"{record.result.methods[record.plan.metric.name]} It estimates what the algorithm scores on average with "
         "this many training rows, not what one fitted model scores."
     )
+
+
+def _race(dossier: Dossier) -> Blocks:
+    yield from race.race(dossier.record)
 
 
 def _folds(dossier: Dossier) -> Blocks:
@@ -123,6 +127,7 @@ def _reproduction(dossier: Dossier) -> Blocks:
 SECTIONS: dict[str, Callable[[Dossier], Blocks]] = {
     "Scores against the baseline": _scores,
     "Paired gaps to the leader": _gaps,
+    "The race": _race,
     "Fold by fold": _folds,
     "The other algorithms by segment": _segments,
     "Calibration and lift": _calibration_and_lift,

@@ -8,6 +8,7 @@ from tracked_harness.report import challenge, content
 # Each has a title. One that does not apply to a study is None or has no rows.
 TABLES: tuple[Callable[[Record], content.Grid | None], ...] = (
     challenge.against_champion,
+    challenge.dropped,
     challenge.thresholds,
     challenge.feature_sets,
     challenge.segments,

@@ -40,6 +40,8 @@ def plan_facts(plan: Plan) -> Iterator[tuple[str, str]]:
         yield "threshold", f"tuned on {labelling.metric.name}, inside each training set"
     elif labelling.fixed is not None:
         yield "threshold", f"{labelling.fixed:g}"
+    if race := plan.info.race:
+        yield "race", f"looks after {', '.join(map(str, race.looks))} splits; {race.risk:.1%} risk of dropping the best"
     for segment in plan.rows.segments:
         yield "segment", f"{segment.name}: {listing(segment.levels)}"
     for name, features in {info.feature_set: info.features for info in plan.info.algorithms}.items():
@@ -65,6 +67,7 @@ def plan_summary(plan: Plan) -> dict[str, Any]:
     return {
         "champion": plan.champion,
         "champion_source": plan.algorithms[plan.champion].champion if plan.champion else None,
+        "race": plan.info.race and list(plan.info.race.looks),
         "weight": plan.info.spec.weight,
         "costs": labelling.costs and [list(row) for row in labelling.costs],
         "threshold": "tune" if labelling.tunes else labelling.fixed,

@@ -26,6 +26,7 @@ from tracked_harness.study.champion import find_champion
 from tracked_harness.study.environment import describe_environment, now
 from tracked_harness.study.inputs import Inputs
 from tracked_harness.study.plan import ordered_by_simplicity, recorded_spec, require_answerable, within_limits
+from tracked_harness.study.race import planned_race
 from tracked_harness.study.recorded_code import Supplied, restore_algorithms
 from tracked_harness.study.work import Work
 from tracked_harness.text import counted, listing, quoted
@@ -62,7 +63,12 @@ def judged_by(plan: Plan, wanted: Sequence[object], **changes: Any) -> Plan:
 
 
 def require_kept_scores(plan: Plan, source: Plan) -> None:
-    """A study keeps predictions and not estimators, so a scorer of estimators cannot be applied to it afterwards."""
+    """A study keeps no estimators, and a race not every prediction. So not every metric can judge it afterwards."""
+    if source.dropped and plan.metric.info != source.metric.info:
+        raise InputError(
+            f"{quoted(source.info.name)} dropped algorithms that lost on {source.metric.name}, and they might win on "
+            f"{plan.metric.name}. Name {source.metric.name} first with --metric, or run a new study."
+        )
     kept = {(info.name, info.scorer_code) for info in source.info.metrics}
     for metric in plan.metrics:
         if metric.scorer_code and (metric.name, metric.scorer_code) not in kept:
@@ -110,11 +116,14 @@ def plan_extension(spec: Spec, inputs: Inputs, source: Record, tracking_uri: str
         margin=spec.margin or old.info.margin,
         environment=describe_environment(infos),
         earlier=(),
+        race=planned_race(old.info.scheme, old.splits) if spec.race else None,
         champion=champion or old.champion,
         segments={segment.name: segment.levels for segment in dataset.rows.segments},
     )
     require_kept_scores(plan, old)
     require_answerable(plan, newcomer)
+    if plan.champion in old.dropped:
+        raise InputError(f"{quoted(plan.champion)} was dropped from the race, so it cannot be the champion.")
     plan = _with_unsaid_leaks(plan, dataset)
     work = with_reused(Work(within_limits(plan), dataset, {algorithm.name: algorithm for algorithm in fresh}), source)
     if spec.saves_model and (lacking := [name for name in plan.challengers if name not in work.algorithms]):
@@ -193,4 +202,5 @@ def with_reused(work: Work, source: Record) -> Work:
     names = [name for name, info in work.plan.algorithms.items() if info.reused_from]
     rebuilt, _ = restore_algorithms(work.plan, work.dataset, Supplied(), names if may_fit_again else [])
     done = {key: fit for key, fit in source.fits.items() if fit.algorithm in names}
-    return replace(work, algorithms=rebuilt | work.algorithms, done=done)
+    plan = replace(work.plan, dropped=source.plan.dropped)
+    return replace(work, plan=plan, algorithms=rebuilt | work.algorithms, done=done)

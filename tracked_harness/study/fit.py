@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import replace
+from itertools import pairwise
 
 from tracked_harness import findings
 from tracked_harness.algorithms.algorithm import fit_seed
@@ -11,34 +12,57 @@ from tracked_harness.execution.executor import Executor
 from tracked_harness.execution.job import Assignment
 from tracked_harness.inference.final_test import score_final_test
 from tracked_harness.inference.infer import infer
-from tracked_harness.record.plan import FINAL, Fits
+from tracked_harness.inference.race import after_look
+from tracked_harness.record.plan import FINAL, Fits, Plan
 from tracked_harness.record.record import Record
 from tracked_harness.report.wording import worded
 from tracked_harness.study.observer import Observer
 from tracked_harness.study.work import Work
 
 Keep = Callable[[Fit], None]
+SplitDone = Callable[[Plan, int], None]
 
 
-def fit_all(work: Work, executor: Executor, fits: Fits, keep: Keep) -> None:
-    """Adds to `fits` those that the plan calls for and it lacks."""
+def _ignore(plan: Plan, step: int) -> None: ...
+
+
+def fit_all(work: Work, executor: Executor, fits: Fits, keep: Keep, split_done: SplitDone = _ignore) -> Work:
+    """Adds to `fits` those that the plan calls for and it lacks. In a race, the plan that comes back has its drops."""
     plan = work.plan
-    _fit_lacking(work, executor, fits, keep, {step: plan.algorithms_on(step) for step in plan.steps})
+    looks = plan.info.race.looks if plan.info.race else ()
+    for start, end in pairwise([0, *looks, None]):
+        plan = after_look(plan, fits, start) if start else plan
+        _fit_steps(plan, plan.steps[start:end], executor, fits, keep, split_done)
+    return replace(work, plan=plan)
+
+
+def _fit_steps(plan: Plan, steps: list[int], executor: Executor, fits: Fits, keep: Keep, split_done: SplitDone) -> None:
+    wanted = {step: plan.algorithms_on(step) for step in steps}
+
+    def tell_if_done(step: int) -> None:
+        if step >= 0 and all((name, step) in fits for name in wanted[step]):
+            split_done(plan, step)
+
+    def keep_and_tell(fit: Fit) -> None:
+        keep(fit)
+        tell_if_done(fit.split)
+
+    for step in steps:
+        tell_if_done(step)
+    _fit_lacking(plan, wanted, executor, fits, keep_and_tell)
 
 
 def fit_final(work: Work, executor: Executor, fits: Fits, keep: Keep, names: Iterable[str]) -> None:
-    _fit_lacking(work, executor, fits, keep, {FINAL: tuple(names)})
+    _fit_lacking(work.plan, {FINAL: tuple(names)}, executor, fits, keep)
 
 
-def _fit_lacking(work: Work, executor: Executor, fits: Fits, keep: Keep, wanted: dict[int, tuple[str, ...]]) -> None:
+def _fit_lacking(plan: Plan, wanted: dict[int, tuple[str, ...]], executor: Executor, fits: Fits, keep: Keep) -> None:
     lacking = {step: tuple(name for name in names if (name, step) not in fits) for step, names in wanted.items()}
-    assignments = [Assignment(work.plan.split(step), names) for step, names in lacking.items() if names]
-    if not assignments:
-        return
-    with closing(executor.run(assignments)) as made:
-        for fit in map(work.plan.scored, made):
-            fits[fit.algorithm, fit.split] = fit
-            keep(fit)
+    if assignments := [Assignment(plan.split(step), names) for step, names in lacking.items() if names]:
+        with closing(executor.run(assignments)) as made:
+            for fit in map(plan.scored, made):
+                fits[fit.algorithm, fit.split] = fit
+                keep(fit)
 
 
 def conclude(work: Work, executor: Executor, fits: Fits, keep: Keep) -> Record:
@@ -46,7 +70,11 @@ def conclude(work: Work, executor: Executor, fits: Fits, keep: Keep) -> Record:
     plan = work.plan
     result = infer(plan, fits)
     finalists = plan.finalists(result.verdict.recommended)
-    fits = {key: fit for key, fit in fits.items() if fit.split != FINAL or fit.algorithm in finalists}
+    fits = {
+        (name, step): fit
+        for (name, step), fit in fits.items()
+        if (name in finalists if step == FINAL else plan.calls_for(name, step))
+    }
     for name in finalists:
         if name not in work.algorithms:
             seed = fit_seed(plan.info.seed, name, FINAL)
@@ -63,5 +91,5 @@ def conclude(work: Work, executor: Executor, fits: Fits, keep: Keep) -> Record:
 def run_untracked(work: Work, executor: Executor, observer: Observer) -> Record:
     fits = work.plan.all_scored(work.done)
     observer.started(work.plan, None, len(work.plan.steps) * len(work.plan.algorithms), len(fits))
-    fit_all(work, executor, fits, lambda fit: observer.fitted())
+    work = fit_all(work, executor, fits, lambda fit: observer.fitted())
     return conclude(work, executor, fits, lambda fit: None)

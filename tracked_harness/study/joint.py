@@ -30,13 +30,23 @@ def joint_record(records: Sequence[Record], metrics: Sequence[object]) -> Record
                 kept.append((record, info))
     names = [info.name for _, info in kept]
     infos, fits, champions = [], Fits(), list[str]()
+    dropped: dict[str, int] = {}
     for record, info in kept:
         name = info.name if names.count(info.name) == 1 else f"{info.name} ({(record.run_id or '')[:8]})"
         champions += [name] if info.name == record.plan.champion else []
         infos.append(replace(info, name=name, reused_from=_origin(record, info)))
-        fits |= {(name, index): replace(record.fits[info.name, index], algorithm=name) for index in record.plan.steps}
+        steps = [step for step in record.plan.steps if record.plan.calls_for(info.name, step)]
+        fits |= {(name, step): replace(record.fits[info.name, step], algorithm=name) for step in steps}
+        dropped |= {name: record.plan.dropped[info.name]} if info.name in record.plan.dropped else {}
     title = f"{len(records)} studies · {first.plan.info.scheme.label}"
-    plan = judged_by(first.plan, metrics, name=title, algorithms=tuple(infos), champion=next(iter(champions), None))
+    plan = judged_by(
+        replace(first.plan, dropped=dropped),
+        metrics,
+        race=None,
+        name=title,
+        algorithms=tuple(infos),
+        champion=next(iter(champions), None),
+    )
     for record in records:
         require_kept_scores(plan, record.plan)
     fits = plan.all_scored(fits)
@@ -55,8 +65,10 @@ def _origin(record: Record, info: AlgorithmInfo) -> Origin:
 
 
 def _same_predictions(first: Record, second: Record, name: str) -> bool:
-    pairs = [(first.fits[name, index].prediction, second.fits[name, index].prediction) for index in first.plan.steps]
-    return name == BASELINE or all(distance(one, other) == 0 for one, other in pairs)
+    ours, theirs = (record.plan.fits_of(name, record.fits) for record in (first, second))
+    if name == BASELINE or len(ours) != len(theirs):
+        return name == BASELINE
+    return all(distance(one.prediction, other.prediction) == 0 for one, other in zip(ours, theirs, strict=True))
 
 
 def _require_alike(first: Record, other: Record) -> None:

@@ -32,6 +32,7 @@ from tracked_harness.study.environment import describe_environment, now
 from tracked_harness.study.given_splits import fold_column, read_given_splits
 from tracked_harness.study.idle_options import refuse_idle_in_reading, refuse_idle_options, refuse_idle_stratify
 from tracked_harness.study.inputs import Inputs, read_tables
+from tracked_harness.study.race import planned_race
 from tracked_harness.study.safe_splits import Guarded, guard, leaves_splits_open
 from tracked_harness.study.times import boundary_times
 from tracked_harness.study.work import Work
@@ -121,6 +122,7 @@ def _plan_study(
         environment=describe_environment(infos),
         final_rows=_final_rows_hash(dataset),
         champion=champion,
+        race=planned_race(scheme, splits) if spec.race else None,
         segments={segment.name: segment.levels for segment in rows.segments},
         times=boundary_times(dataset, splits),
     )

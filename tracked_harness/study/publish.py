@@ -40,13 +40,10 @@ def run_tracked(
         def keep(fit: Fit) -> None:
             journal.add(fit)
             writer.require_held()
-            _add_fold_if_complete(plan, fits, fit.split, writer)
             observer.fitted()
 
         observer.started(plan, run.run_id, len(plan.steps) * len(plan.algorithms), len(fits))
-        for split in plan.splits:
-            _add_fold_if_complete(plan, fits, split.index, writer)
-        fit_all(work, executor, fits, keep)
+        work = fit_all(work, executor, fits, keep, partial(_add_fold, writer, fits))
         record = replace(conclude(work, executor, fits, journal.add), run_id=run.run_id)
         record = _seal_and_finish(record, run, writer, journal.record)
     journal.discard()
@@ -62,7 +59,7 @@ def publish_finished(record: Record, tracker: Tracker, journal: Journal) -> tupl
         run = writer.run
         assert run
         for split in plan.splits:
-            _add_fold_if_complete(plan, record.fits, split.index, writer)
+            _add_fold(writer, record.fits, plan, split.index)
         return _seal_and_finish(replace(record, run_id=run.run_id), run, writer, journal.record), run
     except BaseException:
         writer.abandon("FAILED")
@@ -79,12 +76,11 @@ def _stored_fits(plan: Plan, writer: Writer) -> list[Fit]:
     return fits
 
 
-def _add_fold_if_complete(plan: Plan, fits: Fits, step: int, writer: Writer) -> None:
-    if step >= 0 and all((name, step) in fits for name in plan.algorithms_on(step)):
-        split, made = plan.splits[step], plan.fits_on(step, fits)
-        seconds = sum(fit.seconds for fit in made)
-        entry = captions.of_fold(runs.fold_run(plan, split, made), plan, split)
-        writer.add(entry, step, seconds, partial(fold_files, split, made))
+def _add_fold(writer: Writer, fits: Fits, plan: Plan, step: int) -> None:
+    split, made = plan.splits[step], plan.fits_on(step, fits)
+    seconds = sum(fit.seconds for fit in made)
+    entry = captions.of_fold(runs.fold_run(plan, split, made), plan, split)
+    writer.add(entry, step, seconds, partial(fold_files, split, made))
 
 
 def _seal_and_finish(record: Record, run: StudyRun, writer: Writer, folder: Path) -> Record:

@@ -16,6 +16,7 @@ from tracked_harness.study.load import as_study, related_studies
 from tracked_harness.study.observer import Observer
 from tracked_harness.study.plan import plan_studies
 from tracked_harness.study.publish import run_tracked
+from tracked_harness.study.race import would_gain_from_a_race
 from tracked_harness.study.refit import save_model
 from tracked_harness.study.stopping import explain_disk
 from tracked_harness.study.stored import open_study
@@ -50,6 +51,8 @@ def start(work: Work, spec: Spec, tracking_uri: str | None, observer: Observer, 
     # The workers start first, and import their libraries while this process imports MLflow.
     with work.executor(spec) as executor, open_tracker(tracking_uri) as tracker, ExitStack() as stack:
         destination = tracker.destination(work.plan.info.spec.experiment, may_adopt, is_named=bool(spec.experiment))
+        if would_gain_from_a_race(work.plan):
+            observer.notice("With this many algorithms, --race would save most of the time.")
         work = work.with_info(earlier=related_studies(tracker, work.plan, None))
         journal = Journal(work.plan.info.token)
         stack.callback(journal.unlock)

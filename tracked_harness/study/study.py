@@ -120,9 +120,9 @@ class Study:
     def plot(self, kind: str = "scores", algorithm: str | None = None, page: int = 1) -> "Figure":
         """One of the report's plots, as a matplotlib Figure.
 
-        Of the study: "scores", "gaps", "folds", "splits" and "time". Of the contenders, or of `algorithm` alone:
-        "calibration" and "lift". Of `algorithm`, by default the chosen one: "confusion", "roc", "predicted",
-        "residuals" and "timeline". With many classes, "roc" has several pages.
+        Of the study: "scores", "gaps", "folds", "splits", "race" and "time". Of the contenders, or of `algorithm`
+        alone: "calibration" and "lift". Of `algorithm`, by default the chosen one: "confusion", "roc",
+        "predicted", "residuals" and "timeline". With many classes, "roc" has several pages.
         """
         from tracked_harness.report.gallery import figure  # matplotlib is slow to import
 
