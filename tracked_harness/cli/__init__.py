@@ -1,6 +1,7 @@
 """The command line. Commands import what they need when they run, so that `--help` is instant."""
 
 import atexit
+import errno
 import gc
 import os
 import signal
@@ -11,11 +12,16 @@ import click
 
 from tracked_harness.cli import audit, browse, predict, run
 from tracked_harness.errors import HarnessError
+from tracked_harness.system import system
 from tracked_harness.text import printable
 from tracked_harness.version import __version__
 
 
 class _Program(click.Group):
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        # On Windows, click would take a name or a reason with * or $ for a pattern of files or a variable.
+        return super().main(*arguments, windows_expand_args=False, **options)
+
     def invoke(self, context: click.Context) -> Any:
         try:
             return super().invoke(context)
@@ -25,6 +31,10 @@ class _Program(click.Group):
         except KeyboardInterrupt as interrupt:
             click.echo(str(interrupt) or "Stopped.", err=True)
             context.exit(128 + getattr(interrupt, "signal_number", signal.SIGINT))
+        except OSError as error:
+            if system.is_closed_pipe(error):  # click ends quietly on this one
+                raise BrokenPipeError(errno.EPIPE, "the reader has gone") from None
+            raise
 
 
 _SETTINGS = {
@@ -50,6 +60,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # a terminal that lacks a character must not lose the result
             stream.reconfigure(errors="replace")
+    system.encode_pipes_fully()
 
 
 for _command in (
