@@ -15,9 +15,11 @@ def test_a_signed_study_and_its_export_verify_and_an_unsigned_one_fails(cli, stu
     assert "nobody has signed it" in cli("verify", study.other, "--signers", "signers", status=1).stdout
 
 
-def test_the_gate_can_demand_signatures_for_the_choice_that_it_passes(study):
+def test_the_gate_can_demand_signatures_for_the_choice_that_it_passes(cli, study):
     assert th.gate(study.run_id, signers="signers")
-    assert "2 signers must sign" in th.gate(study.run_id, signers="signers", min_signers=2).reason
+    assert (
+        "2 signers must sign" in cli("gate", study.run_id, "--signers", "signers", "--min-signers", 2, status=1).stdout
+    )
     th.decide(study.run_id, "tree", "Rules are easier to explain.", sign="validator")
     refused = th.gate(study.run_id, signers="signers")
     assert not refused and refused.reason == "the signed choice is 'tree', and not 'linear'."

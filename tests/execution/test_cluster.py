@@ -8,6 +8,7 @@ import pandas as pd
 import psutil
 import pytest
 from distributed import Client
+from sklearn.linear_model import Ridge
 
 import tracked_harness as th
 from tests.support import gated
@@ -96,3 +97,14 @@ def test_a_scheduler_that_does_not_answer_is_refused_before_anything_is_written(
         in cli("run", saved(houses()), "-t", "price", "--scheduler", f"127.0.0.1:{free_port()}", status=2).stderr
     )
     assert not Path("mlflow.db").exists()
+
+
+def test_a_race_drops_the_same_algorithms_on_a_cluster(cluster, tmp_path_factory):
+    address, add_worker = cluster
+    add_worker(tmp_path_factory.mktemp("worker"), threads=2)
+    field = {f"ridge {alpha}": Ridge(alpha) for alpha in (1, 2, 100, 400, 40_000)}
+    settings = {"target": "price", "race": True, "cv": 6, "track": False}
+    local = th.compare(field, houses(500), n_jobs=1, **settings)
+    remote = th.compare(field, houses(500), scheduler=address, **settings)
+    assert "ridge 40000" in local.record.plan.dropped and remote.record.plan.dropped == local.record.plan.dropped
+    pd.testing.assert_frame_equal(remote.predictions, local.predictions)

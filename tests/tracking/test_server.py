@@ -14,7 +14,7 @@ from playwright.sync_api import expect
 import tracked_harness as th
 from tests.support import gated
 from tests.support.browser import assert_shows_ranking, chromium
-from tests.support.servers import faulty_proxy, wait_until
+from tests.support.servers import background, faulty_proxy, wait_until
 from tests.support.tables import children, customers, houses, saved
 
 

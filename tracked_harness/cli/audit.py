@@ -16,6 +16,7 @@ def _report(outcome: Any, as_json: bool) -> None:
     click.get_current_context().exit(int(not outcome.ok))
 
 
+seal = click.option("--seal", metavar="HASH", help="The seal, or an export's hash, as you kept it outside the store.")
 signers = options.together(
     click.option("--signers", metavar="FILE", help="Demand a signature by a key in this allowed-signers file."),
     click.option("--min-signers", type=click.IntRange(1), metavar="N", help="How many must have signed. [1]"),
@@ -25,7 +26,7 @@ signers = options.together(
 @click.command()
 @click.argument("study", metavar="ID|MODEL")
 @options.data
-@click.option("--seal", metavar="HASH", help="The seal, or an export's hash, as you kept it outside the store.")
+@seal
 @signers
 @options.output
 def verify(
@@ -54,15 +55,14 @@ def verify(
 @options.study_id
 @click.option("--by", metavar="MARGIN", callback=options.number_or_none, help="Demand a lead of more than this.")
 @click.option("--within", metavar="MARGIN", callback=options.number_or_none, help="Accept a shortfall of up to this.")
-@click.option("--seal", metavar="HASH", help="The seal as you kept it, outside the store.")
+@seal
+@signers
 @options.output
-def gate(
-    study: str, by: float | None, within: float | None, seal: str | None, as_json: bool, tracking_uri: str | None
-) -> None:
+def gate(study: str, as_json: bool, **demands: Any) -> None:
     """Exit with 0 only if the study verifies and its choice is shown to beat the champion, or else the baseline."""
     from tracked_harness.audit.gate import gate as judge_study
 
-    _report(judge_study(study, by=by, within=within, seal=seal or None, tracking_uri=tracking_uri), as_json)
+    _report(judge_study(study, **options.given(demands)), as_json)
 
 
 @click.command()
@@ -86,7 +86,7 @@ def replay(study: str, as_json: bool, tracking_uri: str | None, **supplies: Any)
 @click.option("--output", "-o", metavar="FILE", help="[report-ID.html]")
 @click.option("--importance", is_flag=True, help="Fit again, and shuffle each column in the test rows.")
 @click.option("--train-gap", is_flag=True, help="Fit again, and score the training rows too.")
-@click.option("--seal", metavar="HASH", help="The seal, or an export's hash, as you kept it outside the store.")
+@seal
 @options.supplies
 @options.store
 def report(

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tracked_harness.inference.families import Pairs, most_behind
-from tracked_harness.inference.rules import beats_baseline, field_size, pick
+from tracked_harness.inference.families import Pairs
+from tracked_harness.inference.rules import beats_baseline, field_size, pick, worst_case
 from tracked_harness.record.plan import Plan
 from tracked_harness.record.result import Entry, Verdict
 
@@ -40,7 +40,7 @@ def challenged(plan: Plan, verdict: Verdict, board: Sequence[Entry], pairs: Pair
         verdict,
         recommended=chosen.algorithm,
         reason=reason,
-        may_cost=most_behind(chosen.algorithm, verdict.could_be_best, pairs, plan.metric.sign, n_started),
+        may_cost=worst_case(plan, chosen, verdict.could_be_best, pairs, n_started),
         beats_champion=True,
         challenger=chosen.algorithm,
     )

@@ -28,7 +28,7 @@ def choose(plan: Plan, board: Sequence[Entry], pairs: Pairs, optimism: float | N
     if not proven:
         return Verdict(leader.algorithm, None, False, "none-beats-baseline", corrected, could_be_best=candidates)
     chosen, reason = pick(plan, proven, leader, candidates)
-    may_cost = _possible(plan, chosen, most_behind(chosen.algorithm, candidates, pairs, sign, n_started))
+    may_cost = worst_case(plan, chosen, candidates, pairs, n_started)
     return Verdict(leader.algorithm, chosen.algorithm, True, reason, corrected, may_cost, candidates)
 
 
@@ -57,8 +57,9 @@ def pick(plan: Plan, proven: Sequence[Entry], leader: Entry, candidates: Sequenc
     return chosen, "best" if chosen is leader else plan.info.rule if close else "best-proven"
 
 
-def _possible(plan: Plan, chosen: Entry, behind: float | None) -> float | None:
-    """However erratic a rival is, it cannot be better than perfect."""
+def worst_case(plan: Plan, chosen: Entry, candidates: Sequence[str], pairs: Pairs, n_started: int) -> float | None:
+    """How far behind the true best it may lie. However erratic a rival is, that cannot be better than perfect."""
+    behind = most_behind(chosen.algorithm, candidates, pairs, plan.metric.sign, n_started)
     score, (least, most) = chosen.estimates[plan.metric.name], plan.metric.bounds
     if behind is None or score.ci_low is None or score.ci_high is None:
         return behind

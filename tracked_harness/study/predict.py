@@ -34,9 +34,8 @@ def predict(
     A file is read as the study read its own, unless `separator`, `sheet` or `header` says otherwise.
     """
     layout = {"separator": separator, "sheet": sheet, "header": header}
-    return score_rows(run_id, data, {name: value for name, value in layout.items() if value is not None}, tracking_uri)[
-        0
-    ]
+    given = {name: value for name, value in layout.items() if value is not None}
+    return score_rows(run_id, data, given, tracking_uri)[0]
 
 
 def score_rows(
