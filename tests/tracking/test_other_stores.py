@@ -62,6 +62,7 @@ def test_artifacts_in_a_bucket(cli, client, monkeypatch):
 
 OLD_CLIENT = """
 import os, sys, mlflow, pandas as pd, tracked_harness as th
+from tracked_harness.cli import main
 
 def refusal(**more):
     try:
@@ -80,6 +81,8 @@ for store in ("a local one", sys.argv[1]):
     th.decide(study.run_id, "linear")
     assert th.verify("models:/old-client/1").problems == ()
     assert th.predict(study.run_id, "table.csv").predicted.corr(pd.read_csv("table.csv").price) > 0.8
+    for command in ("delete", "restore"):
+        main([command, study.run_id], standalone_mode=False)
 """
 
 

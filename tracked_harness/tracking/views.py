@@ -84,8 +84,10 @@ def save_view(store: Store, study_id: str) -> None:
 def remove_view(store: Store, study: StudyRun) -> None:
     if _view_tag(study.run_id) not in _experiment_tags(store, study.experiment_id):
         return
-    with suppress(NotFound):  # a server of MLflow 2 cannot delete an experiment's tag
-        store.ask(store.client.delete_experiment_tag, study.experiment_id, _view_tag(study.run_id))
+    # The oldest clients and servers cannot delete an experiment's tag, so there the view stays, empty.
+    if delete := getattr(store.client, "delete_experiment_tag", None):
+        with suppress(NotFound):
+            store.ask(delete, study.experiment_id, _view_tag(study.run_id))
 
 
 def _experiment_tags(store: Store, experiment_id: str) -> dict[str, str]:
