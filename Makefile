@@ -29,6 +29,7 @@ bench: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.recovery
 	$(BIN)/python -m benchmarks.leaks
 	$(BIN)/python -m benchmarks.calibration
+	$(BIN)/python -m benchmarks.calibration.terms
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -3,29 +3,65 @@
 import sys
 
 METRICS = ["accuracy", "balanced_accuracy", "f1", "roc_auc", "neg_log_loss"]
-SETS = {"light": ["linear", "tree", "naive-bayes"], "heavy": ["linear", "tree", "naive-bayes", "forest", "boosting"]}
 JOBS = 2
 
 
-def harness(file, target, names, uri):
+def named(*names):
+    return {name: {"use": name, "params": {}} for name in names}
+
+
+def varied(use, parameter, *values):
+    return {f"{use} {value}": {"use": use, "params": {parameter: value}} for value in values}
+
+
+SETS = {
+    "light": named("linear", "tree", "naive-bayes"),
+    "heavy": named("linear", "tree", "naive-bayes", "forest", "boosting"),
+}
+THIRTY = {
+    **varied("linear", "C", 0.0001, 0.001, 0.01, 0.1, 1, 10),
+    **varied("tree", "max_depth", 2, 3, 4, 6, 8, 12),
+    **varied("knn", "n_neighbors", 5, 15, 45, 135, 405),
+    **varied("forest", "min_samples_leaf", 1, 3, 10, 30, 100, 300),
+    **varied("boosting", "learning_rate", 0.003, 0.01, 0.03, 0.1, 0.3, 1),
+    **named("naive-bayes"),
+}
+
+
+def harness(file, target, entries, uri, metrics=METRICS, race=False):
     import tracked_harness as th
 
-    return th.compare(names, file, target=target, cv=th.KFold(5, 3), scoring=METRICS, n_jobs=JOBS, tracking_uri=uri)
+    settings = {"cv": th.KFold(5, 3), "scoring": metrics, "race": race, "n_jobs": JOBS}
+    return th.compare(entries, file, target=target, tracking_uri=uri, **settings)
 
 
-def cross_validated(file, target, names):
+def estimator(use, params):
+    from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.naive_bayes import GaussianNB
+    from sklearn.neighbors import KNeighborsClassifier
+    from sklearn.tree import DecisionTreeClassifier
+
+    estimators = {
+        "linear": LogisticRegression(max_iter=1000),
+        "tree": DecisionTreeClassifier(max_depth=6),
+        "naive-bayes": GaussianNB(),
+        "knn": KNeighborsClassifier(),
+        "forest": RandomForestClassifier(),
+        "boosting": HistGradientBoostingClassifier(early_stopping=False),
+    }
+    return estimators[use].set_params(**params)
+
+
+def cross_validated(file, target, entries, metrics=METRICS):
     """Yields each algorithm's name, results and splits. The preparation is what `Preparation` does, written plainly."""
     import pandas as pd
     from sklearn.compose import make_column_transformer
     from sklearn.dummy import DummyClassifier
-    from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
     from sklearn.impute import SimpleImputer
-    from sklearn.linear_model import LogisticRegression
     from sklearn.model_selection import RepeatedStratifiedKFold, cross_validate
-    from sklearn.naive_bayes import GaussianNB
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import OneHotEncoder, StandardScaler
-    from sklearn.tree import DecisionTreeClassifier
 
     X = pd.read_csv(file, na_values=" ")
     y = pd.factorize(X.pop(target), sort=True)[0]
@@ -35,30 +71,39 @@ def cross_validated(file, target, names):
         (make_pipeline(SimpleImputer(strategy="median", add_indicator=True), StandardScaler()), numbers),
         (OneHotEncoder(handle_unknown="ignore", sparse_output=False), categories),
     )
-    estimators = {
-        "linear": LogisticRegression(max_iter=1000),
-        "tree": DecisionTreeClassifier(max_depth=6),
-        "naive-bayes": GaussianNB(),
-        "forest": RandomForestClassifier(),
-        "boosting": HistGradientBoostingClassifier(early_stopping=False),
-    }
     splits = list(RepeatedStratifiedKFold(n_splits=5, n_repeats=3, random_state=0).split(X, y))
-    for name in ["baseline", *names]:
-        model = DummyClassifier() if name == "baseline" else make_pipeline(prepare, estimators[name])
-        yield name, cross_validate(model, X, y, cv=splits, scoring=METRICS, n_jobs=JOBS), splits
+    models = {name: make_pipeline(prepare, estimator(**entry)) for name, entry in entries.items()}
+    for name, model in ({"baseline": DummyClassifier()} | models).items():
+        yield name, cross_validate(model, X, y, cv=splits, scoring=metrics, n_jobs=JOBS), splits
 
 
-def untracked(file, target, names, uri=None):
-    return {name: results["test_accuracy"] for name, results, _ in cross_validated(file, target, names)}
+def untracked(file, target, entries, metrics=METRICS):
+    return {name: results["test_accuracy"] for name, results, _ in cross_validated(file, target, entries, metrics)}
 
 
-def by_hand(file, target, names, uri):
+def on_arrays(X, y, uri=None):
+    """Two cheap fits on five folds: as a study in the store `uri`, or else by `cross_validate`."""
+    from sklearn.dummy import DummyClassifier
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.model_selection import StratifiedKFold, cross_validate
+    from sklearn.naive_bayes import GaussianNB
+
+    models = [LogisticRegression(), GaussianNB()]
+    settings = {"cv": StratifiedKFold(5, shuffle=True, random_state=0), "scoring": METRICS, "n_jobs": JOBS}
+    if uri is None:
+        return [cross_validate(model, X, y, **settings) for model in (*models, DummyClassifier())]
+    import tracked_harness as th
+
+    return th.compare(models, X, y, tracking_uri=uri, **settings)
+
+
+def by_hand(file, target, entries, uri):
     """A run for each algorithm, and under it one for each fold with its metrics and rows."""
     import mlflow
 
     mlflow.set_tracking_uri(uri)
     mlflow.set_experiment("by hand")
-    for name, results, splits in cross_validated(file, target, names):
+    for name, results, splits in cross_validated(file, target, entries):
         with mlflow.start_run(run_name=name):
             mlflow.log_params({"algorithm": name, "seed": 0})
             for fold, (train, test) in enumerate(splits):

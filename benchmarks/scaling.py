@@ -1,4 +1,4 @@
-"""What ten times the rows, splits or algorithms cost. Each case runs in a process of its own.
+"""What ten times the rows, splits, algorithms or segments cost. Each case runs in a process of its own.
 
 The algorithms are trivial functions of one column, so that all that is measured is this package's own work.
 """
@@ -18,12 +18,14 @@ import timeit
 import numpy as np
 import psutil
 
+from benchmarks.contenders import on_arrays
 from benchmarks.tables import numeric
 
 STEPS = {
     "rows": ({"rows": 100_000}, {"rows": 1_000_000}),
     "splits": ({"rows": 200, "cv": "loo"}, {"rows": 2_000, "cv": "loo"}),
     "algorithms": ({"algorithms": 5, "cv": "repeated-kfold"}, {"algorithms": 50, "cv": "repeated-kfold"}),
+    "segments": ({"rows": 20_000, "segments": 3}, {"rows": 20_000, "segments": 30}),
 }
 PHASES = ("study", "verdict", "report", "verify")
 
@@ -69,15 +71,16 @@ def measured(found, name):
     found[name] = {"seconds": seconds, "peak": max(*samples, megabytes()), "before": samples[0]}
 
 
-def overhead(rows=2_000, algorithms=3, cv="kfold"):
+def overhead(rows=2_000, algorithms=3, cv="kfold", segments=0):
     import tracked_harness as th
     from tracked_harness.inference.infer import infer
     from tracked_harness.report.html import pages
 
     th.verify(th.compare([Threshold(0)], *numeric(100), cv=3, n_jobs=1).run_id)  # imports, and the database
-    (X, y), found = numeric(rows), {}
+    (X, y), found = numeric(rows, 30 if segments else 20), {}
+    field = {f"threshold {n}": Threshold(n) for n in range(algorithms)}
     with measured(found, "study"):
-        study = th.compare({f"threshold {n}": Threshold(n) for n in range(algorithms)}, X, y, cv=cv, n_jobs=1)
+        study = th.compare(field, X, y, cv=cv, segments=[f"column_{n}" for n in range(segments)], n_jobs=1)
     record = study.record
     for name, action in (("verdict", lambda: infer(record.plan, record.fits)), ("report", lambda: pages(record))):
         with measured(found, name):
@@ -89,23 +92,9 @@ def overhead(rows=2_000, algorithms=3, cv="kfold"):
 
 
 def million(tracked):
-    from sklearn.dummy import DummyClassifier
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.model_selection import StratifiedKFold, cross_validate
-    from sklearn.naive_bayes import GaussianNB
-
-    from benchmarks.contenders import METRICS
-
     (X, y), found = numeric(1_000_000), {}
-    models, cv = [LogisticRegression(), GaussianNB()], StratifiedKFold(5, shuffle=True, random_state=0)
     with measured(found, "all"):
-        if tracked:
-            import tracked_harness as th
-
-            th.compare(models, X, y, cv=cv, scoring=METRICS, n_jobs=2)
-        else:
-            for model in [*models, DummyClassifier()]:
-                cross_validate(model, X, y, cv=cv, scoring=METRICS, n_jobs=2)
+        on_arrays(X, y, "mlflow.db" if tracked else None)
     return found["all"]
 
 
@@ -138,12 +127,9 @@ def main():
         ]
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
     ours, theirs = (in_new_process(million, tracked=tracked) for tracked in (True, False))
+    ratio = ours["peak"] / theirs["peak"]
     print(
-        f"\nA million rows: {ours['peak']:.0f} MB and {ours['seconds']:.1f} s, against {theirs['peak']:.0f} MB and",
-        end=" ",
-    )
-    print(
-        f"{theirs['seconds']:.1f} s for cross_validate. Memory ratio {ours['peak'] / theirs['peak']:.2f}, target 1.5."
+        f"\nA million rows: {ours['peak']:.0f} MB against {theirs['peak']:.0f} MB, a ratio of {ratio:.2f}; target 1.25"
     )
 
 

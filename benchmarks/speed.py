@@ -17,10 +17,12 @@ import numpy as np
 
 import tracked_harness
 from benchmarks import contenders
-from benchmarks.tables import churn_like
+from benchmarks.tables import churn_like, numeric
 from tests.support.servers import MlflowServer
 from tracked_harness.inference.infer import infer
 from tracked_harness.report.html import pages
+
+PENGUINS = Path(__file__).parent.parent / "examples" / "penguins.csv"
 
 
 def medians(actions, rounds):
@@ -42,6 +44,7 @@ def report(setting, algorithm_set, against, actions, rounds, target=None):
         f"| {setting} | {algorithm_set} | {ours:.2f} s | {against} {theirs:.2f} s | {ours / theirs:.2f} | {goal} |",
         flush=True,
     )
+    return ours
 
 
 def whole_processes(file, target, algorithm_set, uri):
@@ -53,22 +56,71 @@ def whole_processes(file, target, algorithm_set, uri):
 
 
 def require_same_work(file, target, uri):
-    ours = contenders.harness(file, target, ["linear", "naive-bayes"], uri).leaderboard.set_index("algorithm").scores
-    for name, scores in contenders.untracked(file, target, ["linear", "naive-bayes"]).items():
+    entries = contenders.named("linear", "naive-bayes")
+    ours = contenders.harness(file, target, entries, uri).leaderboard.set_index("algorithm").scores
+    for name, scores in contenders.untracked(file, target, entries).items():
         np.testing.assert_allclose(ours[name], scores, atol=0.002)
 
 
-def breakdown(file, target, algorithm_set, uri, rounds):
-    """Where a warm study's time goes. The verdict and the report wait for the last fit, so they use one core."""
-    records = []
-    (total,) = medians(
-        [lambda: records.append(contenders.harness(file, target, contenders.SETS[algorithm_set], uri).record)], rounds
+def warm(label, study, untracked, rounds, target):
+    """Also says where the study's time goes. The verdict and the report wait for the last fit, and use one core."""
+    fitting, latest = [], {}
+
+    def studied():
+        latest["record"] = study().record
+        fitting.append(sum(fit.seconds for fit in latest["record"].fits.values()) / contenders.JOBS)
+
+    total = report("warm process", label, "`cross_validate`", [studied, untracked], rounds, target)
+    record = latest["record"]
+    verdict, plots = medians([partial(infer, record.plan, record.fits), partial(pages, record)], rounds)
+    parts = {"fits": statistics.median(fitting[1:]), "verdict": verdict, "report": plots}
+    parts["rest"] = total - sum(parts.values())
+    print(f"  {len(record.fits)} fits;", "; ".join(f"{name} {part:.2f} s" for name, part in parts.items()))
+
+
+def usual(file, target, uri, rounds):
+    for name, goal in (("light", 0.5), ("heavy", 0.6)):
+        table = (file, target, contenders.SETS[name])
+        warm(name, partial(contenders.harness, *table, uri), partial(contenders.untracked, *table), rounds, goal)
+
+
+def million(file, target, uri, rounds):
+    untracked = partial(contenders.on_arrays, *numeric(1_000_000))
+    warm("a million rows", partial(untracked, uri), untracked, rounds, 1.0)
+
+
+def raced(file, target, uri, rounds):
+    table = (file, target, contenders.THIRTY)
+    for deciding in ("accuracy", "neg_log_loss"):
+        metrics = sorted(contenders.METRICS, key=lambda name: name != deciding)
+        study = partial(contenders.harness, *table, uri, metrics, race=True)
+        warm(f"30 raced on {deciding}", study, partial(contenders.untracked, *table), 1, 0.3)
+
+
+def whole(file, target, uri, rounds):
+    for name in contenders.SETS:
+        report("whole process", name, "script", whole_processes(file, target, name, uri), rounds)
+    with MlflowServer(f"sqlite:///{Path.cwd()}/server.db", Path.cwd()) as server:
+        report("whole process, server", "light", "script", whole_processes(file, target, "light", server.url), rounds)
+
+
+def first(file, target, uri, rounds):
+    """The README's study, and one with light algorithms, each in a folder that has no store yet."""
+
+    def in_new_folder(*options):
+        command = [sys.executable, "-m", "tracked_harness", "run", str(PENGUINS), "-t", "sex", *options]
+        with tempfile.TemporaryDirectory() as folder:
+            subprocess.run(command, check=True, capture_output=True, cwd=folder)
+
+    imports = [sys.executable, "-c", "import mlflow, matplotlib.figure, sklearn.ensemble, sqlalchemy.orm"]
+    actions = [in_new_folder, partial(in_new_folder, "-a", "linear,tree"), partial(subprocess.run, imports, check=True)]
+    default, light, importing = medians(actions, rounds)
+    print(
+        f"A first study: {default:.2f} s; linear and tree alone {light:.2f} s; the libraries' import {importing:.2f} s"
     )
-    fits = statistics.median(sum(fit.seconds for fit in one.fits.values()) for one in records[1:]) / contenders.JOBS
-    verdict, plots = medians([partial(infer, records[0].plan, records[0].fits), partial(pages, records[0])], rounds)
-    parts = {"the estimators' own fit and predict": fits, "report": plots, "verdict": verdict}
-    parts["reading, preparation, store and record"] = total - sum(parts.values())
-    print(f"Of {total:.2f} s, {algorithm_set}: " + "; ".join(f"{name} {part:.2f} s" for name, part in parts.items()))
+
+
+PARTS = {part.__name__: part for part in (usual, million, raced, whole, first)}
 
 
 def main():
@@ -76,39 +128,17 @@ def main():
     parser.add_argument("--file", type=lambda name: str(Path(name).resolve()), help="a CSV file with two classes")
     parser.add_argument("--target", default="churn")
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--warm-only", action="store_true")
+    parser.add_argument("--part", nargs="*", choices=PARTS, default=list(PARTS))
     options = parser.parse_args()
     os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        file, target, rounds, uri = (
-            options.file or "churn.csv",
-            options.target,
-            options.rounds,
-            f"sqlite:///{folder}/mlflow.db",
-        )
+        file, uri = options.file or "churn.csv", f"sqlite:///{folder}/mlflow.db"
         compileall.compile_dir(Path(tracked_harness.__file__).parent, quiet=1)  # as an install does
         churn_like().to_csv("churn.csv", index=False)
-        require_same_work(file, target, uri)
+        require_same_work(file, options.target, uri)
         print("| Setting | Set | Tracked study | Against | Ratio | Target |\n" + "|---" * 6 + "|")
-        for name, goal in (("light", 1.0), ("heavy", 0.7)):
-            actions = [
-                partial(way, file, target, contenders.SETS[name], uri)
-                for way in (contenders.harness, contenders.untracked)
-            ]
-            report("warm process, SQLite", name, "`cross_validate`", actions, rounds, goal)
-        if not options.warm_only:
-            for name in contenders.SETS:
-                report("whole process, SQLite", name, "script", whole_processes(file, target, name, uri), rounds, 0.7)
-            with MlflowServer(f"sqlite:///{folder}/server.db", Path(folder)) as server:
-                for name in contenders.SETS:
-                    report(
-                        "whole process, local server",
-                        name,
-                        "script",
-                        whole_processes(file, target, name, server.url),
-                        rounds,
-                    )
-        breakdown(file, target, "heavy", uri, rounds)
+        for name in options.part:
+            PARTS[name](file, options.target, uri, options.rounds)
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder, SplineTransformer
 
 import tracked_harness as th
+from tracked_harness.algorithms.logistic import STRENGTH
 
 
 def write_table():
@@ -37,11 +38,13 @@ def record():
     numbers = make_column_transformer((MaxAbsScaler(), ["spend", "tenure"]))
     curves = make_column_transformer((SplineTransformer(), ["spend"]), (OneHotEncoder(sparse_output=False), ["plan"]))
     lasso = {"penalty": "l1"} if Version(sklearn.__version__) < Version("1.8") else {"l1_ratio": 1}
+    free = {"penalty": None} if Version(sklearn.__version__) < Version("1.10") else {"alpha": 0}
     classifiers = {
         **{name: name for name in ("linear", "naive-bayes", "tree", "knn", "svm", "boosting")},
         "forest": {"use": "forest", "params": {"n_estimators": 10}},
-        "tuned": {"use": "linear", "search": {"grid": {"C": [0.01, 1]}}},
-        "curves": make_pipeline(curves, LogisticRegression(C=0.5)).set_output(transform="pandas"),
+        "tuned": {"use": "linear", "search": {"grid": {STRENGTH: [0.01, 100]}}},
+        "free": make_pipeline(numbers, LogisticRegression(**free)),
+        "curves": make_pipeline(curves, LogisticRegression(**{STRENGTH: 0.5})).set_output(transform="pandas"),
         "lasso": make_pipeline(numbers, LogisticRegression(solver="saga", **lasso)),
         "descent": make_pipeline(numbers, SGDClassifier()),
         "gradient": make_pipeline(numbers, GradientBoostingClassifier(n_estimators=5, max_depth=1)),

@@ -32,6 +32,7 @@ _HANDS_ON = (
 )
 _HISTOGRAM = (ensemble.HistGradientBoostingClassifier, ensemble.HistGradientBoostingRegressor)
 _DUMMIES = dummy.DummyClassifier | dummy.DummyRegressor
+_TREE_LEVELS = 255
 _NOT_GIVEN_THE_TABLE = ("final_estimator", "transformer")
 
 
@@ -111,7 +112,9 @@ def _own_abilities(part: Any) -> Abilities:
         return Abilities(True, True, np.inf)
     if isinstance(part, _HISTOGRAM):
         return Abilities(True, True, part.max_bins if part.categorical_features == "from_dtype" else 0)
-    return Abilities(missing=bool((tags := tags_of(part)) and tags.input_tags.allow_nan))
+    has_categories = isinstance(named := settings.get("categorical_features"), str) and named == "from_dtype"
+    missing = bool((tags := tags_of(part)) and tags.input_tags.allow_nan)
+    return Abilities(missing, levels=_TREE_LEVELS if has_categories else 0)
 
 
 def _survives_missing(model: Any) -> bool:

@@ -18,6 +18,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from tracked_harness.algorithms.logistic import STRENGTH
 from tracked_harness.algorithms.ridge import TunedRidge
 from tracked_harness.algorithms.wrappers import RandomGuess
 from tracked_harness.errors import InputError
@@ -56,7 +57,7 @@ def named_estimator(name: str, task: Task, searched: bool) -> BaseEstimator:
 def named_grid(name: str, task: Task) -> dict[str, list[Any]] | None:
     strengths = [0.001, 0.01, 0.1, 1.0, 10.0, 100.0, 1000.0]
     grids: dict[str, dict[str, list[Any]]] = {
-        "linear": {"C" if task == "classification" else "alpha": strengths},
+        "linear": {STRENGTH if task == "classification" else "alpha": strengths},
         "naive-bayes": {"var_smoothing": [1e-9, 1e-6, 1e-3, 1e-1]},
         "tree": {"max_depth": [3, 6, 12], "min_samples_leaf": [1, 5, 20]},
         "knn": {"n_neighbors": [3, 5, 11, 21], "weights": ["uniform", "distance"]},

@@ -21,12 +21,14 @@ from sklearn.utils import all_estimators
 from tracked_harness.algorithms import preparing, wrappers
 from tracked_harness.algorithms.algorithm import Function
 from tracked_harness.algorithms.configuration import output_of, set_own_output
-from tracked_harness.algorithms.defaults import for_this_version, without_defaults
+from tracked_harness.algorithms.defaults import without_defaults
+from tracked_harness.algorithms.logistic import for_this_version
 from tracked_harness.algorithms.ridge import TunedRidge
 from tracked_harness.errors import InputError
 from tracked_harness.importing import import_object
 from tracked_harness.resampling import strategies
 from tracked_harness.scoring.own import OwnMetric
+from tracked_harness.shared_state import caught_warnings
 from tracked_harness.text import is_secret, quoted, without_secrets
 
 _LIBRARIES = ("sklearn", "numpy", "scipy", "builtins", "functools", "tracked_harness")
@@ -151,8 +153,10 @@ def is_local(module_name: str) -> bool:
 def _vouched_for() -> dict[str, Any]:
     """What a record may build by itself: things that only compute."""
     from sklearn.compose import make_column_selector
-    from sklearn.experimental import enable_halving_search_cv, enable_iterative_imputer  # noqa: F401
     from sklearn.gaussian_process import kernels
+
+    with caught_warnings():  # a version in which one is no longer experimental says so
+        from sklearn.experimental import enable_halving_search_cv, enable_iterative_imputer  # noqa: F401
 
     things: list[Any] = [estimator for _, estimator in all_estimators()]
     things += [kind for kind in vars(model_selection).values() if hasattr(kind, "get_n_splits")]

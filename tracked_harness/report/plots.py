@@ -51,7 +51,7 @@ def scores(record: Record) -> Iterator[Plot]:
         axes.axvline(estimates[BASELINE].mean or 0, color=GREY, linestyle="--", linewidth=1)
         notes.append("The dashed line is the baseline.")
     if unranked := [name for name in record.plan.algorithms if name not in estimates]:
-        notes.append(f"No plot shows {listing(unranked)}, which could not be ranked.")
+        notes.append(f"Left out for having no rank: {listing(unranked)}.")
     yield Plot(axes, " ".join(notes))
 
 
