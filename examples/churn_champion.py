@@ -11,7 +11,7 @@ def customers(count, seed):
     random = np.random.default_rng(seed)
     table = pd.DataFrame({"months": random.integers(1, 73, count), "usage": random.normal(20, 6, count).round(1)})
     table["contract"] = random.choice(["monthly", "yearly"], count, p=[0.6, 0.4])
-    risk = -3.5 - 0.03 * table.months + 1.2 * (table.contract == "monthly") + ((table.usage - 20) / 4) ** 2
+    risk = -2.5 - 0.08 * table.months + 2 * (table.contract == "monthly") + ((table.usage - 20) / 5) ** 2
     return table.assign(churn=np.where(random.logistic(size=count) < risk, "Yes", "No"))
 
 

@@ -13,6 +13,13 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 
 
+def pytest_collection_modifyitems(items):
+    """Whatever needs a store is slow. Other slow tests are marked one by one."""
+    for item in items:
+        if {"empty_database", "unpacked_release", "postgres"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(autouse=True)
 def own_folder(tmp_path, monkeypatch):
     """Each test has its own working folder, journal and importable modules, and none of the developer's MLflow."""

@@ -37,7 +37,9 @@ def pinball(answers, prediction):
 
 
 def test_each_works_from_the_command_line_to_verify(cli, client, monkeypatch):
-    kind = strategies.Kind("alternating", lambda spec: Alternating(spec.folds), ("folds",), tests_each_row_once=True)
+    kind = strategies.Kind(
+        "alternating", lambda spec, rows: Alternating(spec.folds), ("folds",), tests_each_row_once=True
+    )
     monkeypatch.setitem(strategies.KINDS, kind.name, kind)
     monkeypatch.setitem(BUILT_IN, "pinball", mean_of("pinball", pinball, task="regression", **LOSS))
     small = Check("small", "data", lambda evidence: f"{len(evidence.dataset.frame)} rows.", "Bring more.")

@@ -30,6 +30,7 @@ def scores_of(study, name):
     return study.scores[study.scores.algorithm == name]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cv", ["kfold", th.Bootstrap(3), ShuffleSplit(3, random_state=1)], ids=str)
 def test_classification_scores_equal_cross_validates(cv):
     X, y = load_breast_cancer(return_X_y=True)
@@ -86,6 +87,7 @@ def test_sharing_preparation_cannot_let_one_algorithm_spoil_another():
     np.testing.assert_allclose(scores_of(study, "careful").r2, expected)
 
 
+@pytest.mark.slow
 def test_every_named_algorithm_handles_every_kind_of_column():
     random = np.random.default_rng(0)
     words = np.array(["late", "parcel", "kind", "staff", "broken", "quick", "refund", "never", "again"])
@@ -173,6 +175,7 @@ def noisy(train, test):
     return [random.random() + np.random.random() for _ in test]
 
 
+@pytest.mark.slow
 def test_neither_workers_nor_other_algorithms_change_a_prediction():
     algorithms = {
         "forest": RandomForestRegressor(5, n_jobs=-1),

@@ -176,6 +176,7 @@ def assert_as_scikit_learn(models, X, y, scoring="accuracy"):
         np.testing.assert_allclose(rows.scores[name], as_scikit_learn(clone(model), X, y, scoring), rtol=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("container", [scipy.sparse.csr_matrix, scipy.sparse.coo_array])
 def test_a_sparse_matrix_stays_sparse_whatever_its_width(container):
     random, y = np.random.default_rng(0), np.arange(80) % 2
@@ -202,6 +203,7 @@ def test_a_precomputed_kernel_is_cut_on_both_sides():
     assert_as_scikit_learn({"svm": svm, "tuned": tuned, "last": make_pipeline(svm)}, rbf_kernel(X), y)
 
 
+@pytest.mark.slow
 def test_a_polars_frame_reaches_the_estimator_as_one():
     X, y = table("classifier", mixed=True)
     X = pl.from_pandas(X.astype({"kind": str}))

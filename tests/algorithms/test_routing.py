@@ -112,6 +112,7 @@ def fitted(model, y=LABELS, X=X, **facts):
     return Router(Training(rows, ROW, seed=0), rows.weight, weighted).fit(clone(model), X, y)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("promise", PROMISES)
 @pytest.mark.parametrize("name", SPLITTING)
 def test_every_inner_split_keeps_groups_whole_and_time_in_order(name, promise):
@@ -126,6 +127,8 @@ def test_every_inner_split_keeps_groups_whole_and_time_in_order(name, promise):
     assert b"tracked_harness" not in pickle.dumps(model)
 
 
+@pytest.mark.slow
+@pytest.mark.filterwarnings("error:Scoring failed")
 @pytest.mark.parametrize("name", SPLITTING)
 def test_every_row_keeps_its_weight_at_any_depth(name):
     model = fitted(SPLITTING[name], weight=WEIGHT)
@@ -223,6 +226,7 @@ def test_early_stopping_validates_on_whole_groups_or_the_latest_rows(name, promi
     assert 0 <= next(getattr(model, name) for name in rounds if hasattr(model, name)) < 50
 
 
+@pytest.mark.slow
 def test_boosters_stop_early_deep_inside_a_model_that_is_weighted_and_grouped():
     labels = np.where(NUMBERS > 0, "fraud", "ok")
     tuned = GridSearchCV(XGBClassifier(n_estimators=20, early_stopping_rounds=2, n_jobs=1), {"max_depth": [1]}, cv=2)

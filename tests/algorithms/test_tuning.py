@@ -36,6 +36,7 @@ def spied(**settings):
     return th.compare({"spy": search}, table, target="price", keep="position", n_jobs=1, track=False, **settings)
 
 
+@pytest.mark.slow
 def test_on_noise_the_nested_score_is_chance_though_the_searchs_own_best_is_not():
     nested, flattered = [], []
     for seed in range(10):
@@ -96,6 +97,7 @@ def test_a_search_object_scores_as_under_cross_validate():
     )
 
 
+@pytest.mark.slow
 def test_a_search_optimises_the_studys_metric():
     table = houses().assign(price=np.random.default_rng(0).exponential(1, 120) ** 3)
     entry = {"use": "sklearn.dummy:DummyRegressor", "search": {"grid": {"strategy": ["mean", "median"]}}}
@@ -120,6 +122,7 @@ def test_tuning_is_counted_shown_on_the_runs_and_replayed(cli, client):
     assert th.replay(study.run_id) and th.verify(study.run_id)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("table", [customers(60), houses(60)], ids=["classes", "numbers"])
 def test_every_named_algorithm_has_a_space_that_works(table):
     names = [

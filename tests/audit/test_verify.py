@@ -103,7 +103,8 @@ def test_decisions_add_up_and_one_against_the_recommendation_needs_a_reason(cli,
         assert (first.against_recommendation, second.against_recommendation, second.seal) == (False, True, study.seal)
         assert "AGAINST the recommendation (linear): Rules are" in cli("show", source).stdout
         assert "decisions (2)" in cli("verify", source).stdout
-    assert sum("chose" in value for value in client.get_run(study.run_id).data.tags.values()) == 2
+    tags = client.get_run(study.run_id).data.tags
+    assert sum("chose" in value for name, value in tags.items() if name.startswith("harness.decision")) == 2
     assert "exists" in cli("export", "last", status=2).stderr
 
 

@@ -33,6 +33,7 @@ def test_help_imports_no_heavy_library():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).endswith("set()\n")
 
 
+@pytest.mark.slow
 def test_a_first_run_needs_no_set_up_and_keeps_standard_output_for_results():
     Path("mine.py").write_text(MODELS)
     command = ["tracked-harness", "run", saved(houses()), "-t", "PRICE", "-s", "kfold", "--format", "json"]

@@ -91,6 +91,7 @@ def test_a_lost_worker_loses_nothing(client, cluster, tmp_path):
     gated.assert_whole(client, run_id)
 
 
+@pytest.mark.slow
 def test_a_scheduler_that_does_not_answer_is_refused_before_anything_is_written(cli):
     assert (
         "No Dask scheduler"
@@ -99,6 +100,7 @@ def test_a_scheduler_that_does_not_answer_is_refused_before_anything_is_written(
     assert not Path("mlflow.db").exists()
 
 
+@pytest.mark.slow
 def test_a_race_drops_the_same_algorithms_on_a_cluster(cluster, tmp_path_factory):
     address, add_worker = cluster
     add_worker(tmp_path_factory.mktemp("worker"), threads=2)

@@ -30,11 +30,13 @@ def test_a_clean_table_has_no_findings(load):
     assert codes(run(load(as_frame=True).frame)) == []
 
 
+@pytest.mark.slow
 def test_easy_real_data_and_naturally_repeating_rows_raise_no_alarm():
     assert codes(run(PENGUINS, target="species")) == []
     assert codes(run(pd.DataFrame(np.random.default_rng(0).integers(0, 2, (300, 4)), columns=list("abcy")))) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "values"),
     [
@@ -93,6 +95,7 @@ def test_a_noisy_copy_of_the_target_is_near_perfect():
     assert finding.code == "near-perfect" and "'quote' alone" in finding.message
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("table", "settings", "code"),
     [
@@ -118,6 +121,7 @@ def test_an_integer_target_shows_its_guessed_task_which_can_be_overruled():
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("content", "options", "message"),
     [

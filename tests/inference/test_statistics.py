@@ -76,6 +76,7 @@ def test_632_plus_equals_ipreds_on_its_bootstrap_samples():
     assert formulas.point_632(out_of_bag, 0, 0.5)[1] == pytest.approx(0.367111744939968)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("settings", "factor"),
     [
@@ -131,6 +132,7 @@ def test_identical_predictions_tie_and_a_constant_gap_is_not_tested():
     assert pd.isna(gaps.p["a", "c"]) and gaps.relation["a", "c"] == "not tested"
 
 
+@pytest.mark.slow
 def test_one_row_folds_pool_rmse_and_test_it_as_mse():
     rmse, mse = (row(run(["linear"], houses(40), cv="loo", scoring=name), "linear") for name in ("rmse", "mse"))
     assert [rmse[name] ** 2 for name in ("mean", "ci_low", "ci_high")] == pytest.approx(
@@ -139,12 +141,14 @@ def test_one_row_folds_pool_rmse_and_test_it_as_mse():
     assert rmse["vs_baseline"]["p"] == pytest.approx(mse["vs_baseline"]["p"])
 
 
+@pytest.mark.slow
 def test_one_row_folds_give_no_verdict_on_auc():
     study = run(["linear"], customers(40), cv="loo", scoring="roc_auc")
     assert (study.verdict.leader, study.verdict.recommended) == (None, None) and "Repeated k-fold" in str(study.verdict)
     assert study.scores.roc_auc.isna().all() and "undefined-metric" in codes(study)
 
 
+@pytest.mark.slow
 def test_noise_does_not_beat_the_zero_rule_that_leave_one_out_drags_to_nothing():
     study = run(["knn"], houses(60).assign(price=["a", "b"] * 30), cv="loo")
     assert row(study, "baseline")["mean"] == 0
@@ -161,6 +165,7 @@ def test_a_split_without_a_value_counts_for_nobody_and_two_splits_give_no_test()
     assert two.leaderboard.ci_low.isna().all() and str(two.verdict).startswith("No verdict")
 
 
+@pytest.mark.slow
 def test_the_best_of_twenty_guessers_is_corrected_and_not_recommended():
     guessers = {
         f"guess {n}": th.function(lambda train, test, n: [hash((row[0], n)) // 7 % 2 for row in test], n)
@@ -207,6 +212,7 @@ def test_equivalent_is_said_only_within_a_given_margin():
     assert "could be the best" in verdicts[0]
 
 
+@pytest.mark.slow
 def test_rmse_does_not_drop_groups_of_one_row():
     groups = np.r_[np.repeat(np.arange(15), 4), np.arange(15, 35)]
     table = houses(80).assign(price=lambda table: table.price + 100 * (groups >= 15) * (-1) ** groups)

@@ -38,7 +38,7 @@ def test_new_words_and_keys_leave_a_stored_study_as_it_was(study, monkeypatch):
 
 
 def test_new_statistics_need_a_new_method_number_and_then_rest_on_the_seal(study, monkeypatch):
-    monkeypatch.setattr(formulas, "ALPHA", 0.2)
+    monkeypatch.setattr(formulas, "t_quantile", lambda degrees, tail=None: 1.0)
     assert "ci_low" in str(th.verify("last"))
     monkeypatch.setattr(verify, "METHOD", verify.METHOD + 1)
     outcome = th.verify("last")

@@ -52,9 +52,14 @@ def sales():
     return untracked(["linear", "tree"], table.sample(frac=1, random_state=0), time="day", folds=4)
 
 
+@pytest.fixture(scope="module")
+def raced():
+    return untracked(slopes(12), houses(), cv=4, race=True)
+
+
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_plot_has_a_title_and_all_its_text_lies_inside_it(churn, sales, kind):
-    figure = (churn if kind in ("confusion", "roc") else sales).plot(kind)
+def test_a_plot_has_a_title_and_all_its_text_lies_inside_it(churn, sales, raced, kind):
+    figure = {"confusion": churn, "roc": churn, "race": raced}.get(kind, sales).plot(kind)
     drawn = figure.get_tightbbox(FigureCanvasAgg(figure).get_renderer())
     assert figure.axes[0].get_title() and min(drawn.x0, drawn.y0) >= 0
     assert drawn.x1 <= figure.get_figwidth() and drawn.y1 <= figure.get_figheight()

@@ -116,6 +116,7 @@ def test_escaped_markdown_renders_as_the_text_itself(name):
     assert "<" not in rendered and html.unescape(rendered) == name
 
 
+@pytest.mark.slow
 @given(st.lists(st.text(), unique=True))
 def test_keys_are_valid_and_distinct(names):
     keys = list(map(text.key, names))

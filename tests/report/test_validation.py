@@ -53,6 +53,7 @@ def test_the_report_never_replaces_a_file_of_another_kind(cli):
     assert Path("table.csv").read_text().startswith("area,")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["classes", "numbers"])
 def test_a_study_of_the_release_gets_todays_report(name):
     export = ROOT / f"tests/fixtures/format_1_{name}.zip"

@@ -22,6 +22,7 @@ def samples(draw):
     return np.zeros((count, 1)), y, groups
 
 
+@pytest.mark.slow
 @given(samples(), seeds, st.sampled_from(["holdout", "kfold", "bootstrap", "loo"]))
 def test_no_side_is_empty_and_no_row_or_group_is_on_both(sample, seed, name):
     X, y, groups = sample

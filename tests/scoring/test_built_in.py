@@ -24,6 +24,7 @@ def widest_roc_gap(hits, ranked, sample_weight):
     return np.abs(true - false).max()
 
 
+@pytest.mark.slow
 @settings(max_examples=30)
 @given(SEEDS, st.integers(2, 4), st.integers(0, 1), st.booleans())
 def test_classification_metrics_equal_scikit_learns(seed, size, positive, is_weighted):

@@ -8,6 +8,7 @@ import tracked_harness as th
 from tests.support.tables import codes, customers, houses
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("given", "positive"), [(None, "Yes"), ("no", "No")])
 def test_the_positive_class_is_shown_and_can_be_set(given, positive):
     study = th.compare(
@@ -26,6 +27,7 @@ def test_the_positive_class_is_shown_and_can_be_set(given, positive):
     assert scores.jaccard == pytest.approx(metrics.jaccard_score(made.actual, made.predicted, pos_label=positive))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("scoring", "name", "reference"),
     [

@@ -41,6 +41,7 @@ def test_a_champion_that_is_not_shown_to_be_beaten_is_kept():
     assert str(verdict).startswith("Keep the champion.")
 
 
+@pytest.mark.slow
 def test_one_of_the_algorithms_can_be_the_champion():
     replaced, kept = (
         untracked(["linear", "knn"], houses(300), target="price", champion=name) for name in ("knn", "linear")
@@ -153,6 +154,7 @@ def test_a_model_that_was_registered_without_us_can_be_the_champion(client, tmp_
         th.refit(study.run_id, new)
 
 
+@pytest.mark.slow
 def test_the_gate_holds_a_challenger_to_its_margin():
     better, equal = (untracked(["linear"], with_live(noise), target="price", champion="live") for noise in (15, 0))
     gain = -better.record.result.entry("linear").vs_champion.gap
@@ -161,6 +163,7 @@ def test_the_gate_holds_a_challenger_to_its_margin():
     assert "linear is not shown to beat the champion on rmse" in str(judge(equal.record))
 
 
+@pytest.mark.slow
 def test_without_a_champion_the_gate_needs_the_baseline_beaten_by_an_honest_score():
     assert judge(untracked(["linear"], houses(), target="price").record)
     assert not judge(untracked(["linear"], houses(), target="light", drop="price").record, within=100)

@@ -56,6 +56,7 @@ def test_no_threshold_is_chosen_on_test_rows(champion):
     assert first.predictions.predicted.equals(second.predictions.predicted)
 
 
+@pytest.mark.slow
 def test_with_tuned_thresholds_resampling_has_no_false_edge():
     random = np.random.default_rng(0)
     X = random.normal(size=(3_000, 3))
@@ -71,6 +72,7 @@ def test_with_tuned_thresholds_resampling_has_no_false_edge():
     assert standing().relation == "not shown to differ"
 
 
+@pytest.mark.slow
 @given(st.integers(0, 10_000), st.integers(0, 1))
 def test_the_tuned_threshold_is_as_good_as_any(seed, positive):
     random = np.random.default_rng(seed)

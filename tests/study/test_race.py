@@ -21,6 +21,7 @@ def untracked(algorithms=FIELD, table=None, **settings):
     return th.compare(algorithms, houses(500) if table is None else table, **settings)
 
 
+@pytest.mark.slow
 def test_losers_leave_early_unranked_and_the_others_score_as_without_a_race():
     raced, whole = untracked(), untracked(race=False)
     board, rows = (
@@ -46,6 +47,7 @@ def test_the_champion_runs_to_the_end_and_drops_no_challenger():
     assert set(study.leaderboard.status) == {"finished"} and study.verdict.challenger == "poor"
 
 
+@pytest.mark.slow
 def test_a_simpler_algorithm_that_the_rule_might_still_choose_gets_more_room():
     field = {f"ridge {alpha}": Ridge(alpha) for alpha in range(0, 400, 10)} | {"tree": "tree"}
     by_best, by_one_se = (untracked(field, cv=3, rule=rule).record.plan.dropped for rule in ("best", "one-se"))

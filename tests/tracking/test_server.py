@@ -54,6 +54,7 @@ def test_postgres_can_be_the_tracking_uri_itself(postgres):
     assert not any(b"hunter2" in path.read_bytes() for path in Path().rglob("*") if path.is_file())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scheme", ["http", "postgresql+psycopg2"])
 @pytest.mark.parametrize("listening", [False, True], ids=["closed", "silent"])
 def test_a_store_that_cannot_be_reached_stops_the_study_before_any_fit(cli, monkeypatch, caplog, scheme, listening):

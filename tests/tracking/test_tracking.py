@@ -95,6 +95,7 @@ def test_a_study_nests_in_the_callers_run_and_leaves_their_state_alone(client):
     assert not runs["outer"].data.params and runs["still autologged"].data.params
 
 
+@pytest.mark.slow
 def test_creating_a_store_leaves_logging_random_state_and_the_working_folder_alone(tmp_path):
     def state():
         return list(logging.root.handlers), logging.root.level, random.getstate(), dict(os.environ)
@@ -108,6 +109,7 @@ def test_creating_a_store_leaves_logging_random_state_and_the_working_folder_alo
     assert th.verify(study.run_id, tracking_uri="sqlite:///far away/100%.db")
 
 
+@pytest.mark.slow
 def test_an_untracked_study_never_imports_mlflow():
     code = "import sys, tracked_harness as th\nth.compare(['linear'], 'table.csv', target='price', track=False)"
     code += "\nprint('mlflow' in sys.modules)"

@@ -34,7 +34,7 @@ from tracked_harness.algorithms.inner_splits import Training
 from tracked_harness.algorithms.parts import estimators_in, library_of, parts, settings_of
 from tracked_harness.algorithms.preparing import LightPreparation, Preparation, cross_fitted
 from tracked_harness.algorithms.scope import Scope, Splitter
-from tracked_harness.algorithms.search import is_search
+from tracked_harness.algorithms.search import is_search, search_in
 from tracked_harness.resampling.strategies import Pair, Strategy
 from tracked_harness.resampling.strategies.strategy import count_rows
 
@@ -204,12 +204,19 @@ def _cv_replaced(part: Any, scope: Scope, X: Any, y: Any) -> Iterator[list[Pair]
         yield pairs
 
 
+def _scoring_of(search: Any) -> Any:
+    """Around another search, it would call that one's `score`, which takes no weights."""
+    if search.scoring is not None or (inner := search_in(search.estimator)) is None:
+        return search.scoring
+    return _scoring_of(inner) or ("accuracy" if is_classifier(inner) else "r2")
+
+
 @contextmanager
 def _scored_with_weights(part: Any, scope: Scope) -> Iterator[None]:
     if scope.weight is None or not is_search(part):
         yield
         return
-    weight, scorer = scope.weight, check_scoring(part.estimator, part.scoring)
+    weight, scorer = scope.weight, check_scoring(part.estimator, _scoring_of(part))
     signature = inspect.signature(scorer).parameters.values()
     takes = any(one.name == "sample_weight" or one.kind is one.VAR_KEYWORD for one in signature)
 
