@@ -6,8 +6,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from catboost import CatBoostClassifier
-from imblearn.over_sampling import SMOTE
-from imblearn.pipeline import make_pipeline as make_sampling_pipeline
 from lightgbm import LGBMClassifier
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.calibration import CalibratedClassifierCV
@@ -22,6 +20,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from xgboost import XGBClassifier
 
 import tracked_harness as th
+from tests.support.sampling import after_sampler, needs_samplers
 from tests.support.tables import customers, houses, saved
 
 SPLITS = KFold(2, shuffle=True, random_state=0)
@@ -111,12 +110,13 @@ def test_text_from_a_file_becomes_native_categories_and_gaps_stay_gaps():
         assert rows.scores[name] == pytest.approx(expected), name
 
 
+@needs_samplers
 def test_only_what_cannot_take_the_table_is_prepared_and_the_leaderboard_says_which():
     models = {
         "own": Witness(),
         "own, numbers only": Line(),
         "scaled": make_pipeline(StandardScaler(), LogisticRegression()),
-        "sampled": make_sampling_pipeline(SMOTE(), LogisticRegression()),
+        "sampled": after_sampler(LogisticRegression()),
         "by name": make_pipeline(make_column_transformer(("passthrough", ["spend"])), LogisticRegression()),
         "told": CatBoostClassifier(3, cat_features=["plan"]),
     }
@@ -155,8 +155,9 @@ def test_the_positive_class_is_the_one_that_gets_weighted_though_it_sorts_first(
         assert rows.scores[name] == pytest.approx(cross_val_score(model, X, is_fraud, cv=SPLITS, scoring="recall"))
 
 
+@needs_samplers
 def test_a_step_before_xgboost_still_sees_the_users_labels():
-    model = make_sampling_pipeline(SMOTE(sampling_strategy={"Yes": 80}), XGBClassifier(n_estimators=3))
+    model = after_sampler(XGBClassifier(n_estimators=3), sampling_strategy={"Yes": 80})
     assert run({"sampled": model}, customers(), target="churn").status["sampled"] == "finished"
 
 

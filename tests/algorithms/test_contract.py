@@ -9,9 +9,6 @@ import polars as pl
 import pytest
 import scipy.sparse
 from catboost import CatBoostClassifier, CatBoostRegressor
-from imblearn.ensemble import BalancedBaggingClassifier, BalancedRandomForestClassifier
-from imblearn.over_sampling import SMOTE
-from imblearn.pipeline import make_pipeline as make_sampling_pipeline
 from lightgbm import LGBMClassifier, LGBMRegressor
 from optuna_integration import OptunaSearchCV
 from sklearn.base import clone
@@ -31,6 +28,7 @@ from sklearn.utils import all_estimators
 from xgboost import XGBClassifier, XGBRegressor
 
 import tracked_harness as th
+from tests.support.sampling import HAS_SAMPLERS, after_sampler
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(is deprecated|is experimental)")
 
@@ -110,9 +108,11 @@ def everything(kind):
             line, {strength: optuna.distributions.FloatDistribution(0.01, 10)}, n_trials=2, **search
         ),
     }
-    if is_classifier:
+    if is_classifier and HAS_SAMPLERS:
+        from imblearn.ensemble import BalancedBaggingClassifier, BalancedRandomForestClassifier
+
         found |= {
-            "smote": make_sampling_pipeline(SMOTE(k_neighbors=2, random_state=0), LogisticRegression()),
+            "smote": after_sampler(LogisticRegression(), k_neighbors=2, random_state=0),
             "balanced forest": BalancedRandomForestClassifier(3, random_state=0),
             "balanced bagging": BalancedBaggingClassifier(n_estimators=3, random_state=0),
         }

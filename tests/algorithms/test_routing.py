@@ -7,8 +7,6 @@ import optuna
 import pandas as pd
 import pytest
 from catboost import CatBoostRegressor
-from imblearn.over_sampling import RandomOverSampler
-from imblearn.pipeline import make_pipeline as make_sampling_pipeline
 from lightgbm import LGBMRegressor
 from optuna_integration import OptunaSearchCV
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
@@ -39,6 +37,7 @@ from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier, XGBRegressor
 
 import tracked_harness as th
+from tests.support.sampling import after_sampler, needs_samplers
 from tracked_harness.algorithms.abilities import takes_weights
 from tracked_harness.algorithms.inner_splits import Training
 from tracked_harness.algorithms.ridge import STRENGTHS, TunedRidge
@@ -154,9 +153,10 @@ def test_a_search_scores_with_the_weights_even_if_it_cannot_fit_with_them(estima
     assert -found == pytest.approx(mean_absolute_error(NUMBERS[:60], by_hand, sample_weight=WEIGHT[:60]))
 
 
+@needs_samplers
 def test_what_cannot_take_weights_is_known_beforehand():
     vote = VotingClassifier([("line", LogisticRegression()), ("knn", KNeighborsClassifier())])
-    sampled = make_sampling_pipeline(RandomOverSampler(), LogisticRegression())
+    sampled = after_sampler(LogisticRegression(), "RandomOverSampler")
     assert not any(map(takes_weights, [KNeighborsClassifier(), vote, sampled, search(vote)]))
     assert all(map(takes_weights, [XGBClassifier(), piped(Spy()), *SPLITTING.values()]))
 
@@ -237,9 +237,10 @@ def test_boosters_stop_early_deep_inside_a_model_that_is_weighted_and_grouped():
     assert study.leaderboard.set_index("algorithm")["mean"]["deep"] > 0.6
 
 
+@needs_samplers
 def test_what_cannot_be_told_its_rows_says_so():
     uneven = (ROW % 3 == 0).astype(int)
-    sampled = make_sampling_pipeline(RandomOverSampler(), LogisticRegressionCV(Cs=2, cv=2))
+    sampled = after_sampler(LogisticRegressionCV(Cs=2, cv=2), "RandomOverSampler")
     table = pd.DataFrame({"size": X[:, 1]})
     shown = repr(th.compare({"sampled": sampled}, table, uneven, groups=GROUP, cv=2, track=False))
     assert "LogisticRegressionCV gets resampled rows" in shown and "failed" not in shown

@@ -4,13 +4,12 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from imblearn.over_sampling import SMOTE
-from imblearn.pipeline import make_pipeline
 from sklearn.datasets import load_iris
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 
 import tracked_harness as th
+from tests.support.sampling import after_sampler, needs_samplers
 from tests.support.tables import child, customers, houses, saved
 from tracked_harness.data.rows import Answers
 from tracked_harness.scoring.built_in import BUILT_IN
@@ -57,11 +56,12 @@ def test_no_threshold_is_chosen_on_test_rows(champion):
 
 
 @pytest.mark.slow
+@needs_samplers
 def test_with_tuned_thresholds_resampling_has_no_false_edge():
     random = np.random.default_rng(0)
     X = random.normal(size=(3_000, 3))
     y = (random.logistic(size=3_000) < X[:, 0] + X[:, 1] - 2).astype(int)
-    models = {"plain": LogisticRegression(), "smote": make_pipeline(SMOTE(), LogisticRegression())}
+    models = {"plain": LogisticRegression(), "smote": after_sampler(LogisticRegression())}
 
     def standing(**settings):
         gaps = untracked(models, X, y, costs=COSTS, cv=5, **settings).gaps
