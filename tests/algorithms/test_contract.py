@@ -163,7 +163,9 @@ def test_every_estimator_scores_as_under_cross_val_score(kind, mixed, form):
         elif needs_preparation:
             holds = infos[name].prepared and row.status == "finished"
         else:
-            holds = expected is not None and row.status == "finished" and np.allclose(row.scores, expected, rtol=1e-9)
+            # XGBoost predicts in single precision, in which scikit-learn 1.10 then also scores.
+            close = {"rtol": 1e-6 if name == "xgboost" else 1e-9}
+            holds = expected is not None and row.status == "finished" and np.allclose(row.scores, expected, **close)
         if not holds:
             wrong[name] = (expected, row.scores, infos[name].prepared, row.error)
     assert not wrong, "\n".join(f"{name}: {why}" for name, why in wrong.items())
