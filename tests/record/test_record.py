@@ -10,7 +10,7 @@ from tests.support.tables import customers, houses
 from tracked_harness.audit import verify
 from tracked_harness.inference import formulas
 from tracked_harness.inference.infer import infer
-from tracked_harness.record.index import Index, RunEntry
+from tracked_harness.record.index import Index, RunEntry, dataset_of
 from tracked_harness.record.plan_files import write_plan
 from tracked_harness.record.record import read_record, seal_record
 from tracked_harness.report import runs, wording
@@ -72,3 +72,9 @@ def test_a_record_keeps_row_weights_and_which_fits_were_skipped(tmp_path):
     assert (tree.status, tree.rank, len(again.fits)) == ("dropped", None, 4 + 4 + 1) and not again.result.has_failures
     errors = np.abs(houses().price[test] - again.fits["linear", 2].prediction.values)
     assert again.plan.scored(again.fits["linear", 2]).scores["mae"] == pytest.approx(np.average(errors, weights=test))
+
+
+@pytest.mark.parametrize("source", [r"C:\data\my houses.csv", r"\\server\share\my houses.csv", "/data/my houses.csv"])
+def test_a_path_from_any_system_gives_the_same_dataset_name(source):
+    data = th.compare(["linear"], houses(), target="price", cv=3, track=False).record.plan.info.data
+    assert dataset_of(replace(data, source=source))[0] == "my houses.csv"

@@ -51,6 +51,7 @@ def _is_default(path: str, name: str, value: Any) -> bool:
     kind = getattr(sys.modules.get(module), class_name, None)
     parameter = inspect.signature(kind).parameters.get(name) if isinstance(kind, type) else None
     defaults = [parameter.default] if parameter else []
+    defaults = [{"tuple": list(one)} if isinstance(one, tuple) else one for one in defaults]  # as a recipe has it
     defaults += [former for known, former in _FORMER.get(class_name, {}).items() if known == name]
     # 1 and 1.0 differ: one column, or all of them.
     is_usual = any(type(value) is type(default) and value == default for default in defaults)

@@ -1,7 +1,7 @@
 """The runs that stand for a study in a store. The record keeps this list, so checking them needs no code of its day."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import PurePosixPath, PureWindowsPath
 
 from tracked_harness.data.dataset import DataSummary
 
@@ -20,7 +20,9 @@ CONTEXT = "mlflow.data.context"
 
 def dataset_of(data: DataSummary) -> tuple[str, str, str]:
     """The name, digest and context of the dataset on a study's run."""
-    return Path(data.source).name[:200], data.sha256[:32], "eval"
+    # A record reads the same on every system, whichever one it is from.
+    path = PureWindowsPath(data.source) if PureWindowsPath(data.source).drive else PurePosixPath(data.source)
+    return path.name[:200], data.sha256[:32], "eval"
 
 
 @dataclass(frozen=True)
