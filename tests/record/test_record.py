@@ -10,6 +10,7 @@ from tests.support.tables import customers, houses
 from tracked_harness.audit import verify
 from tracked_harness.inference import formulas
 from tracked_harness.inference.infer import infer
+from tracked_harness.record.fit_files import write_fits
 from tracked_harness.record.index import Index, RunEntry, dataset_of
 from tracked_harness.record.plan_files import write_plan
 from tracked_harness.record.record import read_record, seal_record
@@ -64,6 +65,7 @@ def test_a_record_keeps_row_weights_and_which_fits_were_skipped(tmp_path):
     plan = replace(record.plan, rows=rows, dropped={"tree": 1})
     fits = plan.all_scored({key: fit for key, fit in record.fits.items() if plan.calls_for(*key)})
     write_plan(plan, tmp_path)
+    write_fits(plan, fits, tmp_path)
     index = Index(RunEntry("study", "study", {}), (), "")
     seal_record(replace(record, plan=plan, fits=fits, result=infer(plan, fits), run_id="a"), {}, index, tmp_path)
 

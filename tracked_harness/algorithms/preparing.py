@@ -21,7 +21,10 @@ _CELL_BUDGET = 100_000_000
 _LARGEST = 1e30  # trees compute in float32
 
 
-def _coded_labels(values: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+Coded = tuple[np.ndarray, np.ndarray]
+
+
+def _coded_labels(values: pd.Series) -> Coded:
     """Sorted labels, and each cell's place among them. 3, 3.0 and " 3" are one label, and a missing cell is ""."""
     codes, levels = pd.factorize(values)
     names = [str(int(level) if isinstance(level, float) and level.is_integer() else level).strip() for level in levels]
@@ -34,19 +37,19 @@ def as_labels(values: pd.Series) -> np.ndarray:
     return labels[places]
 
 
-def _common_levels(values: pd.Series, width: int) -> tuple[dict[str, int], int]:
+def _common_levels(coded: Coded, width: int) -> tuple[dict[str, int], int]:
     """A column for each level, and the number of columns. Past `width`, the rarer levels share the last one."""
-    labels, places = _coded_labels(values)
+    labels, places = coded
     counts = np.bincount(places, minlength=len(labels))
     seen = np.count_nonzero(counts)
     kept = np.sort(np.argsort(-counts, kind="stable")[: seen if seen <= width else width - 1])
     return {label: column for column, label in enumerate(labels[kept])}, min(int(seen), width)
 
 
-def _one_hot(values: pd.Series, columns: dict[str, int], width: int) -> np.ndarray:
+def _one_hot(coded: Coded, columns: dict[str, int], width: int) -> np.ndarray:
     """A new level counts as a rare one. OneHotEncoder would look at each cell in Python, and take most of the time."""
-    labels, places = _coded_labels(values)
-    return np.array([columns.get(label, len(columns)) for label in labels])[places, None] == np.arange(width)
+    labels, places = coded
+    return (np.array([columns.get(label, len(columns)) for label in labels])[:, None] == np.arange(width))[places]
 
 
 def _date_parts(values: pd.Series) -> list[pd.Series]:
@@ -112,8 +115,8 @@ class TargetMeans:
         return np.column_stack([levels.get_indexer(labels)[places] for (labels, places), levels in coded])
 
 
-def _count_levels(values: pd.Series) -> int:
-    return int(np.count_nonzero(np.bincount(_coded_labels(values)[1])))
+def _count_levels(coded: Coded) -> int:
+    return int(np.count_nonzero(np.bincount(coded[1])))
 
 
 class Preparation(TransformerMixin, BaseEstimator):
@@ -134,12 +137,12 @@ class Preparation(TransformerMixin, BaseEstimator):
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
         frame = self._frame(X)
         width, most = _width(len(frame), self.kinds), most_levels(len(frame), self.kinds)
-        numbers = self._numbers(frame)
+        numbers, coded = self._numbers(frame), {name: _coded_labels(frame[name]) for name in self._named("category")}
         self.means_: TargetMeans | None = None
-        if self.task and (many := [name for name in self._named("category") if _count_levels(frame[name]) > most]):
+        if self.task and (many := [name for name in coded if _count_levels(coded[name]) > most]):
             self.means_ = TargetMeans()
             numbers = np.hstack([numbers, self.means_.fit_transform(frame[many], y, self.task, self.cv)])
-        self.levels_ = [_common_levels(frame[name], most) for name in self._one_hot_names()]
+        self.levels_ = [_common_levels(coded[name], most) for name in self._one_hot_names()]
         texts = self._named("text")
         self.words_ = HashingVectorizer(n_features=min(TEXT_COLUMNS, width), alternate_sign=False) if texts else None
         self.scaler_ = None
@@ -149,14 +152,15 @@ class Preparation(TransformerMixin, BaseEstimator):
             imputer = SimpleImputer(strategy=strategy, add_indicator=True, keep_empty_features=True, copy=False)
             self.scaler_ = make_pipeline(imputer, StandardScaler(copy=False))
             numbers = self.scaler_.fit_transform(numbers)
-        return self._with_labels(numbers, frame)
+        return self._with_labels(numbers, frame, coded)
 
     def transform(self, X: Any) -> np.ndarray:
         frame = self._frame(X)
         numbers = self._numbers(frame)
         if self.means_:
             numbers = np.hstack([numbers, self.means_.transform(frame)])
-        return self._with_labels(self.scaler_.transform(numbers) if self.scaler_ else numbers, frame)
+        coded = {name: _coded_labels(frame[name]) for name in self._one_hot_names()}
+        return self._with_labels(self.scaler_.transform(numbers) if self.scaler_ else numbers, frame, coded)
 
     def _named(self, *kinds: str) -> list[str]:
         return [name for name, kind in self.kinds.items() if kind in kinds]
@@ -175,9 +179,9 @@ class Preparation(TransformerMixin, BaseEstimator):
             numbers[:, place] = _as_floats(values)
         return numbers
 
-    def _with_labels(self, numbers: np.ndarray, frame: pd.DataFrame) -> np.ndarray:
+    def _with_labels(self, numbers: np.ndarray, frame: pd.DataFrame, coded: dict[str, Coded]) -> np.ndarray:
         categories = zip(self._one_hot_names(), self.levels_, strict=True)
-        parts = [_one_hot(frame[name], *levels) for name, levels in categories]
+        parts = [_one_hot(coded[name], *levels) for name, levels in categories]
         if self.words_:
             parts += [self.words_.transform(as_labels(frame[name])).toarray() for name in self._named("text")]
         return np.hstack([numbers, *parts]) if parts else numbers
@@ -213,10 +217,11 @@ class LightPreparation(TransformerMixin, BaseEstimator):
         self.words_ = HashingVectorizer(n_features=min(TEXT_COLUMNS, width), alternate_sign=False)
         self.native_, self.levels_, self.means_, encoded = {}, {}, {}, {}
         for name in (name for name, kind in self.kinds.items() if kind == "category"):
-            if (count := _count_levels(frame[name])) <= self.native_levels:
-                self.native_[name] = [label for label in _coded_labels(frame[name])[0] if label or self.labels_gaps]
+            coded = _coded_labels(frame[name])
+            if (count := _count_levels(coded)) <= self.native_levels:
+                self.native_[name] = [label for label in coded[0] if label or self.labels_gaps]
             elif count <= most or not self.task:
-                self.levels_[name] = _common_levels(frame[name], most)
+                self.levels_[name] = _common_levels(coded, most)
             else:
                 self.means_[name] = TargetMeans()
                 encoded[name] = self.means_[name].fit_transform(frame[[name]], y, self.task, self.cv)
@@ -252,7 +257,7 @@ class LightPreparation(TransformerMixin, BaseEstimator):
             # A new level counts as a missing one, whose label sorts first.
             return [pd.Categorical.from_codes(codes.clip(0) if self.labels_gaps else codes, self.native_[name])]
         if name in self.levels_:
-            return list(_one_hot(frame[name], *self.levels_[name]).T.astype(np.float32))
+            return list(_one_hot(_coded_labels(frame[name]), *self.levels_[name]).T.astype(np.float32))
         if kind == "text":
             return list(self.words_.transform(as_labels(frame[name])).toarray().T)
         return [_as_floats(values) for values in (_date_parts(frame[name]) if kind == "date" else [frame[name]])]

@@ -13,6 +13,7 @@ from tracked_harness.algorithms.wrappers import in_layout
 from tracked_harness.data.given import Given
 
 _SMALL_TABLE = 1_000_000  # cells; below this, a second copy costs less than going through pandas for every fit
+_BLOCK_ROWS = 4_096  # filled at a time, so that they stay in the processor's cache
 _AS_READ = {"polars": "frame", "series": "vector"}
 
 
@@ -48,10 +49,13 @@ class View:
             return self._as_array[positions]
         if self.layout != "array":
             return in_layout(self.frame.take(positions), self.layout)
-        # Filled a column at a time: going through a DataFrame would hold three copies of a large training set.
+        # Going through a DataFrame would hold three copies of a large training set.
         array = np.empty((len(positions), self.frame.shape[1]), self.frame.head(1).to_numpy().dtype)
-        for place, (_, values) in enumerate(self.frame.items()):
-            array[:, place] = values.take(positions).to_numpy(array.dtype)
+        columns = [values.to_numpy(array.dtype) for _, values in self.frame.items()]
+        for start in range(0, len(positions), _BLOCK_ROWS):
+            block, wanted = array[start : start + _BLOCK_ROWS], positions[start : start + _BLOCK_ROWS]
+            for place, values in enumerate(columns):
+                block[:, place] = values[wanted]
         return array
 
     def as_lists(self, positions: np.ndarray) -> list[list[Any]]:

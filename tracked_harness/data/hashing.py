@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from typing import Any
 
@@ -11,11 +12,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+_THREADS = 2  # each holds a few copies of its column
 _NUMERIC = ("integer", "floating", "mixed-integer-float", "boolean")
 
 
 def column_hashes(frame: pd.DataFrame) -> dict[str, str]:
-    return {str(name): _column_hash(column) for name, column in frame.items()}
+    with ThreadPoolExecutor(_THREADS) as threads:
+        hashes = threads.map(_column_hash, [column for _, column in frame.items()])
+    return dict(zip(map(str, frame.columns), hashes, strict=True))
 
 
 def table_hash(column_hashes: dict[str, str]) -> str:

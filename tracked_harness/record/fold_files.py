@@ -4,6 +4,8 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
+from pydantic_core import to_json
+
 from tracked_harness.algorithms.fitting import Fit
 from tracked_harness.errors import RecordError
 from tracked_harness.record.fit_files import pack, same_fits, unpack
@@ -24,7 +26,7 @@ def fold_files(split: Split, fits: Sequence[Fit]) -> dict[str, bytes]:
         "train": split.train.tolist() if is_listed else "listed in the study's splits.parquet",
         "test": split.test.tolist(),
     }
-    return {SPLIT_FILE: json.dumps(rows, separators=(",", ":")).encode(), FITS_FILE: pack(fits)}
+    return {SPLIT_FILE: to_json(rows), FITS_FILE: pack(fits)}
 
 
 def holds(path: Path, split: Split, fits: Sequence[Fit]) -> bool:

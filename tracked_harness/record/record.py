@@ -12,7 +12,7 @@ from pathlib import Path
 
 from tracked_harness.errors import HarnessError, RecordError
 from tracked_harness.record.files import as_plain, from_plain, to_json
-from tracked_harness.record.fit_files import read_fits, write_fits
+from tracked_harness.record.fit_files import read_fits
 from tracked_harness.record.index import Index
 from tracked_harness.record.plan import Fits, Plan
 from tracked_harness.record.plan_files import FORMAT, read_plan, require_known_format
@@ -65,9 +65,8 @@ def scores_csv(plan: Plan, result: Result) -> bytes:
 
 
 def seal_record(record: Record, pages: dict[str, str], index: Index, folder: Path) -> str:
-    """Complete a folder that holds the plan, and return its seal."""
+    """Complete a folder that holds the plan and the fits, and return its seal."""
     assert record.run_id
-    write_fits(record.plan, record.fits, folder)
     if record.plan.dropped:
         (folder / DROPPED).write_bytes(to_json(record.plan.dropped))
     (folder / RESULT).write_bytes(to_json(as_plain(record.result)))

@@ -59,16 +59,19 @@ def _outcome(record: Record) -> str:
 
 
 def lift(record: Record, names: Sequence[str]) -> Iterator[Plot]:
-    if curves := _lifts(record, names):
+    return _lift_plot(record, names, _lifts(record, names))
+
+
+def _lift_plot(record: Record, names: Sequence[str], curves: Curves) -> Iterator[Plot]:
+    if curves:
         axes = _draw(record, "Lift", "top % of rows, by prediction", "times the average", curves, "-")
         axes.axhline(1, color=GREY, linestyle="--", linewidth=1)
         note = f"The {_outcome(record)} in the top rows, over that in all rows. The dashed line is chance."
         yield Plot(axes, note + _left_out(record, names, curves, "scores to rank by"))
 
 
-def lift_table(record: Record, names: Sequence[str]) -> Grid:
-    rows = [
-        [name, *(f"{lifts[percent - 1]:.2f}" for percent in _TOP_PERCENTS)]
-        for name, (_, lifts) in _lifts(record, names).items()
-    ]
-    return Grid(["lift of", *(f"top {percent}%" for percent in _TOP_PERCENTS)], rows)
+def lift_with_table(record: Record, names: Sequence[str]) -> tuple[list[Plot], Grid]:
+    curves = _lifts(record, names)
+    rows = [[name, *(f"{lifts[percent - 1]:.2f}" for percent in _TOP_PERCENTS)] for name, (_, lifts) in curves.items()]
+    table = Grid(["lift of", *(f"top {percent}%" for percent in _TOP_PERCENTS)], rows)
+    return list(_lift_plot(record, names, curves)), table

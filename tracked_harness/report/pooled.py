@@ -33,7 +33,7 @@ class Pooled:
         """For curves, which sort the rows."""
         if len(self.rows) <= MOST_POOLED:
             return self
-        return self.take(np.random.default_rng(0).choice(len(self.rows), MOST_POOLED, replace=False))
+        return self.take(np.sort(np.random.default_rng(0).choice(len(self.rows), MOST_POOLED, replace=False)))
 
     @property
     def weight(self) -> np.ndarray:

@@ -55,9 +55,10 @@ def _segments(dossier: Dossier) -> Blocks:
 def _calibration_and_lift(dossier: Dossier) -> Blocks:
     record, names = dossier.record, content.contenders(dossier.record, dossier.decided)
     shown, rest = names[: content.MOST_CONTENDERS], names[content.MOST_CONTENDERS :]
-    drawn = [*contenders.calibration(record, shown), *contenders.lift(record, shown)]
+    lift, table = contenders.lift_with_table(record, shown)
+    drawn = [*contenders.calibration(record, shown), *lift]
     yield from drawn
-    yield contenders.lift_table(record, shown)
+    yield table
     if shown and not drawn:
         yield f"There is none to show, since {listing(shown)} gave labels alone."
     if rest:

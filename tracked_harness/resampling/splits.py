@@ -41,6 +41,11 @@ class Split:
 
     @property
     def test(self) -> np.ndarray:
+        return self._test.copy()
+
+    @cached_property
+    def _test(self) -> np.ndarray:
+        """Kept, since it is no larger than one algorithm's predictions. The training rows may be far more."""
         return self.order[from_ranges(self.test_ranges)]
 
     @cached_property

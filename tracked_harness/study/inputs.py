@@ -114,7 +114,8 @@ def _as_frame(X: Any, layout: Layout) -> tuple[pd.DataFrame, Layout]:
     if isinstance(X, pd.DataFrame):
         return X, layout
     try:
-        frame = pd.DataFrame(X, copy=False)
+        # Every check reads a column at a time, and workers are sent columns that lie together without a copy.
+        frame = pd.DataFrame(np.asfortranarray(X) if type(X) is np.ndarray and X.ndim == 2 else X, copy=False)
     except ValueError as error:
         raise InputError(f"X must be a table of rows and columns ({error}). Reshape it to two dimensions.") from None
     frame.columns = [f"column_{place}" for place in range(frame.shape[1])]

@@ -1,13 +1,14 @@
 """Runs a plan while a writer stores it fold by fold, and seals the record."""
 
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from tracked_harness.algorithms.fitting import Fit
 from tracked_harness.execution.executor import Executor
-from tracked_harness.record.fit_files import unpack
+from tracked_harness.record.fit_files import unpack, write_fits
 from tracked_harness.record.fold_files import FITS_FILE, FOLD_FILES, fold_files
 from tracked_harness.record.index import Index
 from tracked_harness.record.journal import Journal
@@ -88,7 +89,10 @@ def _seal_and_finish(record: Record, run: StudyRun, writer: Writer, folder: Path
     for place, entry in enumerate(reversed(record.result.leaderboard), n_splits):
         shown = captions.of_algorithm(runs.algorithm_run(record, entry), record, entry, run.experiment_id)
         writer.add(shown, place, entry.fit_seconds * n_splits, dict)
-    rendered = pages(record)  # while the writer catches up
+    with ThreadPoolExecutor(1) as beside:  # all while the writer catches up
+        writing = beside.submit(write_fits, record.plan, record.fits, folder)
+        rendered = pages(record)
+        writing.result()
     children = writer.written()
     run_ids = {entry.key: run_id for run_id, entry in children.items()}
     index = Index(

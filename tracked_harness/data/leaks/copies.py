@@ -31,7 +31,10 @@ def _identities(dataset: Dataset) -> np.ndarray:
     count = len(dataset.frame)
     alike, codes = np.arange(count), np.zeros(count, dtype=np.int64)
     for name in dataset.summary.feature_kinds:
-        codes = pd.factorize(codes * (count + 1) + pd.factorize(dataset.frame[name].take(alike))[0] + 1)[0]
+        own, levels = pd.factorize(dataset.frame[name].take(alike))
+        if len(levels) == len(alike):
+            return np.arange(count)
+        codes = pd.factorize(codes * (count + 1) + own + 1)[0]
         has_twin = np.bincount(codes)[codes] > 1
         alike, codes = alike[has_twin], codes[has_twin]
         if not len(alike):
