@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from functools import partial
 from pathlib import Path
 
@@ -37,13 +38,16 @@ def medians(actions, rounds):
     return [statistics.median(times[1:]) for times in seconds]
 
 
-def report(setting, algorithm_set, against, actions, rounds, target=None):
-    ours, theirs = medians(actions, rounds)
+def print_row(setting, label, ours, against, theirs, target=None):
     goal = "" if target is None else f"{target} {'met' if ours / theirs <= target else '**missed**'}"
     print(
-        f"| {setting} | {algorithm_set} | {ours:.2f} s | {against} {theirs:.2f} s | {ours / theirs:.2f} | {goal} |",
-        flush=True,
+        f"| {setting} | {label} | {ours:.2f} s | {against} {theirs:.2f} s | {ours / theirs:.2f} | {goal} |", flush=True
     )
+
+
+def report(setting, label, against, actions, rounds, target=None):
+    ours, theirs = medians(actions, rounds)
+    print_row(setting, label, ours, against, theirs, target)
     return ours
 
 
@@ -90,16 +94,20 @@ def million(file, target, uri, rounds):
 
 
 def raced(file, target, uri, rounds):
+    """Each is timed once, since `cross_validate` takes minutes."""
     table = (file, target, contenders.THIRTY)
+    theirs = timeit.timeit(partial(contenders.untracked, *table), number=1)
     for deciding in ("accuracy", "neg_log_loss"):
-        metrics = sorted(contenders.METRICS, key=lambda name: name != deciding)
-        study = partial(contenders.harness, *table, uri, metrics, race=True)
-        warm(f"30 raced on {deciding}", study, partial(contenders.untracked, *table), 1, 0.3)
+        metrics, started = sorted(contenders.METRICS, key=lambda name: name != deciding), time.perf_counter()
+        record = contenders.harness(*table, uri, metrics, race=True).record
+        ours = time.perf_counter() - started
+        print_row("warm process", f"30 raced on {deciding}", ours, "`cross_validate`", theirs, 0.3)
+        fitting = sum(fit.seconds for fit in record.fits.values()) / contenders.JOBS
+        print(f"  {len(record.fits)} fits in {fitting:.2f} s; {len(record.plan.dropped)} dropped")
 
 
 def whole(file, target, uri, rounds):
-    for name in contenders.SETS:
-        report("whole process", name, "script", whole_processes(file, target, name, uri), rounds)
+    report("whole process", "light", "script", whole_processes(file, target, "light", uri), rounds)
     with MlflowServer(f"sqlite:///{Path.cwd()}/server.db", Path.cwd()) as server:
         report("whole process, server", "light", "script", whole_processes(file, target, "light", server.url), rounds)
 
@@ -127,7 +135,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--file", type=lambda name: str(Path(name).resolve()), help="a CSV file with two classes")
     parser.add_argument("--target", default="churn")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--part", nargs="*", choices=PARTS, default=list(PARTS))
     options = parser.parse_args()
     os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
