@@ -45,6 +45,21 @@ def test_a_gaps_error_is_twice_the_variance_of_its_rows_or_groups(size):
     assert gap.p == pytest.approx(2 * stats.t.sf(abs(by_unit.mean()) / gap.se, degrees))
 
 
+@pytest.mark.parametrize("cut", [0.5, 2.5])
+def test_a_model_that_calls_a_rare_class_too_often_is_less_certain(cut):
+    table = plane(600).assign(y=lambda table: (table.y > table.y.quantile(0.95)).astype(int))
+    rules = {"a": lambda train, test: [int(row[0] > cut) for row in test], "b": lambda train, test: [0] * len(test)}
+    gaps = run(table, rules, cv=5, scoring="accuracy").record.result.gaps
+    gap = next(one for one in gaps if {one.first, one.second} == {"a", "b"})
+    called = table.a > cut
+    right = (called == table.y).astype(float)
+    within = (right - right.groupby(table.y).transform("mean")) ** 2
+    factor = 1 + 0.3 * within[table.y == 0].sum() / within.sum() * max(called.sum() - 30, 0) / 30
+    between = (right - (table.y == 0)).groupby(table.y).transform("mean").var()
+    assert (factor > 2) == (cut == 0.5)
+    assert gap.se == pytest.approx(max(((2 * factor * within.mean() + between) / 600) ** 0.5, 0.0033), rel=0.08)
+
+
 def test_repeats_of_the_same_rows_make_no_certainty():
     once, often = (gap_of(run(plane(), cv=th.KFold(5, count)).record.result).se for count in (1, 8))
     assert often == pytest.approx(once, rel=0.1)

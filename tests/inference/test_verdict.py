@@ -66,6 +66,14 @@ def test_the_interval_of_a_skewed_loss_reaches_further_up_than_down():
     assert score.ci_high - score["mean"] > 1.5 * (score["mean"] - score.ci_low) and score.ci_low > 0
 
 
+def test_errors_that_hide_a_long_tail_do_not_shorten_the_bad_side():
+    table = line().assign(y=lambda table: np.exp(table.y / 2))
+    evenly_off = {"off": lambda train, test: [row[1] + 1 + row[0] / 100 for row in test]}
+    score = run(evenly_off, table.assign(known=table.y), scoring="mse", keep=["known"]).leaderboard.iloc[0]
+    squares = (table.y - table.y.mean()) ** 2
+    assert score["std"] < 0.01 and score.ci_high > score["mean"] * (1 + 2 * squares.sem() / squares.mean())
+
+
 def test_the_rows_that_it_asks_for_settle_the_gap():
     algorithms, settings = slopes(a=2, b=1.7), {"cv": "repeated-kfold", "rule": "best"}
     step = run(algorithms, line(300), **settings).verdict.next_step

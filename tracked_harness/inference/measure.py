@@ -10,7 +10,7 @@ import numpy as np
 from tracked_harness.algorithms.fitting import Fit
 from tracked_harness.inference import formulas
 from tracked_harness.inference.class_shares import class_share_spread
-from tracked_harness.inference.over_rows import FEWEST, rare_class_factor, spread_over_rows
+from tracked_harness.inference.over_rows import FEWEST, rare_class_factors, spread_over_rows
 from tracked_harness.inference.over_time import SCORE_FACTOR, spread_over_time
 from tracked_harness.inference.spread import Part, Spread, centred
 from tracked_harness.inference.tested import Tested
@@ -50,6 +50,19 @@ class Measurement:
     def over_rows(self) -> Spread | None:
         return spread_over_rows(self.metric, self.made, self.scores, self.tested, self.scheme)
 
+    @cached_property
+    def reach_of_constant(self) -> float:
+        """The relative half-width for the loss of a constant, at most 1, which shows how long the target's tail is."""
+        answers, perfect = self.tested.evenly_weighted, perfect_loss(self.metric)
+        if answers.classes or perfect is None or not self.metric.tally or self.tested.windows:
+            return 0
+        constant = Prediction(np.full(len(answers), self.metric.best_constant(answers)))
+        loss = abs(self.metric.score(answers, constant) - perfect)
+        if not loss > 0:
+            return 0
+        spread = spread_over_rows(self.metric, [[constant]], np.empty((1, 0)), self.tested, self.scheme)
+        return min(half_width(spread, 0) / loss, 1) if spread else 0
+
     def estimate(self, name: str) -> Estimate:
         row = self.names.index(name)
         mean, scores = float(self.means[row]), self.scores[row]
@@ -75,7 +88,9 @@ class Measurement:
     def _skewed_interval(self, row: int, half: float, perfect: float) -> tuple[float, float]:
         """On the log scale. A sample that lacks the rare large losses has both a low mean and a low variance."""
         loss = abs(float(self.means[row]) - perfect)
-        least, most = _on_log_scale(loss, half)
+        least = _on_log_scale(loss, half)[0]
+        # An unstable model's other errors hide the tail, so the target's own sets the least reach on the bad side.
+        most = _on_log_scale(loss, max(half, loss * self.reach_of_constant))[1]
         if self.basis.source == "splits" and self.metric.tally and self.over_rows:
             pooled = self.metric.score(self.tested.evenly_weighted, Prediction.join(self.made[row]))
             most = max(most, _on_log_scale(abs(pooled - perfect), half_width(self.over_rows, row))[1])
@@ -166,8 +181,8 @@ def _from_splits(found: Measurement, scheme: Scheme) -> Measurement:
         return found
     if found.tested.windows:
         return replace(found, spread=spread_over_time(found.scores[:, usable], SCORE_FACTOR))
-    factor = formulas.variance_factor(count, scheme.coverage.test_share) * rare_class_factor(metric, found.tested)
-    deviations = centred(found.scores[:, usable], factor)
+    factor = formulas.variance_factor(count, scheme.coverage.test_share)
+    deviations = centred(found.scores[:, usable], factor * rare_class_factors(metric, found.made, found.tested))
     if scheme.stratified and not (metric.needs == "ranking" and found.tested.rows.classes):
         shares = [class_share_spread(metric, parts, found.tested, usable) for parts in found.made]
         deviations = np.hstack([deviations, shares])

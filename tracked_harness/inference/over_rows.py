@@ -17,7 +17,7 @@ from tracked_harness.scoring.prediction import Prediction
 FEWEST = 3  # splits, rows or groups that an interval needs
 _FEWEST_RESAMPLES = 10
 _SHARE_OF_SPLITS = 0.25
-_RARE_ROWS = 5
+_PER_EXTRA_CALL, _NEGLIGIBLE = 0.3, 0.02
 
 
 def spread_over_rows(
@@ -27,7 +27,9 @@ def spread_over_rows(
     if tested.n_units < FEWEST or not (metric.tally or metric.exact):
         return None
     # Other rows would also train other models. At most, that adds as much variance as testing on them does.
-    factor = (1 + min(1, tested.tested_per_trained)) * rare_class_factor(metric, tested) if scheme else 1
+    factor = np.ones((len(made), 1))
+    if scheme:
+        factor = (1 + min(1, tested.tested_per_trained)) * rare_class_factors(metric, made, tested)
     others = []
     usable = scores[:, ~np.isnan(scores).any(axis=0)]
     if tested.has_repeats and usable.shape[1] >= FEWEST:
@@ -43,20 +45,46 @@ def spread_over_rows(
     pulls = np.array([_pulls(metric, answers, _pooled(metric, own), bundles) for own in made])
     if by_class:
         # The class shares reach the test rows, but barely change what is learnt, so they count once.
-        totals = np.array([np.bincount(bundles.stratum, own) for own in pulls])
-        counts = np.maximum(np.bincount(bundles.stratum, bundles.size), 1)
-        pulls -= (totals / counts)[:, bundles.stratum] * bundles.size
-        others.append(Part(totals / np.sqrt(counts), bundles.count - 1))
+        pulls, between = _within_and_between_classes(pulls, bundles)
+        others.append(Part(between, bundles.count - 1))
     return Spread(Part(pulls * np.sqrt(factor), bundles.count - 1, by_unit=True), *others)
 
 
-def rare_class_factor(metric: Metric, tested: Tested) -> float:
-    """A few rare rows set the threshold for all the others, and every split learns from the same few."""
-    if not (tested.rows.classes and metric.per_row and metric.needs == "values"):
+def rare_class_factors(metric: Metric, made: Sequence[Sequence[Prediction]], tested: Tested) -> np.ndarray:
+    """A column of factors for the algorithms' variances.
+
+    A model that calls a rare class far more often than it occurs draws its line through the bulk of the other rows.
+    The same few rare rows place that line in every split, so neither rows nor splits show how far it could move.
+    """
+    factors, rows = np.ones((len(made), 1)), tested.rows
+    if not rows.classes or metric.needs == "ranking":
+        return factors
+    largest = int(rows.class_counts.argmax())
+    n_rare = max(rows.class_counts.sum() - rows.class_counts[largest], 1)
+    share_rare = np.mean(tested.answers.actual != largest)
+    for factor, parts in zip(factors, made, strict=True):
+        share_called = sum(np.count_nonzero(part.values != largest) for part in parts) / len(tested.answers)
+        extra = _PER_EXTRA_CALL * (share_called - share_rare) * len(tested.distinct) / n_rare
+        if extra > _NEGLIGIBLE:
+            factor += extra * _share_of_variance(metric, parts, tested, largest)
+    return factors
+
+
+def _share_of_variance(metric: Metric, parts: Sequence[Prediction], tested: Tested, label: int) -> float:
+    """That comes from one class. Where the classes cannot be told apart, it is taken to be all."""
+    if not metric.tally:
         return 1
-    count = tested.rows.class_counts.sum()
-    rare = max(count - tested.rows.class_counts.max(), 1)
-    return 1 + _RARE_ROWS * max(0, float(1 / rare - 2 / count))
+    bundles = tested.bundles(by_class=True)
+    pulls = _pulls(metric, tested.evenly_weighted, Prediction.join(parts), bundles)
+    squares = np.square(_within_and_between_classes(pulls[None], bundles)[0][0])
+    is_of_class = np.isin(bundles.stratum, [label, len(tested.rows.classes)])
+    return float(squares[is_of_class].sum() / squares.sum()) if squares.sum() > 1e-12 * pulls @ pulls else 0
+
+
+def _within_and_between_classes(pulls: np.ndarray, bundles: Bundles) -> tuple[np.ndarray, np.ndarray]:
+    totals = np.array([np.bincount(bundles.stratum, own) for own in pulls])
+    counts = np.maximum(np.bincount(bundles.stratum, bundles.size), 1)
+    return pulls - (totals / counts)[:, bundles.stratum] * bundles.size, totals / np.sqrt(counts)
 
 
 def _pooled(metric: Metric, parts: Sequence[Prediction]) -> Prediction:
@@ -84,7 +112,9 @@ def _pulls(metric: Metric, answers: Answers, prediction: Prediction, bundles: Bu
     return np.where(np.isfinite(pulls), pulls, 0) * np.sqrt(1 - 1 / bundles.count)
 
 
-def _by_resampling(metric: Metric, made: Sequence[Sequence[Prediction]], tested: Tested, factor: float) -> Part | None:
+def _by_resampling(
+    metric: Metric, made: Sequence[Sequence[Prediction]], tested: Tested, factor: np.ndarray
+) -> Part | None:
     """A metric from elsewhere may be a median or the like, for which the bootstrap holds and the jackknife does not."""
     joined = [Prediction.join(own) for own in made]
     samples = np.array([tested.scores_under(tested.draws_for(metric), metric, prediction) for prediction in joined])

@@ -44,6 +44,6 @@ class Spread:
         return Error(total**0.5, 1 / sum((variance / total) ** 2 / degrees for variance, degrees in found))
 
 
-def centred(samples: np.ndarray, factor: float) -> np.ndarray:
+def centred(samples: np.ndarray, factor: float | np.ndarray) -> np.ndarray:
     """Rows whose squared lengths are `factor` times the sample variances."""
     return (samples - samples.mean(axis=1, keepdims=True)) * np.sqrt(factor / (samples.shape[1] - 1))
