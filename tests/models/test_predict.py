@@ -6,6 +6,8 @@ import mlflow
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
+from packaging.version import Version
 
 import tracked_harness as th
 from tests.support.tables import customers, houses, saved
@@ -77,4 +79,8 @@ def test_a_model_of_the_first_release_runs_on_the_code_that_it_carries(released)
     assert "mlartifacts" in preparation.transform.__wrapped__.__code__.co_filename
     run_id = released.studies["first"]["run_id"]
     th.decide(run_id, model.metadata["algorithm"])
-    assert th.predict(run_id, "customers.csv").predicted.tolist() == released.model
+    if Version(sklearn.__version__) >= Version("1.8"):
+        assert th.predict(run_id, "customers.csv").predicted.tolist() == released.model
+    else:  # whose logistic regression reads an attribute that later ones do not save
+        with pytest.raises(th.InputError, match=r"saved with scikit-learn 1\.9.*requirements.txt"):
+            th.predict(run_id, "customers.csv")

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 import scipy.sparse
 from mlflow.pyfunc.scoring_server import invocations
+from packaging.version import Version
 from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import Ridge
@@ -104,7 +105,12 @@ def test_every_kind_of_column_in_a_file_gives_the_studys_predictions_or_a_clear_
     parsed = parsed.assign(**{name: text[name] for name in LOST.intersection(cells)})
     assert model.predict(parsed) == same and as_json(model, parsed) == same
     kept = text.assign(**dict.fromkeys(LOST.intersection(cells), "2"))
-    assert served(model, kept.to_csv(index=False), "text/csv") == pytest.approx(model.predict(kept))
+    body = kept.to_csv(index=False)
+    if Version(mlflow.__version__) >= Version("3.19"):
+        assert served(model, body, "text/csv") == pytest.approx(model.predict(kept))
+    else:
+        with pytest.raises(mlflow.MlflowException, match="Failed to parse input"):
+            served(model, body, "text/csv")
 
 
 def typed_table(random):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
+import sklearn
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,17 @@ class LoadedModel:
     metadata: Mapping[str, Any]  # one of ours has its study, seal and algorithm here
     uri: str  # with any alias replaced by the version that it names now
     input_names: Sequence[str] = ()  # empty if it does not say
+    sklearn_version: str | None = None  # that saved it
+
+    @property
+    def remedy(self) -> str:
+        """For a failure to predict, if another version of scikit-learn may be the cause."""
+        if self.sklearn_version in (None, sklearn.__version__):
+            return ""
+        return (
+            f" It was saved with scikit-learn {self.sklearn_version}, and this is {sklearn.__version__}: "
+            "install the packages in its requirements.txt."
+        )
 
     def probabilities(self, rows: pd.DataFrame) -> pd.DataFrame | None:
         """A column for each class that it knows."""

@@ -116,7 +116,7 @@ def _predictions_of(model: LoadedModel, dataset: Dataset) -> Known:
             made = np.asarray(model.predict(inputs)).reshape(len(inputs), -1)
             chances = model.probabilities(inputs) if rows.classes else None
     except Exception as error:
-        raise InputError(f"{owner} cannot predict these rows ({shorten(str(error), 400)}).") from error
+        raise InputError(f"{owner} cannot predict these rows ({shorten(str(error), 400)}).{model.remedy}") from error
     if made.shape[1] != 1:
         raise InputError(
             f"{owner} gives {made.shape[1]} values a row. Put the one to judge in a column, and name that."

@@ -73,7 +73,7 @@ def _outputs(model: LoadedModel, inputs: Any, plan: Plan) -> dict[str, np.ndarra
             outputs = {"predicted": np.ravel(model.estimator.predict(inputs))}
             chances = model.probabilities(inputs) if plan.rows.classes else None
     except Exception as error:
-        raise InputError(f"The model cannot predict these rows. {shorten(str(error), 400)}") from error
+        raise InputError(f"The model cannot predict these rows ({shorten(str(error), 400)}).{model.remedy}") from error
     if chances is not None:
         outputs |= {f"probability_{label}": values.to_numpy() for label, values in chances.items()}
     return outputs

@@ -46,7 +46,8 @@ def load_model(store: Store, uri: str) -> LoadedModel:
         estimator = None
     schema = model.metadata.get_input_schema()
     names = schema.input_names() if schema and schema.has_input_names() else getattr(estimator, "feature_names_in_", ())
-    return LoadedModel(model.predict, estimator, model.metadata.metadata or {}, uri, list(map(str, names)))
+    version = model.metadata.flavors.get("sklearn", {}).get("sklearn_version")
+    return LoadedModel(model.predict, estimator, model.metadata.metadata or {}, uri, list(map(str, names)), version)
 
 
 def log_model(
