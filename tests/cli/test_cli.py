@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import click
 import numpy as np
 import pandas as pd
 import pytest
@@ -25,6 +26,14 @@ def chatty(train, test, slope=20):
 def broken(train, test):
     raise RuntimeError("no luck")
 """
+
+
+def test_the_first_command_fits_a_screen_of_80_by_24(cli, client, monkeypatch):
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("COLUMNS", "80")
+    shown = click.unstyle(cli("run", PENGUINS, "--target", "sex", "--jobs", 1).stdout)
+    assert "Choose linear" in shown and "'show' adds balanced_accuracy" in shown
+    assert sum(-(-len(line.rstrip()) // 80) or 1 for line in shown.splitlines()) <= 24
 
 
 def test_help_imports_no_heavy_library():

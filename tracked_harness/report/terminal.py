@@ -1,7 +1,6 @@
 """The terminal view."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 from rich import box
 from rich.console import Console
@@ -18,8 +17,8 @@ from tracked_harness.text import printable, shorten
 _PIPE_WIDTH = 200
 
 
-def _table(grid: content.Grid, bold_row: int | None = None) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+def _table(grid: content.Grid, bold_row: int | None = None, ruled: bool = True) -> Table:
+    table = Table(box=box.SIMPLE_HEAD if ruled else None, show_edge=False, pad_edge=False, collapse_padding=ruled)
     for heading in grid.header:
         table.add_column(Text(printable(heading)), overflow="fold")
     for place, row in enumerate(grid.rows):
@@ -70,11 +69,13 @@ class Terminal:
     def study(self, record: Record, brief: bool = False) -> None:
         """`brief` keeps to one screen: the metrics that nobody asked for are shown only where there is room."""
         plan, result = record.plan, record.result
-        self.say(plan.info.name, "bold")
+        brief = brief and self.console.is_terminal
+        if not brief:
+            self.say(plan.info.name, "bold")
         self.say(content.headline(plan))
         if plan.info.scheme.coverage.never_tested or plan.info.scheme.kind.draws_each_split_anew:
             self.say(content.coverage(plan))
-        self._scores(record, brief and not plan.info.spec.metrics and self.console.is_terminal)
+        self._scores(record, brief and not plan.info.spec.metrics)
         for table in TABLES:
             self.grid(table(record))
         self.say(content.verdict_text(record), "bold")
@@ -86,13 +87,15 @@ class Terminal:
 
     def _scores(self, record: Record, may_omit: bool) -> None:
         board, others = content.leaderboard(record), content.other_metrics(record, intervals=False)
+        chosen = next((at for at, row in enumerate(board.rows) if row[1] == record.result.verdict.recommended), None)
         if others and self._fits(wide := _side_by_side(board, others)):
-            board, others = wide, None
+            self.grid(wide, chosen)
         elif others and may_omit:
-            board, others = replace(board, note=f"'show' adds {', '.join(others.header[1:])}."), None
-        chosen = [at for at, row in enumerate(board.rows) if row[1] == record.result.verdict.recommended]
-        self.grid(board, *chosen)
-        self.grid(others)
+            self.console.print(_table(board, chosen, ruled=False))
+            self.say(f"'show' adds {', '.join(others.header[1:])}.", "dim")
+        else:
+            self.grid(board, chosen)
+            self.grid(others)
 
     def _fits(self, grid: content.Grid) -> bool:
         unbounded = self.console.options.update_width(10_000)
