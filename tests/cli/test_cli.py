@@ -29,7 +29,7 @@ def broken(train, test):
 
 
 def test_the_first_command_fits_a_screen_of_80_by_24(cli, client, monkeypatch):
-    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setenv("COLUMNS", "80")
     shown = click.unstyle(cli("run", PENGUINS, "--target", "sex", "--jobs", 1).stdout)
     assert "Choose linear" in shown and "'show' adds balanced_accuracy" in shown

@@ -57,6 +57,34 @@ def test_after_kill_9_resume_refuses_changes_then_fits_only_what_is_left(cli, cl
     assert "already finished" in cli("resume", run_id).stderr
 
 
+KILLED_BEFORE_A_CALL = """
+import os, signal, sys
+from mlflow import MlflowClient
+from tracked_harness.cli import main
+
+method, calls_before = sys.argv[1], iter(range(int(sys.argv[2])))
+real = getattr(MlflowClient, method)
+
+def counted(*arguments, **keywords):
+    if next(calls_before, None) is None:
+        os.kill(os.getpid(), signal.SIGKILL)
+    return real(*arguments, **keywords)
+
+setattr(MlflowClient, method, counted)
+main(sys.argv[3:])
+"""
+
+
+@pytest.mark.parametrize(("method", "calls_before"), [("set_terminated", 9), ("log_batch", 12), ("set_terminated", 11)])
+def test_a_study_killed_among_its_last_writes_resumes_whole(cli, client, method, calls_before):
+    arguments = map(str, [method, calls_before, *gated.prepare()])
+    gated.open_the_gate()
+    assert subprocess.run([sys.executable, "-c", KILLED_BEFORE_A_CALL, *arguments]).returncode == -signal.SIGKILL
+    (study,) = cli("resume", "last", "--format", "json").objects
+    assert len(gated.fits_made()) == gated.FOLDS
+    gated.assert_whole(client, study["run_id"])
+
+
 def test_another_machine_waits_for_silence_and_then_resumes_from_the_store(cli, client, monkeypatch):
     with gated.at_the_gate() as (_, run_id):
         wait_until(

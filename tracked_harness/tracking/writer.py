@@ -236,8 +236,9 @@ class StudyWriter:
                 self._claim.require()
                 store.upload(run, self._journal.record / name)
         note = f"{sealed.description}\n\nSeal: {record.seal}"
+        run = store.get_run(run.info.run_id)  # a resume has since set some of its tags back to the plan's
         # What someone wrote while the study ran is kept, below the verdict.
-        earlier = store.get_run(run.info.run_id).data.tags.get(index.NOTE, "")
+        earlier = run.data.tags.get(index.NOTE, "")
         if earlier and "[report]: " not in earlier:
             note += f"\n\n{earlier}"
         tags = sealed.study.tags | {index.SEAL: record.seal, index.NOTE: note[:LONGEST_DESCRIPTION]}
