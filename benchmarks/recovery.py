@@ -49,21 +49,21 @@ def progress(uri):
     return "fitting" if folds < gated.FOLDS else "writing the results", folds
 
 
-def recovers(uri, unbroken, folds_stored):
+def flaws_after_resuming(uri, unbroken, folds_stored):
     made_before = len(gated.fits_made())
     with gated.started("resume", "last") as process:
         if process.wait() != 0:
-            return False
+            return [gated.log()]
     study, client = th.load("last", uri), MlflowClient(uri)
     runs = client.search_runs([one.experiment_id for one in client.search_experiments()])
-    return (
-        th.verify(study.run_id, tracking_uri=uri).ok
-        and study.predictions.equals(unbroken.predictions)
-        and study.verdict == unbroken.verdict
-        and len(runs) == 1 + 3 + gated.FOLDS
-        and all(run.info.status == "FINISHED" for run in runs)
-        and len(gated.fits_made()) - made_before <= gated.FOLDS - folds_stored
-    )
+    held = {
+        "predictions": study.predictions.equals(unbroken.predictions),
+        "verdict": study.verdict == unbroken.verdict,
+        "each run once": len(runs) == 1 + 3 + gated.FOLDS,
+        "each run finished": all(run.info.status == "FINISHED" for run in runs),
+        "no fold fitted again": len(gated.fits_made()) - made_before <= gated.FOLDS - folds_stored,
+    }
+    return [*th.verify(study.run_id, tracking_uri=uri).problems, *(name for name, holds in held.items() if not holds)]
 
 
 def main():
@@ -86,10 +86,9 @@ def main():
             time.sleep(0.5)  # its workers notice and end
             phase, folds_stored = progress(uri)
             phases[phase] += 1
-            if recovers(uri, unbroken, folds_stored):
-                recovered += 1
-            else:
-                print(f"Not recovered, killed while {phase}: {gated.log()}", flush=True)
+            if flaws := flaws_after_resuming(uri, unbroken, folds_stored):
+                print(f"Not recovered, killed while {phase}: {flaws}", flush=True)
+            recovered += not flaws
     print(f"{recovered} of {options.studies} recovered. Killed while: {dict(phases.most_common())}")
 
 

@@ -2,6 +2,7 @@ import hashlib
 import json
 import zipfile
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -90,6 +91,16 @@ def test_verify_says_what_it_could_not_recompute_and_still_holds_it_against_the_
     assert outcome and any("'worst'" in line and ("verdict" in line) == first for line in outcome.not_checked)
     client.log_metric(child(client, study.run_id, "fold 01").info.run_id, "worst/linear", 0)
     assert "worst/linear" in th.verify(study.run_id).problems[0]
+
+
+def test_a_decision_that_was_stopped_before_its_tag_is_mended_by_the_next(cli, client, monkeypatch):
+    th.compare(["linear"], customers(), target="churn", cv=3)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(type(client), "log_batch", Mock(side_effect=KeyboardInterrupt))
+        th.decide("last", "linear", "First try")
+    assert "run it again" in cli("verify", "last", status=1).stdout
+    cli("decide", "last", "--choose", "linear", "--reason", "Second try")
+    assert "decisions (2)" in cli("verify", "last").stdout
 
 
 def test_decisions_add_up_and_one_against_the_recommendation_needs_a_reason(cli, client):

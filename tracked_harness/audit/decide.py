@@ -36,6 +36,7 @@ def decide(
         if choose != recommended and not reason.strip():
             advice = quoted(recommended) if recommended else "nothing"
             raise InputError(f"The study recommends {advice}. To choose {quoted(choose)}, say why with --reason.")
+        earlier = stored.decisions()
         decision = Decision(
             seal=record.seal or "",
             chosen=choose,
@@ -44,7 +45,7 @@ def decide(
             reason=reason.strip(),
             user=current_user(),
             time=now(),
-            earlier=tuple(decision.sha256 for decision in stored.decisions()),
+            earlier=tuple(decision.sha256 for decision in earlier),
             models=tuple(model.sha256 for model in stored.models()),
             other_studies=other_studies(stored),
             signed=sign is not None,
@@ -53,6 +54,8 @@ def decide(
         decision, path = write_decision(replace(decision, tag=tag, note=decision_note(decision)), stored.folder)
         # The signature goes first, so that a decision never stands without it.
         files = [path] if sign is None else [sign_file(path, sign), path]
-        tracker.attach(run, files, DECISIONS, {decision.tag_name: tag})
+        # An earlier decision may have been stopped between its file and its tag.
+        lacking = {one.tag_name: one.tag for one in earlier if one.tag and one.tag_name not in run.tags}
+        tracker.attach(run, files, DECISIONS, lacking | {decision.tag_name: tag})
         describe_again(tracker, run)
         return decision

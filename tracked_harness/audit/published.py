@@ -112,6 +112,6 @@ def decision_problems(record: Record, decisions: Sequence[Decision], run: StudyR
         if name not in by_tag:
             yield f"The decision tag {quoted(name)} has no intact file."
         elif name not in shown:
-            yield f"The decision tag {quoted(name)} is missing."
+            yield f"The decision tag {quoted(name)} is missing. If 'decide' was stopped halfway, run it again."
         elif not by_tag[name].is_stated_by(shown[name]):
             yield f"The decision tag {quoted(name)} was changed."
