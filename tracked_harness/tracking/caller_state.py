@@ -60,7 +60,7 @@ def in_own_thread(action: Callable[[], Value], seconds: float | None = None) -> 
     def work() -> None:
         try:
             outcome.set_result(action())
-        except Exception as error:
+        except BaseException as error:  # or the caller would wait for ever
             outcome.set_exception(error)
 
     threading.Thread(target=work, daemon=True).start()
