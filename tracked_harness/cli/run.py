@@ -97,7 +97,7 @@ def run(config: Path | None, dry_run: bool, as_json: bool, tracking_uri: str | N
     spec = parse_spec((read_spec_file(config) if config else {}) | options.given(flags))
 
     from tracked_harness.cli.output import ProgressBar, print_json, print_study
-    from tracked_harness.report.content import plan_summary
+    from tracked_harness.report.summary import plan_summary
     from tracked_harness.report.terminal import Terminal
     from tracked_harness.study.inputs import Inputs
     from tracked_harness.study.start import make_plans, start

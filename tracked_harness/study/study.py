@@ -18,6 +18,7 @@ from tracked_harness.record.record import Record, score_rows
 from tracked_harness.record.result import FinalTest, Verdict
 from tracked_harness.report import content, html
 from tracked_harness.report.dossier import Dossier
+from tracked_harness.report.summary import summary
 from tracked_harness.resampling.splits import Split
 from tracked_harness.text import printable
 
@@ -115,7 +116,7 @@ class Study:
             "decisions": [asdict(one) for one in self.decisions],
             "other_studies": [vars(one) for one in self.other_studies],
         }
-        return content.summary(self.record) | {"url": self.url, "plain_url": self.plain_url, "model": model, **extras}
+        return summary(self.record) | {"url": self.url, "plain_url": self.plain_url, "model": model, **extras}
 
     def plot(self, kind: str = "scores", algorithm: str | None = None, page: int = 1) -> "Figure":
         """One of the report's plots, as a matplotlib Figure.

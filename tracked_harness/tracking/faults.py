@@ -1,15 +1,17 @@
-"""What went wrong with a store, sorted by what can be done about it."""
+"""What went wrong with a store, sorted by what can be done about it, and put in words."""
 
 import errno
 import logging
 import os
 import re
 
+import mlflow
 from mlflow.exceptions import MlflowException
 
 from tracked_harness.errors import StoreError
-from tracked_harness.text import printable
+from tracked_harness.text import printable, shorten, without_secrets
 
+FIRST_ANSWER_SECONDS = 5
 # MLflow reports every failed request as status 500, with the cause in its words alone.
 _PASSING = re.compile(
     r"connection (refused|reset|aborted)|actively refused|timed out|too many (429|5\d\d) error|"
@@ -60,6 +62,40 @@ def is_disk_full(error: Exception) -> bool:
         or "disk is full" in text
         or "No space left" in text
     )
+
+
+def grant_needed(uri: str, lacking: str | None) -> str:
+    wanted = lacking or "permission on the experiment or the registered model"
+    return f"The MLflow store {without_secrets(uri)} does not allow you this. Ask the owner or an admin for {wanted}."
+
+
+def explain(uri: str, error: Exception) -> str:
+    name = without_secrets(uri)
+    if is_disk_full(error):
+        return f"The disk is full, here or at the MLflow store {name}. Free some space."
+    if http_status(error) == 403:
+        return grant_needed(uri, None)
+    if http_status(error) == 401:
+        return (
+            f"The MLflow store {name} refused access. Set MLFLOW_TRACKING_USERNAME and "
+            "MLFLOW_TRACKING_PASSWORD, or MLFLOW_TRACKING_TOKEN, to a login that it knows."
+        )
+    if isinstance(error, ImportError) and "sqlalchemy.pool" in str(error):
+        return f"MLflow {mlflow.__version__} opens no database with this SQLAlchemy. Install 'sqlalchemy<2.1'."
+    cause = without_secrets(" ".join(str(error).split())) or f"no answer in {FIRST_ANSWER_SECONDS} seconds"
+    if "Connection refused" in cause:
+        cause = "connection refused"
+    elif busy := re.search(r"too many (\d+) error responses", cause):
+        cause = f"it answers with status {busy[1]}"
+    for secret in _secrets(uri):
+        cause = cause.replace(secret, "…")
+    return f"Cannot use the MLflow store {name} ({shorten(cause, 300)})."
+
+
+def _secrets(uri: str) -> list[str]:
+    login, query = uri.partition("://")[2].rpartition("@")[0], uri.partition("?")[2]
+    found = [login.partition(":")[2], query, os.environ.get("MLFLOW_TRACKING_TOKEN", "")]
+    return [secret for secret in found if len(secret) > 3]
 
 
 def patience(usual_seconds: float) -> float:

@@ -2,7 +2,6 @@
 
 import heapq
 import os
-import re
 import shutil
 import tempfile
 import time
@@ -22,13 +21,23 @@ from mlflow.entities import Run, ViewType
 
 from tracked_harness.errors import HarnessError, InputError
 from tracked_harness.older_mlflow import FILES_TO_ANY_SERVER, require_client
-from tracked_harness.text import quoted, shorten, without_secrets
+from tracked_harness.text import quoted, without_secrets
 from tracked_harness.tracking import database, relocation
 from tracked_harness.tracking.caller_state import in_own_thread, quiet_and_impatient
-from tracked_harness.tracking.faults import Fault, Forbidden, as_fault, http_status, is_disk_full, notice, patience
+from tracked_harness.tracking.faults import (
+    FIRST_ANSWER_SECONDS,
+    Fault,
+    Forbidden,
+    as_fault,
+    explain,
+    grant_needed,
+    http_status,
+    notice,
+    patience,
+)
 
 Value = TypeVar("Value")
-_FIRST_ANSWER_SECONDS, _RETRY_SECONDS = 5, 20
+_RETRY_SECONDS = 20
 _MOST_EXPERIMENTS = 100  # in one search, on Databricks
 _may_retry = ContextVar("may_retry", default=True)
 
@@ -83,7 +92,7 @@ class Store:
     def _may_open(self, uri: str) -> bool:
         if not database.is_database(uri):
             return True
-        seconds = None if self.file else _FIRST_ANSWER_SECONDS
+        seconds = None if self.file else FIRST_ANSWER_SECONDS
         return self._first_contact(lambda: in_own_thread(lambda: database.holds_a_store(uri), seconds))
 
     @property
@@ -101,7 +110,7 @@ class Store:
             )
         client = self._first_contact(lambda: MlflowClient(self.uri, registry_uri=self.registry_uri))
         if not database.is_database(self.uri):
-            seconds = None if self.is_managed else _FIRST_ANSWER_SECONDS  # logging in to those can take longer
+            seconds = None if self.is_managed else FIRST_ANSWER_SECONDS  # logging in to those can take longer
             self._first_contact(lambda: in_own_thread(lambda: client.search_experiments(max_results=1), seconds))
         return client
 
@@ -197,7 +206,9 @@ class Store:
         except HarnessError:
             raise
         except Exception as error:
-            message = self._grant(lacking) if lacking and http_status(error) == 403 else self._explain(error)
+            message = (
+                grant_needed(self.uri, lacking) if lacking and http_status(error) == 403 else explain(self.uri, error)
+            )
             raise as_fault(error, message) from None
 
     @contextmanager
@@ -206,44 +217,14 @@ class Store:
         try:
             yield
         except Forbidden as refusal:
-            if str(refusal) != self._grant(None):
+            if str(refusal) != grant_needed(self.uri, None):
                 raise
             name = experiment_id
             with suppress(Fault):
                 name = self.ask(self.client.get_experiment, experiment_id).name
             raise InputError(
-                self._grant(f"{permission} on the experiment {quoted(name)} (id {experiment_id})")
+                grant_needed(self.uri, f"{permission} on the experiment {quoted(name)} (id {experiment_id})")
             ) from None
-
-    def _grant(self, lacking: str | None) -> str:
-        wanted = lacking or "permission on the experiment or the registered model"
-        return f"The MLflow store {self.name} does not allow you this. Ask the owner or an admin for {wanted}."
-
-    def _explain(self, error: Exception) -> str:
-        if is_disk_full(error):
-            return f"The disk is full, here or at the MLflow store {self.name}. Free some space."
-        if http_status(error) == 403:
-            return self._grant(None)
-        if http_status(error) == 401:
-            return (
-                f"The MLflow store {self.name} refused access. Set MLFLOW_TRACKING_USERNAME and "
-                "MLFLOW_TRACKING_PASSWORD, or MLFLOW_TRACKING_TOKEN, to a login that it knows."
-            )
-        if isinstance(error, ImportError) and "sqlalchemy.pool" in str(error):
-            return f"MLflow {mlflow.__version__} opens no database with this SQLAlchemy. Install 'sqlalchemy<2.1'."
-        cause = without_secrets(" ".join(str(error).split())) or f"no answer in {_FIRST_ANSWER_SECONDS} seconds"
-        if "Connection refused" in cause:
-            cause = "connection refused"
-        elif busy := re.search(r"too many (\d+) error responses", cause):
-            cause = f"it answers with status {busy[1]}"
-        for secret in self._secrets():
-            cause = cause.replace(secret, "…")
-        return f"Cannot use the MLflow store {self.name} ({shorten(cause, 300)})."
-
-    def _secrets(self) -> list[str]:
-        login, query = self.uri.partition("://")[2].rpartition("@")[0], self.uri.partition("?")[2]
-        found = [login.partition(":")[2], query, os.environ.get("MLFLOW_TRACKING_TOKEN", "")]
-        return [secret for secret in found if len(secret) > 3]
 
     def get_run(self, run_id: str) -> Run:
         return self.ask(self.client.get_run, run_id)
