@@ -16,13 +16,13 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import tracked_harness as th
 from benchmarks.tables import churn_like
-from tracked_harness.algorithms.catalogue import DEFAULTS
+from tracked_harness.algorithms.catalogue.named import DEFAULTS
 from tracked_harness.data.dataset import build_dataset
 from tracked_harness.data.leaks import find_leaks
 from tracked_harness.data.reading import read_table
 from tracked_harness.spec import parse_spec
-from tracked_harness.study.inputs import Inputs
-from tracked_harness.study.plan import plan_studies
+from tracked_harness.study.planning.inputs import Inputs
+from tracked_harness.study.planning.plan import plan_studies
 
 ROWS, ROWS_OF_AN_ENTITY = 300, 5
 

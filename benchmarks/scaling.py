@@ -73,8 +73,8 @@ def measured(found, name):
 
 def overhead(rows=2_000, algorithms=3, cv="kfold", segments=0):
     import tracked_harness as th
-    from tracked_harness.inference.infer import infer
-    from tracked_harness.report.html import pages
+    from tracked_harness.inference.verdict.infer import infer
+    from tracked_harness.report.html.page import pages
 
     th.verify(th.compare([Threshold(0)], *numeric(100), cv=3, n_jobs=1).run_id)  # imports, and the database
     (X, y), found = numeric(rows, 30 if segments else 20), {}

@@ -20,8 +20,8 @@ import tracked_harness
 from benchmarks import contenders
 from benchmarks.tables import churn_like, numeric
 from tests.support.servers import MlflowServer
-from tracked_harness.inference.infer import infer
-from tracked_harness.report.html import pages
+from tracked_harness.inference.verdict.infer import infer
+from tracked_harness.report.html.page import pages
 
 PENGUINS = Path(__file__).parent.parent / "examples" / "penguins.csv"
 

@@ -17,16 +17,16 @@ from tracked_harness.record.signatures import Signers
 from tracked_harness.scoring.own import named
 from tracked_harness.shared_state import warnings_restored
 from tracked_harness.spec import Rule, Task, as_list, parse_spec
-from tracked_harness.study.inputs import Inputs
-from tracked_harness.study.joint import joint_record
-from tracked_harness.study.notebook import progress
-from tracked_harness.study.probe import Questions
-from tracked_harness.study.recorded_code import Supplied
+from tracked_harness.study.planning.inputs import Inputs
 from tracked_harness.study.refit import refit as refit_study
-from tracked_harness.study.resume import resume as resume_study
-from tracked_harness.study.save_joint import save_joint
-from tracked_harness.study.start import make_plans, start, start_untracked
-from tracked_harness.study.stored import open_study
+from tracked_harness.study.reopening.joint import joint_record
+from tracked_harness.study.reopening.probe import Questions
+from tracked_harness.study.reopening.recorded_code import Supplied
+from tracked_harness.study.reopening.resume import resume as resume_study
+from tracked_harness.study.reopening.save_joint import save_joint
+from tracked_harness.study.reopening.stored import open_study
+from tracked_harness.study.running.notebook import progress
+from tracked_harness.study.running.start import make_plans, start, start_untracked
 from tracked_harness.study.study import Study
 
 Columns = str | int | Sequence[str | int] | None

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import special, stats
 
 from benchmarks.calibration.problems import Real
-from tracked_harness.inference.formulas import holm
-from tracked_harness.inference.infer import infer
+from tracked_harness.inference.variance.formulas import holm
+from tracked_harness.inference.verdict.infer import infer
 
 ALPHA = 0.05
 METHODS = ("ours", "corrected", "usual")

@@ -17,14 +17,14 @@ from benchmarks.calibration.problems import Simulated
 from benchmarks.calibration.trials import template_plan
 from tracked_harness.algorithms.fitting import Fit
 from tracked_harness.data.rows import Segment
-from tracked_harness.inference.infer import infer
-from tracked_harness.inference.margins import clears
-from tracked_harness.inference.race import after_look
+from tracked_harness.inference.comparing.margins import clears
+from tracked_harness.inference.comparing.race import after_look
+from tracked_harness.inference.verdict.infer import infer
 from tracked_harness.resampling.build import build_splits
 from tracked_harness.resampling.choose import choose_strategy
 from tracked_harness.scoring.prediction import Prediction
 from tracked_harness.scoring.thresholds import best_threshold, cut_at
-from tracked_harness.study.race import planned_race
+from tracked_harness.study.planning.race import planned_race
 
 FRESH_ROWS, SHARES = 2_000, np.array([0.5, 0.25, 0.15, 0.1])
 COSTS = np.array([[0, 1], [5, 0]])

@@ -21,7 +21,7 @@ from xgboost import XGBClassifier
 
 import tracked_harness as th
 from tests.support.tables import customers, houses, saved
-from tracked_harness.algorithms.preparing import Preparation
+from tracked_harness.algorithms.adapting.preparing import Preparation
 
 NAMED = ["linear", "naive-bayes", "tree", "knn", "svm", "forest", "boosting", "random"]
 

@@ -38,11 +38,11 @@ from xgboost import XGBClassifier, XGBRegressor
 
 import tracked_harness as th
 from tests.support.sampling import after_sampler, needs_samplers
-from tracked_harness.algorithms.abilities import takes_weights
-from tracked_harness.algorithms.inner_splits import Training
-from tracked_harness.algorithms.ridge import STRENGTHS, TunedRidge
-from tracked_harness.algorithms.routing import Router
-from tracked_harness.algorithms.wrappers import NumberedLabels
+from tracked_harness.algorithms.adapting.abilities import takes_weights
+from tracked_harness.algorithms.adapting.wrappers import NumberedLabels
+from tracked_harness.algorithms.catalogue.ridge import STRENGTHS, TunedRidge
+from tracked_harness.algorithms.nested.inner_splits import Training
+from tracked_harness.algorithms.nested.routing import Router
 from tracked_harness.data.rows import Rows
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*is experimental")

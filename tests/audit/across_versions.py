@@ -21,7 +21,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder, SplineTransformer
 
 import tracked_harness as th
-from tracked_harness.algorithms.logistic import STRENGTH
+from tracked_harness.algorithms.catalogue.logistic import STRENGTH
 
 
 def write_table():

@@ -22,10 +22,10 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import tracked_harness as th
 from tests.support.tables import customers, houses, saved
-from tracked_harness.algorithms import packages
 from tracked_harness.algorithms.algorithm import Origin
-from tracked_harness.algorithms.recipe import NotRebuildable, is_local, rebuild
-from tracked_harness.study import extend
+from tracked_harness.algorithms.recipes import packages
+from tracked_harness.algorithms.recipes.recipe import NotRebuildable, is_local, rebuild
+from tracked_harness.study.reopening import extend
 
 MODULE = """
 open("imported", "w").close()

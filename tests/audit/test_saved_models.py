@@ -11,7 +11,7 @@ import tracked_harness as th
 from tests.support.signed import new_key
 from tests.support.tables import child, customers
 from tests.support.tampering import SignedTampering
-from tracked_harness.tracking import model_runs
+from tracked_harness.tracking.models import model_runs
 
 
 def test_verify_starts_from_what_is_deployed_and_arrives_at_the_study_and_the_decision(cli, study):

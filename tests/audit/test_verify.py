@@ -10,7 +10,7 @@ import pytest
 import tracked_harness as th
 from tests.support.tables import ROOT, artifacts, child, customers, houses, saved
 from tests.support.tampering import NAMED, NAMED_BY_SIGNERS, NAMED_WITH_A_MODEL, OUTSIDE_THE_SEAL, SignedTampering
-from tracked_harness.tracking import differences
+from tracked_harness.tracking.layout import differences
 
 
 @pytest.mark.parametrize(("change", "named"), (NAMED | NAMED_WITH_A_MODEL).items(), ids=lambda text: text[:30])

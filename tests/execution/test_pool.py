@@ -11,8 +11,8 @@ from tests.support.servers import wait_until
 from tests.support.tables import houses, saved
 from tracked_harness.execution.job import Assignment
 from tracked_harness.spec import parse_spec
-from tracked_harness.study.inputs import Inputs
-from tracked_harness.study.start import make_plans
+from tracked_harness.study.planning.inputs import Inputs
+from tracked_harness.study.running.start import make_plans
 
 pytestmark = pytest.mark.slow
 

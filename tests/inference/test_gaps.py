@@ -8,10 +8,10 @@ import pytest
 from scipy import stats
 
 import tracked_harness as th
-from tracked_harness.inference import families
-from tracked_harness.inference.gaps import Pairing
-from tracked_harness.inference.infer import complete_fits, infer
-from tracked_harness.inference.subsets import on_first_splits, on_rows
+from tracked_harness.inference.comparing import families
+from tracked_harness.inference.comparing.gaps import Pairing
+from tracked_harness.inference.variance.subsets import on_first_splits, on_rows
+from tracked_harness.inference.verdict.infer import complete_fits, infer
 from tracked_harness.record.result import Gap
 
 

@@ -11,7 +11,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import tracked_harness as th
 from tests.support.tables import ROOT, codes, customers, houses
-from tracked_harness.inference import formulas
+from tracked_harness.inference.variance import formulas
 
 A = np.array([0.81, 0.79, 0.85, 0.83, 0.78, 0.84, 0.8, 0.86, 0.82, 0.8])
 B = np.array([0.78, 0.8, 0.81, 0.8, 0.77, 0.79, 0.81, 0.82, 0.78, 0.79])

@@ -8,9 +8,9 @@ import pytest
 import tracked_harness as th
 from tests.support.tables import child, children, customers, houses, saved
 from tracked_harness.record.opening import LONGEST_DESCRIPTION
-from tracked_harness.report import notes
-from tracked_harness.tracking import server
-from tracked_harness.tracking.store import Store
+from tracked_harness.report.text import notes
+from tracked_harness.tracking.store import server
+from tracked_harness.tracking.store.connection import Store
 
 NOTE = "mlflow.note.content"
 EDITED = ("The study's description no longer opens with the recorded verdict and leaderboard.",)

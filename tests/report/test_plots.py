@@ -11,7 +11,7 @@ from sklearn.datasets import make_blobs
 
 import tracked_harness as th
 from tests.support.tables import customers, houses
-from tracked_harness.report.gallery import KINDS
+from tracked_harness.report.plots.gallery import KINDS
 
 
 def untracked(algorithms, table, target="last", **settings):

@@ -179,7 +179,7 @@ def test_a_scorers_values_are_stored_verified_extended_and_resumed(client, monke
 
     settings = {"scoring": [fit_in_large_houses, "mae"], "n_jobs": 1}
     with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
-        patched.setattr("tracked_harness.study.observer.Observer.fitted", interrupt)
+        patched.setattr("tracked_harness.study.running.observer.Observer.fitted", interrupt)
         th.compare([LinearRegression()], X, PRICE, cv=CV, **settings)
     first = th.resume("last", X, PRICE, **settings)
     second = th.compare([Ridge(50)], X, PRICE, extend=first.run_id, **settings)

@@ -10,7 +10,7 @@ from sklearn.model_selection import KFold
 import tracked_harness as th
 from tests.support.tables import child, houses, saved
 from tests.support.tampering import Tampering
-from tracked_harness.study import publish
+from tracked_harness.study.running import publish
 
 STRENGTHS = {"best": 1, "as good": 2, "poor": 400, "hopeless": 40_000}
 FIELD = {name: Ridge(alpha) for name, alpha in STRENGTHS.items()}

@@ -8,7 +8,7 @@ import sys
 from mlflow import MlflowClient
 
 from tests.support.tables import ROOT
-from tracked_harness.tracking.store import Store
+from tracked_harness.tracking.store.connection import Store
 
 
 def unpack(folder):

@@ -8,7 +8,7 @@ from mlflow import MlflowClient
 
 import tracked_harness as th
 from tests.support.tables import customers, saved
-from tracked_harness.tracking.store import Store
+from tracked_harness.tracking.store.connection import Store
 
 
 def new_key(name):

@@ -11,7 +11,7 @@ import tracked_harness as th
 from tests.support.servers import MlflowServer
 from tests.support.signed import new_key
 from tests.support.tables import children, houses, saved
-from tracked_harness.tracking import children as writing
+from tracked_harness.tracking.writing import children as writing
 
 pytestmark = pytest.mark.slow
 PASSWORD = "correct-horse-battery"

@@ -11,8 +11,8 @@ from tests.support.managed import Limits
 from tests.support.servers import proxy
 from tests.support.tables import child, customers, houses
 from tracked_harness.record.index import RunEntry
-from tracked_harness.tracking.runs import log_entry
-from tracked_harness.tracking.store import Store
+from tracked_harness.tracking.layout.runs import log_entry
+from tracked_harness.tracking.store.connection import Store
 
 PATH = "/Users/someone@example.com/churn"
 

@@ -12,18 +12,18 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from tracked_harness.algorithms.abilities import is_pairwise
+from tracked_harness.algorithms.adapting.abilities import is_pairwise
+from tracked_harness.algorithms.adapting.boosters import copy_of
+from tracked_harness.algorithms.adapting.outputs import checked_values, predict
+from tracked_harness.algorithms.adapting.view import View
 from tracked_harness.algorithms.algorithm import Algorithm, AlgorithmInfo, Function, fit_seed
-from tracked_harness.algorithms.boosters import copy_of
 from tracked_harness.algorithms.champion import Known
-from tracked_harness.algorithms.inner_splits import Training, count_folds
-from tracked_harness.algorithms.labelling import TUNING_FOLDS, Labelling
-from tracked_harness.algorithms.outputs import checked_values, predict
-from tracked_harness.algorithms.routing import Router
-from tracked_harness.algorithms.search import chosen_params, search_in
+from tracked_harness.algorithms.nested.inner_splits import Training, count_folds
+from tracked_harness.algorithms.nested.labelling import TUNING_FOLDS, Labelling
+from tracked_harness.algorithms.nested.routing import Router
+from tracked_harness.algorithms.nested.search import chosen_params, search_in
+from tracked_harness.algorithms.nested.tuning import Scorer
 from tracked_harness.algorithms.seeding import fill_in, seeded
-from tracked_harness.algorithms.tuning import Scorer
-from tracked_harness.algorithms.view import View
 from tracked_harness.data.given import Given
 from tracked_harness.data.rows import Rows
 from tracked_harness.resampling.strategies import Strategy
@@ -247,7 +247,7 @@ class Fold:
             self._prepared = (algorithm.shared_steps, train, test)
         final = algorithm.model.steps[-1][1]
         leaves_input_alone = type(final).__module__.startswith(
-            ("sklearn.", "tracked_harness.algorithms.ridge")
+            ("sklearn.", "tracked_harness.algorithms.catalogue.ridge")
         ) and all(value for name, value in final.get_params().items() if name.endswith(("copy", "copy_X")))
         return self._prepared[1:] if leaves_input_alone and not algorithm.info.code else deepcopy(self._prepared[1:])
 

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from tracked_harness.algorithms.abilities import is_pairwise
+from tracked_harness.algorithms.adapting.abilities import is_pairwise
+from tracked_harness.algorithms.adapting.outputs import checked_values, predict
+from tracked_harness.algorithms.adapting.view import View
 from tracked_harness.algorithms.algorithm import Algorithm, Function, fit_seed
 from tracked_harness.algorithms.fitting import Fold
-from tracked_harness.algorithms.outputs import checked_values, predict
 from tracked_harness.algorithms.seeding import seeded
-from tracked_harness.algorithms.view import View
 from tracked_harness.scoring.prediction import Prediction
 
 

@@ -15,8 +15,8 @@ from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
 
 from tracked_harness import limits
-from tracked_harness.algorithms import adapting, catalogue
-from tracked_harness.algorithms.abilities import (
+from tracked_harness.algorithms.adapting import adapting
+from tracked_harness.algorithms.adapting.abilities import (
     is_known,
     is_pairwise,
     is_predictor,
@@ -24,16 +24,17 @@ from tracked_harness.algorithms.abilities import (
     readers,
     takes_weights,
 )
+from tracked_harness.algorithms.adapting.boosters import booster_of, copy_of
+from tracked_harness.algorithms.adapting.parts import kind_of, learnt_part, library_of, parts
+from tracked_harness.algorithms.adapting.preparing import Preparation
+from tracked_harness.algorithms.adapting.wrappers import NumberedLabels
 from tracked_harness.algorithms.algorithm import Algorithm, AlgorithmInfo, Function
-from tracked_harness.algorithms.boosters import booster_of, copy_of
-from tracked_harness.algorithms.configuration import changed_settings, fix_outputs
-from tracked_harness.algorithms.defaults import without_defaults
-from tracked_harness.algorithms.parts import kind_of, learnt_part, library_of, parts
-from tracked_harness.algorithms.preparing import Preparation
-from tracked_harness.algorithms.recipe import Describer
-from tracked_harness.algorithms.ridge import TunedRidge
-from tracked_harness.algorithms.search import build_search, count_inner_fits, is_search, last_step, wrap_inside
-from tracked_harness.algorithms.wrappers import NumberedLabels
+from tracked_harness.algorithms.catalogue import named as catalogue
+from tracked_harness.algorithms.catalogue.ridge import TunedRidge
+from tracked_harness.algorithms.nested.search import build_search, count_inner_fits, is_search, last_step, wrap_inside
+from tracked_harness.algorithms.recipes.configuration import changed_settings, fix_outputs
+from tracked_harness.algorithms.recipes.defaults import without_defaults
+from tracked_harness.algorithms.recipes.recipe import Describer
 from tracked_harness.data.dataset import Dataset
 from tracked_harness.errors import InputError, suggestion
 from tracked_harness.importing import import_object

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from tracked_harness.algorithms.boosters import booster_of, settle_catboost
-from tracked_harness.algorithms.parts import is_estimator, library_of, parts, settings_of
-from tracked_harness.algorithms.search import is_search
+from tracked_harness.algorithms.adapting.boosters import booster_of, settle_catboost
+from tracked_harness.algorithms.adapting.parts import is_estimator, library_of, parts, settings_of
+from tracked_harness.algorithms.nested.search import is_search
 
 
 @contextmanager

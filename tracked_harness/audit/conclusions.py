@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import fields, is_dataclass, replace
 from typing import Any
 
-from tracked_harness.inference.final_test import score_final_test
-from tracked_harness.inference.infer import infer
-from tracked_harness.inference.race import rightful_drops
+from tracked_harness.inference.comparing.race import rightful_drops
+from tracked_harness.inference.verdict.final_test import score_final_test
+from tracked_harness.inference.verdict.infer import infer
 from tracked_harness.record.record import RESULT, Record
 from tracked_harness.record.result import Result
 from tracked_harness.text import quoted, shorten

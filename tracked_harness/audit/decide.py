@@ -6,11 +6,11 @@ from pathlib import Path
 from tracked_harness.errors import InputError, suggestion
 from tracked_harness.record.decisions import DECISIONS, Decision, write_decision
 from tracked_harness.record.signatures import sign as sign_file
-from tracked_harness.report.notes import decision_note
+from tracked_harness.report.text.notes import decision_note
 from tracked_harness.study.describe import describe_again
 from tracked_harness.study.environment import current_user, now
 from tracked_harness.study.load import other_studies
-from tracked_harness.study.stored import open_study
+from tracked_harness.study.reopening.stored import open_study
 from tracked_harness.text import quoted, shorten
 
 _LONGEST_TAG = 1_000  # which every store takes

@@ -8,7 +8,7 @@ import numpy as np
 from tracked_harness.algorithms.algorithm import fit_seed
 from tracked_harness.algorithms.fitting import Fit
 from tracked_harness.audit.conclusions import mismatches
-from tracked_harness.inference.infer import status_of
+from tracked_harness.inference.verdict.infer import status_of
 from tracked_harness.record.plan import FINAL
 from tracked_harness.record.record import RESULT, SCORES, Record, scores_csv
 from tracked_harness.record.result import Estimate

@@ -8,12 +8,12 @@ from tracked_harness.audit.verify import verify_stored
 from tracked_harness.errors import InputError, RecordError
 from tracked_harness.findings.inflation import inflated_by
 from tracked_harness.inference import METHOD
-from tracked_harness.inference.margins import clears
+from tracked_harness.inference.comparing.margins import clears
 from tracked_harness.record.record import Record
 from tracked_harness.record.signatures import Signers
-from tracked_harness.report.gate import gate_reason
-from tracked_harness.study.inputs import Inputs
-from tracked_harness.study.stored import open_study
+from tracked_harness.report.text.gate import gate_reason
+from tracked_harness.study.planning.inputs import Inputs
+from tracked_harness.study.reopening.stored import open_study
 from tracked_harness.text import listing, printable, quoted
 
 

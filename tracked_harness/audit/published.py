@@ -12,7 +12,7 @@ from tracked_harness.record.model_records import MODELS, ModelRecord
 from tracked_harness.record.opening import Opening
 from tracked_harness.record.plan import Fits
 from tracked_harness.record.record import INDEX, MANIFEST, RESULT, Record, read_manifest
-from tracked_harness.report import runs
+from tracked_harness.report.runs import entries as runs
 from tracked_harness.text import quoted
 from tracked_harness.tracking.protocol import Expected, StudyRun
 

@@ -8,19 +8,19 @@ from typing import Any, Literal
 from tracked_harness.algorithms.algorithm import AlgorithmInfo
 from tracked_harness.errors import HarnessError
 from tracked_harness.inference import METHOD
-from tracked_harness.inference.infer import infer
+from tracked_harness.inference.verdict.infer import infer
 from tracked_harness.record.plan import FINAL, Environment, Fits, Plan
 from tracked_harness.record.record import Record
 from tracked_harness.record.result import Verdict
-from tracked_harness.report.wording import worded
+from tracked_harness.report.text.wording import worded
 from tracked_harness.scoring.prediction import distance
 from tracked_harness.spec import parse_spec
 from tracked_harness.study.environment import describe_environment
-from tracked_harness.study.fit import fit_all, fit_final
-from tracked_harness.study.observer import Observer
-from tracked_harness.study.recorded_code import Supplied, changes_in, restore_algorithms, with_own_metrics
-from tracked_harness.study.recorded_data import restore_dataset
-from tracked_harness.study.stored import Stored, is_export, open_study
+from tracked_harness.study.reopening.recorded_code import Supplied, changes_in, restore_algorithms, with_own_metrics
+from tracked_harness.study.reopening.recorded_data import restore_dataset
+from tracked_harness.study.reopening.stored import Stored, is_export, open_study
+from tracked_harness.study.running.fit import fit_all, fit_final
+from tracked_harness.study.running.observer import Observer
 from tracked_harness.study.work import Work
 from tracked_harness.text import printable
 from tracked_harness.tracking import without_autologging

@@ -12,7 +12,7 @@ from tracked_harness.record.decisions import Decision
 from tracked_harness.record.model_records import Hashes, ModelRecord, folder_hashes
 from tracked_harness.record.record import Record, read_manifest, reading
 from tracked_harness.study.environment import current_user
-from tracked_harness.study.stored import Stored
+from tracked_harness.study.reopening.stored import Stored
 from tracked_harness.text import quoted
 from tracked_harness.tracking import open_tracker
 from tracked_harness.tracking.protocol import ModelRun, NoSuchModel, Tracker

@@ -9,13 +9,14 @@ from tracked_harness.record.decisions import read_decisions
 from tracked_harness.record.files import write_whole
 from tracked_harness.record.model_records import read_model_records
 from tracked_harness.record.record import MANIFEST, read_record
-from tracked_harness.report import content, html
 from tracked_harness.report.dossier import Checked, Dossier
+from tracked_harness.report.html import page as html
+from tracked_harness.report.text import content
 from tracked_harness.study.environment import now
 from tracked_harness.study.load import other_studies
-from tracked_harness.study.observer import Observer
-from tracked_harness.study.probe import Questions, probe
-from tracked_harness.study.stored import Stored, open_study
+from tracked_harness.study.reopening.probe import Questions, probe
+from tracked_harness.study.reopening.stored import Stored, open_study
+from tracked_harness.study.running.observer import Observer
 from tracked_harness.text import key, quoted
 
 VALIDATION = "validation.html"  # in an export, where report.html is the sealed one

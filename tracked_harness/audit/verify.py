@@ -15,10 +15,10 @@ from tracked_harness.record.model_records import MODELS, ModelRecord, read_model
 from tracked_harness.record.record import MANIFEST, Record, file_hash, read_index, read_manifest, read_record, reading
 from tracked_harness.record.result import Verdict
 from tracked_harness.record.signatures import Signers, signature_of
-from tracked_harness.report.wording import worded
-from tracked_harness.study.inputs import Inputs
-from tracked_harness.study.recorded_data import data_differences, read_again
-from tracked_harness.study.stored import Stored, open_study
+from tracked_harness.report.text.wording import worded
+from tracked_harness.study.planning.inputs import Inputs
+from tracked_harness.study.reopening.recorded_data import data_differences, read_again
+from tracked_harness.study.reopening.stored import Stored, open_study
 from tracked_harness.text import printable, quoted
 
 _NEVER_SEALED = "MLflow's times and other tags of its own, and the registry's aliases, tags and descriptions"

@@ -45,7 +45,7 @@ def verify(
     """
     from tracked_harness.audit.verify import verify_study
     from tracked_harness.record.signatures import Signers
-    from tracked_harness.study.inputs import Inputs
+    from tracked_harness.study.planning.inputs import Inputs
 
     inputs, allowed = Inputs(data or None, final=final_test), Signers.read(signers, min_signers)
     _report(verify_study(study, inputs, seal or None, tracking_uri, allowed), as_json)
@@ -101,7 +101,7 @@ def report(
     """Verify a study or an export, and write today's report of it as one HTML file."""
     from tracked_harness.audit.validation import write_validation
     from tracked_harness.cli.output import ProgressBar
-    from tracked_harness.study.probe import Questions
+    from tracked_harness.study.reopening.probe import Questions
 
     questions = Questions(importance, train_gap, options.supplied(**supplies))
     with ProgressBar() as progress:

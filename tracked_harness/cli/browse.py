@@ -36,8 +36,8 @@ def list_studies(
 ) -> None:
     """List studies, newest first."""
     from tracked_harness.cli.output import print_json
-    from tracked_harness.report import content
     from tracked_harness.report.terminal import Terminal
+    from tracked_harness.report.text import content
     from tracked_harness.tracking import open_tracker
     from tracked_harness.tracking.protocol import Query
 
@@ -109,7 +109,7 @@ def ui(study: str, port: int | None, browser: bool, tracking_uri: str | None) ->
     """Open a study's leaderboard in MLflow's UI, starting that on 127.0.0.1 if need be."""
     import webbrowser
 
-    from tracked_harness.study.stored import open_study
+    from tracked_harness.study.reopening.stored import open_study
 
     with open_study(study, tracking_uri) as stored:
         tracker, run = stored.in_store("open it in MLflow")

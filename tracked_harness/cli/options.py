@@ -9,7 +9,7 @@ import click
 from tracked_harness.errors import InputError
 
 if TYPE_CHECKING:
-    from tracked_harness.study.recorded_code import Supplied
+    from tracked_harness.study.reopening.recorded_code import Supplied
 
 Decorator = Callable[[Any], Any]
 
@@ -139,8 +139,8 @@ def column_sets(texts: Sequence[str]) -> dict[str, list[str]] | None:
 def supplied(
     data: str | None, final_test: str | None, trust: Sequence[str], algorithms: Sequence[str], metrics: Sequence[str]
 ) -> "Supplied":
-    from tracked_harness.study.inputs import Inputs
-    from tracked_harness.study.recorded_code import Supplied
+    from tracked_harness.study.planning.inputs import Inputs
+    from tracked_harness.study.reopening.recorded_code import Supplied
 
     named = {name or use.rpartition(":")[2]: use for name, use in map(split_name, algorithms)}
     return Supplied(Inputs(data, final=final_test), named, metrics, trust)

@@ -9,7 +9,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from tracked_harness.models.shipment import SavedModel
 from tracked_harness.record.plan import Plan
 from tracked_harness.report.terminal import Terminal
-from tracked_harness.study.observer import Observer
+from tracked_harness.study.running.observer import Observer
 from tracked_harness.study.study import Study
 from tracked_harness.text import counted
 

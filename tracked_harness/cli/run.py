@@ -97,10 +97,10 @@ def run(config: Path | None, dry_run: bool, as_json: bool, tracking_uri: str | N
     spec = parse_spec((read_spec_file(config) if config else {}) | options.given(flags))
 
     from tracked_harness.cli.output import ProgressBar, print_json, print_study
-    from tracked_harness.report.summary import plan_summary
     from tracked_harness.report.terminal import Terminal
-    from tracked_harness.study.inputs import Inputs
-    from tracked_harness.study.start import make_plans, start
+    from tracked_harness.report.text.summary import plan_summary
+    from tracked_harness.study.planning.inputs import Inputs
+    from tracked_harness.study.running.start import make_plans, start
 
     works, studies = make_plans(spec, Inputs(), tracking_uri), []
     for work in works:
@@ -127,7 +127,7 @@ def _exit_for(studies: list["Study"]) -> None:
 def resume(study: str, as_json: bool, tracking_uri: str | None, **supplies: Any) -> None:
     """Finish a study that was stopped, fitting only what it lacks."""
     from tracked_harness.cli.output import ProgressBar, print_study
-    from tracked_harness.study.resume import resume as resume_study
+    from tracked_harness.study.reopening.resume import resume as resume_study
 
     settings = options.take_execution(supplies)
     with ProgressBar() as progress:

@@ -12,9 +12,9 @@ import sklearn
 from threadpoolctl import ThreadpoolController
 
 from tracked_harness.algorithms.algorithm import Algorithm
-from tracked_harness.algorithms.configuration import settings_with
 from tracked_harness.algorithms.fitting import Fit, Fold, Problem
-from tracked_harness.algorithms.recipe import is_local, module_of
+from tracked_harness.algorithms.recipes.configuration import settings_with
+from tracked_harness.algorithms.recipes.recipe import is_local, module_of
 from tracked_harness.resampling.splits import Split
 
 # Seeds and warnings are global to a process, so two fits at once would spoil each other.

@@ -1,7 +1,7 @@
 """More splits than one, and too few for an interval."""
 
 from tracked_harness.findings.check import Check, Evidence
-from tracked_harness.inference.measure import FEWEST_SPLITS
+from tracked_harness.inference.variance.measure import FEWEST_SPLITS
 
 
 def _test(evidence: Evidence) -> str | None:

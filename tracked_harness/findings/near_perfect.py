@@ -4,11 +4,11 @@ import numpy as np
 from sklearn.linear_model import LinearRegression, RidgeClassifier
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from tracked_harness.algorithms.preparing import Preparation
+from tracked_harness.algorithms.adapting.preparing import Preparation
 from tracked_harness.data.dataset import Dataset
 from tracked_harness.findings.check import Check, Evidence
-from tracked_harness.inference.infer import complete_fits, tested_rows
-from tracked_harness.inference.measure import predictions_of
+from tracked_harness.inference.variance.measure import predictions_of
+from tracked_harness.inference.verdict.infer import complete_fits, tested_rows
 from tracked_harness.record.finding import Finding
 from tracked_harness.scoring.built_in.errors import R2
 from tracked_harness.scoring.built_in.labels import BALANCED_ACCURACY

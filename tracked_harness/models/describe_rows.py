@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from tracked_harness.algorithms.abilities import is_pairwise
+from tracked_harness.algorithms.adapting.abilities import is_pairwise
 from tracked_harness.algorithms.algorithm import Algorithm
 from tracked_harness.algorithms.fitting import Fold
 from tracked_harness.data.dataset import Dataset, DataSummary

@@ -7,7 +7,7 @@ import pandas as pd
 import scipy.sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from tracked_harness.algorithms.wrappers import in_layout
+from tracked_harness.algorithms.adapting.wrappers import in_layout
 from tracked_harness.models.columns import BadRows, Column
 from tracked_harness.text import counted, listing
 

@@ -9,9 +9,9 @@ from typing import Any
 from sklearn.pipeline import Pipeline
 
 from tracked_harness.algorithms.algorithm import Algorithm, Function
-from tracked_harness.algorithms.packages import outside_modules, package_versions
-from tracked_harness.algorithms.recipe import is_local
-from tracked_harness.algorithms.search import is_search
+from tracked_harness.algorithms.nested.search import is_search
+from tracked_harness.algorithms.recipes.packages import outside_modules, package_versions
+from tracked_harness.algorithms.recipes.recipe import is_local
 from tracked_harness.data.dataset import Dataset
 from tracked_harness.errors import HarnessError, InputError
 from tracked_harness.execution.job import Job

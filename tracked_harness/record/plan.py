@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from tracked_harness.algorithms.algorithm import AlgorithmInfo
-from tracked_harness.algorithms.catalogue import BASELINE
+from tracked_harness.algorithms.catalogue.named import BASELINE
 from tracked_harness.algorithms.fitting import Fit
-from tracked_harness.algorithms.labelling import TUNING_FOLDS, Labelling
+from tracked_harness.algorithms.nested.labelling import TUNING_FOLDS, Labelling
 from tracked_harness.data.dataset import DataSummary
 from tracked_harness.data.rows import Label, Rows
 from tracked_harness.record.finding import Finding

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from tracked_harness.record.decisions import Decision
 from tracked_harness.record.plan import Listing
 from tracked_harness.record.record import Record
-from tracked_harness.report.refitted import Refitted
+from tracked_harness.report.text.refitted import Refitted
 
 
 @dataclass(frozen=True)

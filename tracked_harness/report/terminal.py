@@ -10,8 +10,8 @@ from rich.text import Text
 from tracked_harness.record.finding import Finding
 from tracked_harness.record.plan import Listing, Plan
 from tracked_harness.record.record import Record
-from tracked_harness.report import content
-from tracked_harness.report.tables import TABLES
+from tracked_harness.report.text import content
+from tracked_harness.report.text.tables import TABLES
 from tracked_harness.text import printable, shorten
 
 _PIPE_WIDTH = 200

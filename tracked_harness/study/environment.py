@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from tracked_harness.algorithms.algorithm import AlgorithmInfo
-from tracked_harness.algorithms.packages import package_versions
+from tracked_harness.algorithms.recipes.packages import package_versions
 from tracked_harness.record.plan import Environment
 from tracked_harness.system import system
 from tracked_harness.text import without_secrets

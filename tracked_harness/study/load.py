@@ -8,7 +8,7 @@ from tracked_harness.record.archive import HISTORY
 from tracked_harness.record.files import from_plain
 from tracked_harness.record.plan import Listing, Plan
 from tracked_harness.record.record import Record, reading
-from tracked_harness.study.stored import Stored, open_study
+from tracked_harness.study.reopening.stored import Stored, open_study
 from tracked_harness.study.study import Study
 from tracked_harness.tracking.protocol import Query, StudyRun, Tracker
 

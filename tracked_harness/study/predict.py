@@ -11,11 +11,11 @@ from tracked_harness.models.loaded import LoadedModel
 from tracked_harness.models.new_rows import model_inputs, read_new_rows, typed
 from tracked_harness.models.shipment import READS_TEXT, SavedModel
 from tracked_harness.record.plan import Plan
-from tracked_harness.report.runs import model_run
+from tracked_harness.report.runs.entries import model_run
 from tracked_harness.shared_state import caught_warnings, warnings_restored
 from tracked_harness.spec import parse_spec
 from tracked_harness.study.refit import chosen_algorithm
-from tracked_harness.study.stored import open_study
+from tracked_harness.study.reopening.stored import open_study
 from tracked_harness.text import quoted, shorten
 
 

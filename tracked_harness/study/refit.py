@@ -3,14 +3,14 @@
 from tracked_harness.errors import InputError
 from tracked_harness.models.shipment import SavedModel, fit_shipment, require_shippable
 from tracked_harness.record.record import Record
-from tracked_harness.report import captions
-from tracked_harness.report.runs import model_run
+from tracked_harness.report.runs import captions
+from tracked_harness.report.runs.entries import model_run
 from tracked_harness.spec import Spec, parse_spec
 from tracked_harness.study.describe import describe_again
 from tracked_harness.study.environment import current_user
-from tracked_harness.study.recorded_code import Supplied, require_unchanged, with_own_metrics
-from tracked_harness.study.recorded_data import restore_dataset
-from tracked_harness.study.stored import Stored, open_study
+from tracked_harness.study.reopening.recorded_code import Supplied, require_unchanged, with_own_metrics
+from tracked_harness.study.reopening.recorded_data import restore_dataset
+from tracked_harness.study.reopening.stored import Stored, open_study
 from tracked_harness.study.work import Work
 from tracked_harness.text import quoted
 from tracked_harness.tracking import without_autologging

@@ -16,9 +16,10 @@ from tracked_harness.record.model_records import ModelRecord
 from tracked_harness.record.plan import Listing
 from tracked_harness.record.record import Record, score_rows
 from tracked_harness.record.result import FinalTest, Verdict
-from tracked_harness.report import content, html
 from tracked_harness.report.dossier import Dossier
-from tracked_harness.report.summary import summary
+from tracked_harness.report.html import page as html
+from tracked_harness.report.text import content
+from tracked_harness.report.text.summary import summary
 from tracked_harness.resampling.splits import Split
 from tracked_harness.text import printable
 
@@ -125,7 +126,7 @@ class Study:
         alone: "calibration" and "lift". Of `algorithm`, by default the chosen one: "confusion", "roc",
         "predicted", "residuals" and "timeline". With many classes, "roc" has several pages.
         """
-        from tracked_harness.report.gallery import figure  # matplotlib is slow to import
+        from tracked_harness.report.plots.gallery import figure  # matplotlib is slow to import
 
         return figure(self.record, kind, algorithm, self._dossier.decided, page)
 

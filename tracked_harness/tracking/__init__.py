@@ -10,7 +10,7 @@ from tracked_harness.tracking.protocol import Tracker
 @contextmanager
 def open_tracker(uri: str | None) -> Iterator[Tracker]:
     # Imported here because MLflow takes a second to load, and exports and untracked studies do without it.
-    from tracked_harness.tracking.store import Store
+    from tracked_harness.tracking.store.connection import Store
     from tracked_harness.tracking.tracker import MlflowTracker
 
     with Store(uri) as store:
@@ -21,6 +21,6 @@ def without_autologging() -> AbstractContextManager[None]:
     """Autologging can only be on where the caller has imported MLflow."""
     if "mlflow" not in sys.modules:
         return nullcontext()
-    from tracked_harness.tracking.caller_state import autologging_paused
+    from tracked_harness.tracking.store.caller_state import autologging_paused
 
     return autologging_paused

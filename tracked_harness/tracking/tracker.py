@@ -12,22 +12,14 @@ from tracked_harness.record.journal import Destination, Journal
 from tracked_harness.record.opening import Opening
 from tracked_harness.record.plan import Listing, Plan
 from tracked_harness.record.record import Record
-from tracked_harness.tracking import (
-    caller,
-    deletion,
-    descriptions,
-    differences,
-    held_models,
-    model_runs,
-    models,
-    server,
-    studies,
-    views,
-)
+from tracked_harness.tracking.layout import deletion, descriptions, differences, studies, views
+from tracked_harness.tracking.layout.runs import as_study_run, log_entry
+from tracked_harness.tracking.models import held_models, model_runs
+from tracked_harness.tracking.models import loading as models
 from tracked_harness.tracking.protocol import Change, Differences, Expected, Links, ModelRun, Query, StudyRun, Writer
-from tracked_harness.tracking.runs import as_study_run, log_entry
-from tracked_harness.tracking.store import Store
-from tracked_harness.tracking.writer import StudyWriter
+from tracked_harness.tracking.store import caller, server
+from tracked_harness.tracking.store.connection import Store
+from tracked_harness.tracking.writing.writer import StudyWriter
 
 
 class MlflowTracker:

@@ -1,0 +1,1 @@
+"""Fits the table and the labels to what an estimator can take."""

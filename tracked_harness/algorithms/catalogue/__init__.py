@@ -1,0 +1,1 @@
+"""The algorithms that have a name."""

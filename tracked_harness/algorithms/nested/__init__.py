@@ -1,0 +1,1 @@
+"""What is learnt inside a training set: searches, inner splits and thresholds."""

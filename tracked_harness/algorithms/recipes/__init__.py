@@ -1,0 +1,1 @@
+"""A model as plain data, from which it can be built again."""

@@ -1,0 +1,1 @@
+"""Gaps between algorithms, and which of them are shown."""

@@ -1,0 +1,88 @@
+"""Paired gaps between algorithms, each with its own interval and p-value."""
+
+import numpy as np
+from scipy import special
+
+from tracked_harness.inference.variance import formulas
+from tracked_harness.inference.variance.measure import Measurement, half_width, perfect_loss
+from tracked_harness.inference.variance.over_time import GAP_FACTOR, spread_over_time
+from tracked_harness.inference.variance.spread import Spread
+from tracked_harness.record.result import Gap
+
+_SKEW, _MOST_REACH = 2, 1
+
+
+class Pairing:
+    """Gaps come from rows or groups, which are many, unless the splits are themselves the independent units."""
+
+    def __init__(self, found: Measurement, is_tested: bool = True) -> None:
+        self.found, self.metric = found, found.metric
+        self.source, self._spread = _source_and_spread(found.squared or found) if is_tested else (None, None)
+
+    def gap(self, first: str, second: str) -> Gap:
+        found = self.found
+        rows = [found.names.index(first), found.names.index(second)]
+        means = found.means[rows]
+        gap, noise = float(means[0] - means[1]), 1e-9 * float(np.abs(means).max())
+        if self._spread is None:
+            return Gap(first, second, gap)
+        se, degrees = self._spread.error(rows, self._contrast(rows))
+        se = se / float(means.sum()) if found.squared and means.any() else se
+        if se <= noise:
+            degrees = self._spread.parts[0].degrees  # or rounding errors would set them
+            if abs(gap) <= noise:
+                gap = se = 0.0
+            elif found.trials:
+                se = self._error_of_shares(means, found.trials)
+            else:
+                return Gap(first, second, gap)  # the same gap everywhere says nothing of its spread
+        quantile = formulas.t_quantile(degrees)
+        if found.trials and self.metric.needs == "values":
+            # Two algorithms that agree on all of n labels may still differ on about 4 in n.
+            unseen = formulas.wilson(0, found.trials)[1] / quantile
+            se = float(np.hypot(se, unseen)) if len(found.tested.splits) == 1 else max(se, unseen)
+        p = formulas.two_sided_p(gap, se, degrees) if se else 1.0
+        near, far = quantile * se, quantile * se * self._stretch(rows[int(self.metric.sign * gap > 0)])
+        low, high = (gap - near, gap + far) if gap > 0 else (gap - far, gap + near)
+        return Gap(first, second, gap, se, low, high, p, degrees=degrees)
+
+    def _contrast(self, rows: list[int]) -> list[float]:
+        """Over time, losses swell and shrink by factors, so it is the ratio of their means that is tested.
+
+        Their logarithmic mean scales its error back to the gap's.
+        """
+        perfect = perfect_loss(self.metric)
+        if self.source != "windows" or perfect is None:
+            return [1, -1]
+        first, second = np.abs((self.found.squared or self.found).means[rows] - perfect)
+        if not first or not second:
+            return [1, -1]
+        between = second * special.exprel(np.log(first / second))
+        return [between / first, -between / second]
+
+    def _stretch(self, worse: int) -> float:
+        """A gap is skewed as the larger loss is, so its far end reaches further the less that loss is known."""
+        found, perfect = self.found.squared or self.found, perfect_loss(self.metric)
+        if perfect is None or self._spread is None or found.means[worse] == perfect:
+            return 1
+        reach = min(half_width(self._spread, worse) / abs(float(found.means[worse]) - perfect), _MOST_REACH)
+        return float(special.exprel(_SKEW * reach))
+
+    def _error_of_shares(self, means: np.ndarray, trials: float) -> float:
+        tested = self.found.tested
+        independent = trials if tested.rows.group is None else min(trials, tested.n_units)
+        reach = [np.abs(np.subtract(formulas.wilson(mean, independent), mean)).max() for mean in means]
+        return float(np.hypot(*reach)) / formulas.Z
+
+
+def _source_and_spread(found: Measurement) -> tuple[str | None, Spread | None]:
+    tested = found.tested
+    if found.basis.source in ("nothing", "pooled"):
+        return None, None
+    if tested.windows and len(tested.splits) > 1:
+        by_window = found.scores[:, ~np.isnan(found.scores).any(axis=0)]
+        return "windows", found.spread and spread_over_time(by_window, GAP_FACTOR)
+    units = "periods" if tested.windows else "rows" if tested.rows.group is None else "groups"
+    if tested.each_split_is_a_unit or found.basis.source == "rows":
+        return units, found.spread
+    return (units, found.over_rows) if found.over_rows else ("splits", found.spread)

@@ -1,0 +1,71 @@
+"""report.html, and its opening as the notebook view."""
+
+import base64
+from functools import cache
+from typing import Any
+
+import jinja2
+
+from tracked_harness.record.record import DESCRIPTION, MAIN_PLOT, REPORT, Record
+from tracked_harness.report.dossier import Dossier
+from tracked_harness.report.runs.description import description
+from tracked_harness.report.text import content
+from tracked_harness.report.text.tables import TABLES
+from tracked_harness.text import printable
+
+
+@cache
+def _template(name: str) -> jinja2.Template:
+    loader = jinja2.PackageLoader("tracked_harness.report.html")
+    environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
+    environment.filters["text"] = printable
+    environment.filters["inline"] = lambda svg: "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
+    environment.filters["kind"] = lambda block: type(block).__name__
+    return environment.get_template(name)
+
+
+def _context(dossier: Dossier) -> dict[str, Any]:
+    record = dossier.record
+    return {
+        "dossier": dossier,
+        "record": record,
+        "content": content,
+        "tone": _tone(dossier),
+        "tables": [content.other_metrics(record, intervals=True), *(table(record) for table in TABLES)],
+    }
+
+
+def _tone(dossier: Dossier) -> str:
+    """Green is for a recommendation that nothing speaks against."""
+    result = dossier.record.result
+    if content.is_inflated(dossier.record) or (dossier.checked and not dossier.checked.ok):
+        return "bad"
+    final = result.final_test
+    is_unconfirmed = final and not (final.vs_baseline and final.vs_baseline.relation == "better")
+    return "good" if result.verdict.recommended and result.verdict.beats_baseline and not is_unconfirmed else "plain"
+
+
+def notebook_view(dossier: Dossier) -> str:
+    return _template("summary.html").render(_context(dossier))
+
+
+def _drawn(dossier: Dossier) -> tuple[str, str]:
+    """The report, and its first plot."""
+    # Imported here because matplotlib is slow to import, and only this needs it.
+    from tracked_harness.report.html.sections import SECTIONS
+    from tracked_harness.report.plots.canvas import Plot, house_style
+
+    with house_style():
+        sections = {title: list(filter(None, blocks(dossier))) for title, blocks in SECTIONS.items()}
+        page = _template("report.html").render(_context(dossier), sections=sections)
+    return page, next(block.svg for blocks in sections.values() for block in blocks if isinstance(block, Plot))
+
+
+def report(dossier: Dossier) -> str:
+    return _drawn(dossier)[0]
+
+
+def pages(record: Record) -> dict[str, str]:
+    """The record's files that are for people, by name."""
+    page, main_plot = _drawn(Dossier(record))
+    return {REPORT: page, MAIN_PLOT: main_plot, DESCRIPTION: description(record)}

@@ -1,0 +1,106 @@
+"""Adds to a study's runs what is there only for people: names, one-line scores, colours and descriptions.
+
+These are sealed as they were written, and never worked out again, so their words may change freely.
+"""
+
+from dataclasses import replace
+
+from tracked_harness.record import index
+from tracked_harness.record.index import RunEntry
+from tracked_harness.record.plan import Plan
+from tracked_harness.record.record import Record
+from tracked_harness.record.result import Entry
+from tracked_harness.report.plots.colours import colours
+from tracked_harness.report.runs import links
+from tracked_harness.report.text import content
+from tracked_harness.report.text.standing import headline, standing
+from tracked_harness.resampling.splits import Split
+from tracked_harness.text import counted, markdown, printable, shorten
+
+HEADLINE, STANDING = "harness.headline", "harness.standing"
+SCORE, FINAL_SCORE = "harness.score", "harness.final_test"
+VERSION_TAGS = ("harness.algorithm", SCORE, FINAL_SCORE)  # of a model's run
+ROW = "leaderboard/row"  # only where the rows are not in the order of their ranks
+_ROWS_IN_SIGHT = 7  # on a laptop
+
+
+def score_tag(metric: str) -> str:
+    return f"score/{metric}"
+
+
+def _study_name(record: Record) -> str:
+    """The start of the id tells it apart. A name that its user chose needs that only once it recurs."""
+    info, spec = record.plan.info, record.plan.info.spec
+    if spec.name and not any(study.name.startswith(printable(spec.name)) for study in info.earlier):
+        return printable(info.name)
+    parts = [f"{content.short_id(record.run_id or '')} {info.name}"]
+    if dropped := info.data.columns_with("dropped"):
+        parts.append(f"without {shorten(', '.join(dropped), 60)}")
+    if info.seed:
+        parts.append(f"seed {info.seed}")
+    return printable(" · ".join(parts))
+
+
+def of_study(run: RunEntry, record: Record) -> RunEntry:
+    name = _study_name(record)
+    # The run was made before its id was known. Setting this tag renames it.
+    return replace(run, name=name, tags=run.tags | {index.NAME: name, HEADLINE: headline(record)})
+
+
+def _study_link(plan: Plan, experiment_id: str, study_id: str) -> str:
+    name = markdown(f"{content.short_id(study_id)} {shorten(plan.info.name, 80)}")
+    return f"[{name}]({links.run(experiment_id, study_id)})"
+
+
+def of_algorithm(run: RunEntry, record: Record, entry: Entry, experiment_id: str) -> RunEntry:
+    plan, study_id = record.plan, record.run_id or ""
+    score = content.with_interval(content.main_estimate(record, entry))
+    own = f"**It failed:** {markdown(entry.error)}" if entry.error else markdown(f"{plan.metric.name} {score}.")
+    note = f"{own}\nStudy {_study_link(plan, experiment_id, study_id)}: {markdown(record.result.verdict.text)}"
+    tags = {score_tag(plan.metric.name): score, index.COLOUR: colours(plan)[entry.algorithm], index.NOTE: note}
+    # A param, because MLflow shows the whole of one when it is clicked.
+    params = {STANDING: standing(record, entry)[:5_000]}
+    return replace(run, tags=run.tags | tags, params=run.params | params, metrics=run.metrics | _row(record, entry))
+
+
+def _row(record: Record, entry: Entry) -> dict[str, dict[int, float]]:
+    """A recommended algorithm that would lie below the first screen goes on top."""
+    names, chosen = [one.algorithm for one in record.result.leaderboard], record.result.verdict.recommended
+    if chosen not in names[_ROWS_IN_SIGHT:]:
+        return {}
+    return {ROW: {0: 1.0 + sorted(names, key=lambda name: name != chosen).index(entry.algorithm)}}
+
+
+def of_fold(run: RunEntry, plan: Plan, split: Split) -> RunEntry:
+    note = f"Fold {split.index + 1} of {len(plan.splits):,}"
+    if plan.splits[-1].repeat and any(other.fold for other in plan.splits[:2]):
+        note += f": part {split.fold + 1} of repeat {split.repeat + 1}"
+    note += ". The params split, repeat and fold count from 0."
+    params = {"fold_number": str(split.index + 1)}
+    if plan.info.times:
+        periods = {"trained_on": plan.period(split.train), "tested_on": plan.period(split.test)}
+        params |= {name: " to ".join(period) for name, period in periods.items()}
+    return replace(
+        run, tags=run.tags | {index.DATA: plan.info.data.sha256, index.NOTE: note}, params=run.params | params
+    )
+
+
+def of_model(run: RunEntry, record: Record, name: str, experiment_id: str) -> RunEntry:
+    """Its version in the registry gets the same description and scores."""
+    plan, result, metric = record.plan, record.result, record.plan.metric.name
+    score = f"{metric} {content.with_interval(result.entry(name).estimates[metric])}"
+    score = f"INFLATED {score}" if content.is_inflated(record) else score
+    final, final_score = result.final_test, "not final-tested"
+    if final and name in final.estimates:
+        rows = counted(final.n_rows, "final test row")
+        final_score = f"{metric} {content.with_interval(final.estimates[name][metric])} on {rows}"
+    others = [f"{other} {content.with_interval(one)}" for other, one in result.entry(name).estimates.items()][1:]
+    advice = "It was recommended" if name == result.verdict.recommended else "It was not the recommendation"
+    lines = [
+        markdown(f"{shorten(name, 80)}: {score} over {plan.info.scheme.label}."),
+        markdown(f"Final test: {final_score}."),
+        f"{advice} in study {_study_link(plan, experiment_id, record.run_id or '')}.",
+        markdown(shorten(f"Also {'; '.join(others)}.", 400)) if others else "",
+    ]
+    note = "\n".join(filter(None, lines))
+    return replace(run, tags=run.tags | {SCORE: score, FINAL_SCORE: final_score, index.NOTE: note})

@@ -1,0 +1,52 @@
+"""A study and its plan as plain data, for `--format json`."""
+
+from typing import Any
+
+from tracked_harness.record.files import as_plain
+from tracked_harness.record.plan import Plan
+from tracked_harness.record.record import Record
+from tracked_harness.report.text import terms
+
+
+def summary(record: Record) -> dict[str, Any]:
+    plan, result = record.plan, record.result
+    board = []
+    for entry in result.leaderboard:
+        details = as_plain(entry) | {"prepared": plan.algorithms[entry.algorithm].prepared}
+        details |= terms.entry_summary(record, entry.algorithm)
+        details["metrics"] = details.pop("estimates")
+        board.append(details | details["metrics"][plan.metric.name])
+    return {
+        "run_id": record.run_id,
+        **plan_summary(plan),
+        "findings": [as_plain(finding) for finding in result.findings],
+        "seal": record.seal,
+        "verdict": as_plain(result.verdict),
+        "leaderboard": board,
+        "segments": [terms.segment_facts(score, plan.reference) for score in result.segments],
+        "final_test": as_plain(result.final_test) if result.final_test else None,
+    }
+
+
+def plan_summary(plan: Plan) -> dict[str, Any]:
+    info, rows = plan.info, plan.rows
+    return {
+        "name": info.name,
+        "task": info.task,
+        "strategy": info.scheme.strategy,
+        "strategy_reason": info.scheme.reason,
+        "metric": plan.metric.name,
+        "greater_is_better": plan.metric.greater_is_better,
+        "n_rows": len(rows.order) + len(rows.final_test),
+        "n_splits": len(plan.splits),
+        "n_fits": plan.n_fits,
+        "seed": info.seed,
+        **terms.plan_summary(plan),
+        "classes": list(rows.classes),
+        "positive": None if rows.positive is None else rows.classes[rows.positive],
+        "data_sha256": info.data.sha256,
+        "splits_sha256": info.scheme.sha256,
+        "coverage": as_plain(info.scheme.coverage),
+        "columns": [{"name": column.name, "type": column.kind, "role": column.role} for column in info.data.columns],
+        "findings": [as_plain(finding) for finding in info.findings],
+    }

@@ -1,0 +1,1 @@
+"""Takes a stored study up again: to resume, extend, join or probe it."""

@@ -1,0 +1,95 @@
+"""Fits the contenders again on some of a study's splits, to learn what the stored predictions cannot tell."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tracked_harness import limits
+from tracked_harness.algorithms.probing import Probe
+from tracked_harness.errors import InputError
+from tracked_harness.record.plan import Plan
+from tracked_harness.report.text.refitted import MOST_ROWS, SHUFFLES, Refitted
+from tracked_harness.resampling.splits import Split
+from tracked_harness.shared_state import caught_warnings
+from tracked_harness.study.reopening.recorded_code import Supplied, changes_in, restore_algorithms, with_own_metrics
+from tracked_harness.study.reopening.recorded_data import restore_dataset
+from tracked_harness.study.running.observer import Observer
+from tracked_harness.study.work import Work
+from tracked_harness.text import quoted
+from tracked_harness.tracking import without_autologging
+
+_FEW_ROWS = 10  # too few to be shuffled among themselves
+_SPLITS, _SPLITS_OF_FEW_ROWS = 5, 50
+
+
+@dataclass(frozen=True, eq=False)
+class Questions:
+    importance: bool
+    train_gap: bool
+    supplied: Supplied
+
+
+def _chosen_splits(plan: Plan) -> Sequence[Split]:
+    """Those of the first repeat if it has several, so that no row is tested twice."""
+    first = [split for split in plan.splits if split.repeat == 0]
+    splits = first if len(first) > 1 else plan.splits
+    most = _SPLITS if splits[0].n_test >= _FEW_ROWS else _SPLITS_OF_FEW_ROWS
+    return [splits[index] for index in np.unique(np.linspace(0, len(splits) - 1, most).round().astype(int))]
+
+
+def _rebuilt(plan: Plan, names: Sequence[str], supplied: Supplied) -> tuple[Work, dict[str, str]]:
+    plan = with_own_metrics(plan, supplied)
+    if not plan.metric.is_computable:
+        raise InputError(f"The study is judged on {quoted(plan.metric.name)}. Supply it with --metric module:name.")
+    dataset = restore_dataset(plan, supplied.inputs)
+    algorithms, reasons = restore_algorithms(plan, dataset, supplied, names)
+    for name, algorithm in algorithms.items():
+        if changes := changes_in(algorithm, plan.algorithms[name]):
+            reasons[name] = changes[0]
+    usable = {name: algorithm for name, algorithm in algorithms.items() if name not in reasons}
+    if not usable:
+        cause = "".join(f": for {quoted(name)}, {reason}" for name, reason in list(reasons.items())[:1])
+        raise InputError(f"No ranked algorithm can be fitted again{cause}.")
+    return Work(plan, dataset, usable), reasons
+
+
+def probe(plan: Plan, names: Sequence[str], questions: Questions, observer: Observer) -> Refitted:
+    if questions.importance:
+        count = len(plan.info.data.feature_kinds)
+        limits.enforce(count, limits.SHUFFLED_COLUMNS, "columns to shuffle", "Leave out --importance.")
+    work, reasons = _rebuilt(plan, names, questions.supplied)
+    job, splits = work.job, _chosen_splits(plan)
+    found = Refitted(tuple(split.index for split in splits), left_out=reasons)
+    observer.started(plan, None, len(splits) * len(work.algorithms), 0)
+    for name, algorithm in work.algorithms.items():
+        for split in splits:
+            with without_autologging(), job.conditions(name), caught_warnings():
+                try:
+                    _ask(Probe(job.fold(split), algorithm), name, split, work.plan, questions, found)
+                except Exception as error:
+                    found.left_out[name] = f"it failed ({job.problem.for_the_record(type(error), error)})"
+                    for table in (found.test, found.training, found.losses):
+                        table.pop(name, None)
+                    break
+            observer.fitted()
+    return found
+
+
+def _ask(probe: Probe, name: str, split: Split, plan: Plan, questions: Questions, found: Refitted) -> None:
+    """Every algorithm gets the same samples and the same shuffles."""
+    random = np.random.default_rng([plan.info.seed, split.index])
+    train, test = (rows[np.sort(random.permutation(len(rows))[:MOST_ROWS])] for rows in split)
+    score = probe.score(test)
+    found.test.setdefault(name, []).append(score)
+    if questions.train_gap:
+        found.training.setdefault(name, []).append(probe.score(train))
+    if not questions.importance:
+        return
+    if not probe.columns:
+        found.left_out[name] = "a sparse matrix or a precomputed kernel has no columns to shuffle"
+    is_few = len(test) < _FEW_ROWS
+    shuffles = [random.choice(train, len(test)) if is_few else random.permutation(test) for _ in range(SHUFFLES)]
+    for column in probe.columns:
+        shuffled = float(np.mean([probe.score_with(column, donors, test) for donors in shuffles]))
+        found.losses.setdefault(name, {}).setdefault(column, []).append(plan.metric.sign * (score - shuffled))

@@ -1,0 +1,138 @@
+"""Brings back the algorithms and metrics that a stored plan was made with."""
+
+import json
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from sklearn import config_context, get_config
+
+from tracked_harness.algorithms.algorithm import Algorithm, AlgorithmInfo
+from tracked_harness.algorithms.champion import is_model
+from tracked_harness.algorithms.recipes.configuration import settings_with
+from tracked_harness.algorithms.recipes.defaults import without_defaults
+from tracked_harness.algorithms.recipes.recipe import NotRebuildable, import_trusted, is_trusted, module_of, rebuild
+from tracked_harness.algorithms.resolve import load_entry, resolve_algorithm, with_model
+from tracked_harness.data.dataset import Dataset
+from tracked_harness.errors import InputError, suggestion
+from tracked_harness.record.plan import Plan
+from tracked_harness.scoring.resolve import supplied_metrics
+from tracked_harness.spec import AlgorithmSpec, Spec
+from tracked_harness.study.planning import champion
+from tracked_harness.study.planning.inputs import Inputs
+from tracked_harness.study.work import tuning_metric
+from tracked_harness.text import listing, quoted
+
+
+@dataclass(frozen=True, eq=False)
+class Supplied:
+    """What the user brings to a stored study. A record by itself can have nothing imported or fetched."""
+
+    inputs: Inputs = field(default_factory=Inputs)
+    algorithms: Mapping[str, Any] = field(default_factory=dict)
+    metrics: Sequence[Any] = ()
+    trusted: Collection[str] = ()
+    tracking_uri: str | None = None  # of the store that a champion model comes from
+
+
+def restore_algorithms(
+    plan: Plan, dataset: Dataset, supplied: Supplied, names: Collection[str]
+) -> tuple[dict[str, Algorithm], dict[str, str]]:
+    """Those of `names` that can be had, and for each of the others, why not."""
+    for name in supplied.algorithms:
+        if name not in plan.algorithms:
+            raise InputError(f"The study has no algorithm {quoted(name)}. {suggestion(name, plan.algorithms)}")
+    algorithms, reasons = {}, {}
+    for name in names:
+        info = plan.algorithms[name]
+        if info.inner_fits and not (metric := tuning_metric(plan, info)).is_computable:
+            reasons[name] = f"it is tuned on its author's own metric, {quoted(metric.name)}"
+            continue
+        try:
+            _require_threshold_metric(plan)
+            algorithms[name] = _restore(info, dataset, supplied)
+        except NotRebuildable as error:
+            reasons[name] = str(error)
+        except InputError:
+            raise
+        except (TypeError, ValueError, AttributeError) as error:
+            reasons[name] = f"it cannot be built with the versions installed here ({error})"
+    return algorithms, reasons
+
+
+def _require_threshold_metric(plan: Plan) -> None:
+    if plan.labelling.tunes and (metric := plan.labelling.metric) and not metric.is_computable:
+        raise NotRebuildable(f"its threshold is tuned on {quoted(metric.name)}, which needs --metric module:name")
+
+
+def _restore(info: AlgorithmInfo, dataset: Dataset, supplied: Supplied) -> Algorithm:
+    if (origin := info.reused_from) and origin.name:
+        raise NotRebuildable(f"it is only ranked here, and is {quoted(origin.name)} in study {origin.run_id}")
+    if info.champion:
+        return _restore_champion(info, info.champion, dataset, supplied)
+    use, dataset = supplied.algorithms.get(info.name), dataset.with_features(info.features)
+    if use is None and info.module and info.settings is not None and is_trusted(info.module, supplied.trusted):
+        import_trusted(use := info.reference or "", supplied.trusted)
+    if use is None:
+        # It is the recipe itself, however this version spells its parameters.
+        rebuilt = with_model(info, rebuild(info.recipe, supplied.trusted))
+        return replace(rebuilt, info=replace(rebuilt.info, recipe=without_defaults(info.recipe)))
+    given = use if isinstance(use, dict) else {**(info.settings or {}), "use": use}
+    facts = {"name": info.name, "prepare": info.prepared, "pretrained": True}
+    entry = AlgorithmSpec.model_validate(given | facts)
+    with config_context(**settings_with(info.config, get_config())):
+        return with_model(info, resolve_algorithm(entry, load_entry(entry), Spec(), dataset, info.routed).model)
+
+
+def _restore_champion(info: AlgorithmInfo, source: str, dataset: Dataset, supplied: Supplied) -> Algorithm:
+    if not is_model(source):
+        return Algorithm(info, champion.from_column(source, dataset).model)
+    if source not in supplied.trusted:
+        raise NotRebuildable(f"loading a model runs its code, so it is done only with --trust {source}")
+    return Algorithm(info, champion.from_model(source, dataset, supplied.tracking_uri).model)
+
+
+def changes_in(algorithm: Algorithm, recorded: AlgorithmInfo) -> list[str]:
+    edited = [path for path, digest in algorithm.info.code.items() if recorded.code.get(path, digest) != digest]
+    changes = [f"the code of {quoted(path)} has changed" for path in edited]
+    now = algorithm.info.recipe if recorded.config is not None else _without_outputs(algorithm.info.recipe)
+    is_same = now == without_defaults(recorded.recipe)
+    return changes + ([] if is_same else ["its definition or parameters have changed"])
+
+
+def _without_outputs(recipe: Any) -> Any:
+    """A record without the global settings has nothing of `set_output` either."""
+
+    def strip(part: dict[str, Any]) -> dict[str, Any]:
+        return {key: value for key, value in part.items() if key != "output" or "class" not in part}
+
+    return json.loads(json.dumps(recipe), object_hook=strip)
+
+
+def require_unchanged(plan: Plan, dataset: Dataset, supplied: Supplied, names: Collection[str]) -> dict[str, Algorithm]:
+    algorithms, reasons = restore_algorithms(plan, dataset, supplied, names)
+    for name, reason in reasons.items():
+        raise InputError(
+            f"{quoted(name)} cannot be rebuilt: {reason}. Trust its module, or supply it with -a NAME=module:name."
+        )
+    for name, algorithm in algorithms.items():
+        if changes := changes_in(algorithm, plan.algorithms[name]):
+            raise InputError(f"{quoted(name)} is not what the study ran: {changes[0]}. Undo that, or run a new study.")
+    return algorithms
+
+
+def with_own_metrics(plan: Plan, supplied: Supplied) -> Plan:
+    """The plan, with those of its user's own metrics that were supplied or are trusted."""
+    paths = [path for path in plan.info.spec.metrics if ":" in path and is_trusted(module_of(path), supplied.trusted)]
+    wanted = [
+        *supplied.metrics,
+        *(import_trusted(path, supplied.trusted) for path in paths if path not in supplied.metrics),
+    ]
+    found = supplied_metrics(wanted, plan.info.metrics, plan.rows)
+    for info in found:
+        if info.origin == "own" and info not in plan.info.metrics:
+            raise InputError(
+                f"The study has no metric like the {quoted(info.name)} given here. It has "
+                f"{listing(metric.name for metric in plan.metrics)}. A name, direction and scorer's code must match."
+            )
+    return replace(plan, metrics=tuple(found.get(metric.info, metric) for metric in plan.metrics))

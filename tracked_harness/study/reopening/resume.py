@@ -1,0 +1,134 @@
+"""Finishes a study that was stopped."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from tracked_harness.algorithms.champion import is_model
+from tracked_harness.algorithms.recipes.packages import outside_modules, package_versions
+from tracked_harness.algorithms.recipes.recipe import module_of
+from tracked_harness.errors import InputError, RecordError
+from tracked_harness.record import index
+from tracked_harness.record.journal import Destination, Journal
+from tracked_harness.record.plan import Plan
+from tracked_harness.record.plan_files import PLAN_FILES, read_plan
+from tracked_harness.record.record import reading
+from tracked_harness.spec import parse_spec
+from tracked_harness.study.environment import current_user
+from tracked_harness.study.load import load
+from tracked_harness.study.refit import refit
+from tracked_harness.study.reopening.extend import with_reused
+from tracked_harness.study.reopening.recorded_code import Supplied, require_unchanged, with_own_metrics
+from tracked_harness.study.reopening.recorded_data import restore_dataset
+from tracked_harness.study.reopening.stored import open_study
+from tracked_harness.study.running.observer import Observer
+from tracked_harness.study.running.start import carry_out
+from tracked_harness.study.study import Study
+from tracked_harness.study.work import Work
+from tracked_harness.text import listing, quoted
+from tracked_harness.tracking import open_tracker
+from tracked_harness.tracking.protocol import Query, StudyRun, Tracker
+
+
+def resume(
+    wanted: str, supplied: Supplied, settings: dict[str, Any], tracking_uri: str | None, observer: Observer
+) -> Study:
+    """`settings` may replace the study's jobs, timeout and scheduler."""
+    with open_tracker(tracking_uri) as tracker, ExitStack() as stack:
+        run, token = _find_unfinished(tracker, wanted)
+        journal = Journal(token)
+        if run and run.is_finished:
+            if journal.has_plan:
+                journal.discard()
+            observer.notice("This study had already finished.")
+            return _with_planned_model(tracker, run, supplied)
+        if run:
+            run.require_active()
+        journal.lock()
+        stack.callback(journal.unlock)
+        plan = _read_plan(tracker, run, journal)
+        # This user began this study on this machine, naming this code, so it needs no second word of trust.
+        if journal.destination and journal.destination.is_own:
+            supplied = replace(supplied, trusted=[*supplied.trusted, *_modules_named(plan)])
+        work = _restore_work(plan, replace(supplied, tracking_uri=tracker.uri), tracker)
+        execution = parse_spec({"jobs": plan.info.spec.jobs, "timeout": plan.info.spec.timeout} | settings)
+        with work.executor(execution) as executor:
+            return carry_out(work, executor, tracker, journal, run, observer)
+
+
+def _find_unfinished(tracker: Tracker, wanted: str) -> tuple[StudyRun | None, str]:
+    """The study's run, which a study killed in its first moments does not have, and its token."""
+    if wanted == "last":
+        newest = next(tracker.studies(Query(user=current_user(), page_size=1)), None)
+        newest_start = datetime.fromisoformat(newest.started).timestamp() if newest else 0
+        for created, token in Journal.unfinished(tracker.name)[:1]:
+            if created > newest_start and not any(tracker.studies(Query(token=token, deleted_too=True))):
+                return None, token
+        if newest is None and not any(tracker.studies(Query(page_size=1))):
+            raise InputError(f"No study has begun in {tracker.name}, so there is nothing to resume. Run it again.")
+    run = tracker.find(wanted, current_user())
+    return run, run.tags.get(index.TOKEN, "")
+
+
+def _with_planned_model(tracker: Tracker, run: StudyRun, supplied: Supplied) -> Study:
+    study = load(run.run_id, tracker.uri)
+    spec = study.record.plan.info.spec
+    has_choice = study.verdict.recommended and not study.verdict.keeps_champion
+    if not spec.saves_model or not has_choice or tracker.has_model(run):
+        return study
+    return replace(study, model=refit(run.run_id, supplied, spec.register_as, spec.allow_pickle, tracker.uri))
+
+
+def _read_plan(tracker: Tracker, run: StudyRun | None, journal: Journal) -> Plan:
+    """From this machine's journal, or else from the store."""
+    if run and not journal.has_plan:
+        journal.begin_with(Destination(tracker.name, is_own=False))
+        for name in reversed(PLAN_FILES):  # a journal has a plan once it has the first of them
+            tracker.fetch(run, [name], journal.record)
+    try:
+        with reading("The study's plan"):
+            plan = read_plan(journal.record)
+        info = plan.info
+        planned = {index.TOKEN: info.token, index.DATA: info.data.sha256, index.SPLITS: info.scheme.sha256}
+        if run and not planned.items() <= run.tags.items():
+            raise RecordError("The study's plan does not match its run, so it cannot be resumed. Run a new study.")
+    except RecordError:
+        if journal.destination and not journal.destination.is_own:
+            journal.discard()  # or a bad download would be read again next time
+        raise
+    return plan
+
+
+def _modules_named(plan: Plan) -> Iterator[str]:
+    own = [algorithm for algorithm in plan.info.algorithms if not algorithm.reused_from]
+    yield from outside_modules(own)
+    yield from (algorithm.module for algorithm in own if algorithm.module)
+    yield from (algorithm.champion for algorithm in own if algorithm.champion and is_model(algorithm.champion))
+    yield from (module_of(path) for path in plan.info.spec.metrics if ":" in path)
+
+
+def _restore_work(plan: Plan, supplied: Supplied, tracker: Tracker) -> Work:
+    if plan.is_joint:
+        raise InputError("This joint ranking has no fits to make. Delete it, and run 'compare --save' again.")
+    plan = with_own_metrics(plan, supplied)
+    if lacking := [metric.name for metric in plan.metrics if not metric.is_computable]:
+        raise InputError(f"The study has its own metric {listing(lacking)}. Supply it with --metric module:name.")
+    dataset = restore_dataset(plan, supplied.inputs)
+    own = [name for name, info in plan.algorithms.items() if not info.reused_from]
+    work = Work(plan, dataset, require_unchanged(plan, dataset, supplied, own))
+    for package, version in package_versions(plan.algorithms[name] for name in own).items():
+        if (began := plan.info.environment.versions.get(package, version)) != version:
+            raise InputError(
+                f"The study began with {package} {began}, and this is {version}. Install that, or run a new study."
+            )
+    if source := plan.info.spec.extend:
+        with open_study(source, tracker.uri) as stored:
+            origins = {info.reused_from.seal for info in plan.info.algorithms if info.reused_from}
+            if stored.record.seal not in origins:
+                raise RecordError(
+                    f"The study {quoted(source)} that this one extends has another seal now. Run a new study."
+                )
+            return with_reused(work, stored.record)
+    return work

@@ -1,0 +1,95 @@
+"""The one path from a plan to its result, whether the study is new, resumed or replayed."""
+
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from dataclasses import replace
+from itertools import pairwise
+
+from tracked_harness import findings
+from tracked_harness.algorithms.algorithm import fit_seed
+from tracked_harness.algorithms.fitting import Fit
+from tracked_harness.execution.executor import Executor
+from tracked_harness.execution.job import Assignment
+from tracked_harness.inference.comparing.race import after_look
+from tracked_harness.inference.verdict.final_test import score_final_test
+from tracked_harness.inference.verdict.infer import infer
+from tracked_harness.record.plan import FINAL, Fits, Plan
+from tracked_harness.record.record import Record
+from tracked_harness.report.text.wording import worded
+from tracked_harness.study.running.observer import Observer
+from tracked_harness.study.work import Work
+
+Keep = Callable[[Fit], None]
+SplitDone = Callable[[Plan, int], None]
+
+
+def _ignore(plan: Plan, step: int) -> None: ...
+
+
+def fit_all(work: Work, executor: Executor, fits: Fits, keep: Keep, split_done: SplitDone = _ignore) -> Work:
+    """Adds to `fits` those that the plan calls for and it lacks. In a race, the plan that comes back has its drops."""
+    plan = work.plan
+    looks = plan.info.race.looks if plan.info.race else ()
+    for start, end in pairwise([0, *looks, None]):
+        plan = after_look(plan, fits, start) if start else plan
+        _fit_steps(plan, plan.steps[start:end], executor, fits, keep, split_done)
+    return replace(work, plan=plan)
+
+
+def _fit_steps(plan: Plan, steps: list[int], executor: Executor, fits: Fits, keep: Keep, split_done: SplitDone) -> None:
+    wanted = {step: plan.algorithms_on(step) for step in steps}
+
+    def tell_if_done(step: int) -> None:
+        if step >= 0 and all((name, step) in fits for name in wanted[step]):
+            split_done(plan, step)
+
+    def keep_and_tell(fit: Fit) -> None:
+        keep(fit)
+        tell_if_done(fit.split)
+
+    for step in steps:
+        tell_if_done(step)
+    _fit_lacking(plan, wanted, executor, fits, keep_and_tell)
+
+
+def fit_final(work: Work, executor: Executor, fits: Fits, keep: Keep, names: Iterable[str]) -> None:
+    _fit_lacking(work.plan, {FINAL: tuple(names)}, executor, fits, keep)
+
+
+def _fit_lacking(plan: Plan, wanted: dict[int, tuple[str, ...]], executor: Executor, fits: Fits, keep: Keep) -> None:
+    lacking = {step: tuple(name for name in names if (name, step) not in fits) for step, names in wanted.items()}
+    if assignments := [Assignment(plan.split(step), names) for step, names in lacking.items() if names]:
+        with closing(executor.run(assignments)) as made:
+            for fit in map(plan.scored, made):
+                fits[fit.algorithm, fit.split] = fit
+                keep(fit)
+
+
+def conclude(work: Work, executor: Executor, fits: Fits, keep: Keep) -> Record:
+    """The verdict, and only then the final test."""
+    plan = work.plan
+    result = infer(plan, fits)
+    finalists = plan.finalists(result.verdict.recommended)
+    fits = {
+        (name, step): fit
+        for (name, step), fit in fits.items()
+        if (name in finalists if step == FINAL else plan.calls_for(name, step))
+    }
+    for name in finalists:
+        if name not in work.algorithms:
+            seed = fit_seed(plan.info.seed, name, FINAL)
+            fits.setdefault((name, FINAL), Fit(name, FINAL, seed, error="its code is not available here"))
+    fit_final(work, executor, fits, keep, finalists)
+    result = replace(
+        result,
+        findings=(*findings.find("scores", findings.Evidence(plan, work.dataset, fits)), *plan.info.findings),
+        final_test=score_final_test(plan, fits, result.verdict.recommended),
+    )
+    return Record(plan, fits, worded(plan, fits, result))
+
+
+def run_untracked(work: Work, executor: Executor, observer: Observer) -> Record:
+    fits = work.plan.all_scored(work.done)
+    observer.started(work.plan, None, len(work.plan.steps) * len(work.plan.algorithms), len(fits))
+    work = fit_all(work, executor, fits, lambda fit: observer.fitted())
+    return conclude(work, executor, fits, lambda fit: None)

@@ -1,0 +1,87 @@
+"""Starts new studies."""
+
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+from tracked_harness.errors import InputError, StoreError
+from tracked_harness.execution.executor import Executor
+from tracked_harness.record.journal import Destination, Journal
+from tracked_harness.record.plan import Plan
+from tracked_harness.spec import Spec
+from tracked_harness.study.load import as_study, related_studies
+from tracked_harness.study.planning.inputs import Inputs
+from tracked_harness.study.planning.plan import plan_studies
+from tracked_harness.study.planning.race import would_gain_from_a_race
+from tracked_harness.study.planning.trial import after_trial
+from tracked_harness.study.refit import save_model
+from tracked_harness.study.reopening.extend import plan_extension
+from tracked_harness.study.reopening.stored import open_study
+from tracked_harness.study.running.fit import run_untracked
+from tracked_harness.study.running.observer import Observer
+from tracked_harness.study.running.publish import run_tracked
+from tracked_harness.study.running.stopping import explain_disk
+from tracked_harness.study.study import Study
+from tracked_harness.study.work import Work
+from tracked_harness.tracking import open_tracker, without_autologging
+from tracked_harness.tracking.protocol import StudyRun, Tracker
+
+
+def make_plans(spec: Spec, inputs: Inputs, tracking_uri: str | None) -> list[Work]:
+    with without_autologging():
+        if spec.extend is None:
+            return [after_trial(work, spec) for work in plan_studies(spec, inputs, tracking_uri)]
+        with open_study(spec.extend, tracking_uri) as source:
+            work = after_trial(plan_extension(spec, inputs, source.record, tracking_uri), spec)
+            home = source.tracker.experiment_of(source.run) if source.tracker and source.run else None
+        # A resume must find the same study again, whatever "last" means by then.
+        where = source.run.run_id if source.run else str(Path(spec.extend).resolve())
+        settled = {"extend": where, "experiment": spec.experiment or home}
+        return [work.with_info(spec=work.plan.info.spec.model_copy(update=settled))]
+
+
+def start_untracked(work: Work, spec: Spec, observer: Observer) -> Study:
+    if spec.saves_model:
+        raise InputError("A model is saved in MLflow, so refit needs tracking. Leave out track=False.")
+    with work.executor(spec) as executor, without_autologging():
+        return Study(run_untracked(work, executor, observer))
+
+
+def start(work: Work, spec: Spec, tracking_uri: str | None, observer: Observer, may_adopt: bool = False) -> Study:
+    # The workers start first, and import their libraries while this process imports MLflow.
+    with work.executor(spec) as executor, open_tracker(tracking_uri) as tracker, ExitStack() as stack:
+        destination = tracker.destination(work.plan.info.spec.experiment, may_adopt, is_named=bool(spec.experiment))
+        if would_gain_from_a_race(work.plan):
+            observer.notice("With this many algorithms, --race would save most of the time.")
+        work = work.with_info(earlier=related_studies(tracker, work.plan, None))
+        journal = Journal(work.plan.info.token)
+        stack.callback(journal.unlock)
+        begin_journal(journal, work.plan, destination)
+        return carry_out(work, executor, tracker, journal, None, observer)
+
+
+def begin_journal(journal: Journal, plan: Plan, destination: Destination) -> None:
+    try:
+        journal.lock()
+        journal.begin(plan, destination)
+    except OSError as error:
+        journal.discard()
+        raise StoreError(explain_disk(error)) from error
+
+
+def carry_out(
+    work: Work, executor: Executor, tracker: Tracker, journal: Journal, existing: StudyRun | None, observer: Observer
+) -> Study:
+    """The study, and then the model if the plan calls for one."""
+    with without_autologging():
+        record, run = run_tracked(work, executor, tracker, journal, existing, observer)
+    study, spec, chosen = as_study(record, tracker, run), work.plan.info.spec, record.result.verdict.recommended
+    if not spec.saves_model:
+        return study
+    if record.result.verdict.keeps_champion:
+        observer.notice("The champion stays, so no model was saved. To replace it anyway: 'decide', then 'refit'.")
+        return study
+    if chosen is None:
+        observer.notice("Nothing was recommended, so no model was saved. To choose one anyway: 'decide', then 'refit'.")
+        return study
+    return replace(study, model=save_model(work, record, chosen, tracker, run, spec))

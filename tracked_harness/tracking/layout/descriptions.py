@@ -1,0 +1,23 @@
+"""Replaces the opening of a study's description, and keeps whatever people wrote in it."""
+
+from tracked_harness.record import index
+from tracked_harness.record.index import RunEntry
+from tracked_harness.record.opening import LONGEST_DESCRIPTION, Opening
+from tracked_harness.tracking.layout.runs import cut_short, log_entry, now_ms
+from tracked_harness.tracking.protocol import StudyRun
+from tracked_harness.tracking.store.connection import Store
+
+
+def describe(store: Store, study: StudyRun, opening: Opening) -> None:
+    run = store.get_run(study.run_id)
+    held = run.data.tags.get(index.NOTE, "").replace("\r\n", "\n")
+    known = [text for whole in opening.ever for text in (whole, cut_short(whole)) if held.startswith(text)]
+    tags: dict[str, str | None] = {index.DECIDED: opening.decided}
+    # An opening that someone has edited stays as it is, for `verify` to report.
+    if known:
+        theirs = held.removeprefix(max(known, key=len))
+        if len(opening.now + theirs) > LONGEST_DESCRIPTION:
+            moved = f"harness.notes.{now_ms()}"
+            tags[moved], theirs = theirs.strip(), f"\n\nThe notes that stood here are in the tag {moved}."
+        tags[index.NOTE] = (opening.now + theirs)[:LONGEST_DESCRIPTION]
+    log_entry(store, run, RunEntry("study", study.name, tags))

@@ -1,0 +1,113 @@
+"""Finds and lists the studies in a store."""
+
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from itertools import islice
+
+from mlflow.entities import Run
+
+from tracked_harness.errors import InputError, suggestion
+from tracked_harness.record import index
+from tracked_harness.record.plan import Listing
+from tracked_harness.text import key, quoted
+from tracked_harness.tracking.protocol import Query
+from tracked_harness.tracking.store.connection import Store
+from tracked_harness.tracking.store.faults import NotFound
+
+_IS_STUDY = f"tags.`{index.ROLE}` = 'study'"
+
+
+def _for_filter(value: str) -> str:
+    """Hashes pass as they are; anything else that a record holds is made safe for a filter."""
+    return value if re.fullmatch(r"[\w-]+", value, re.ASCII) else key(value)
+
+
+def _search(store: Store, query: Query, experiments: dict[str, str]) -> Iterator[Run]:
+    ids = [number for number, name in experiments.items() if query.experiment in (None, name)]
+    if query.experiment and not ids:
+        hint = suggestion(query.experiment, experiments.values())
+        raise InputError(f"There is no experiment {quoted(query.experiment)}. {hint}")
+    tags = {index.FINAL_ROWS: query.final_rows, index.TOKEN: query.token, index.USER: query.user and key(query.user)}
+    clauses = [_IS_STUDY, *(f"tags.`{name}` = '{_for_filter(value)}'" for name, value in tags.items() if value)]
+    if query.data and query.by_param:
+        clauses[0] = f"params.`study.data_sha256` = '{_for_filter(query.data)}'"
+    elif query.data:
+        clauses.append(f"tags.`{index.DATA}` LIKE '{_for_filter(query.data)}%'")
+    if query.status:
+        clauses.append(f"attributes.status = '{key(query.status.upper())}'")
+    return store.search(ids, " and ".join(clauses), query.deleted_too, query.page_size)
+
+
+def _last_study(store: Store, user: str, deleted_too: bool) -> list[Run]:
+    """On a shared server, "last" must never mean a colleague's."""
+    experiments = store.experiments(deleted_too)
+    for whose in (user, None) if store.file else (user,):
+        for run in _search(store, Query(user=whose, deleted_too=deleted_too, page_size=1), experiments):
+            return [run]
+    return []
+
+
+def _matching(store: Store, wanted: str, user: str, deleted_too: bool) -> list[Run]:
+    if wanted == "last":
+        return _last_study(store, user, deleted_too)
+    if re.fullmatch("[0-9a-f]{32}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", wanted):
+        try:
+            return [store.get_run(wanted)]
+        except NotFound:
+            return []
+    if re.fullmatch("[0-9a-f][0-9a-f-]*", wanted):
+        query = f"{_IS_STUDY} and tags.`{index.ID}` LIKE '{wanted}%'"
+        return list(islice(store.search(list(store.experiments(True)), query, True, page=5), 5))
+    return []
+
+
+def find_study(store: Store, wanted: str, user: str, deleted_too: bool) -> Run:
+    wanted = wanted.strip().casefold()
+    matches = _matching(store, wanted, user, deleted_too)
+    if not matches:
+        raise InputError(f"No study {quoted(wanted)} is in {store.name}. 'tracked-harness list' shows the studies.")
+    if len(matches) > 1:
+        raise InputError(f"{quoted(wanted)} fits {', '.join(run.info.run_id for run in matches)}. Give more of the id.")
+    tags = matches[0].data.tags
+    if tags.get(index.ROLE) != "study" and index.TOKEN not in tags:
+        hint = f"Its study is {quoted(tags[index.STUDY])}." if index.STUDY in tags else "See 'tracked-harness list'."
+        raise InputError(f"The run {wanted} is not a study. {hint}")
+    return matches[0]
+
+
+def list_studies(store: Store, query: Query) -> Iterator[Listing]:
+    if not store.exists:
+        return iter(())
+    experiments = store.experiments(query.deleted_too)
+    active = store.experiments() if query.deleted_too else experiments
+    return (_listing(run, experiments, active) for run in _search(store, query, experiments))
+
+
+def _decided(tags: dict[str, str]) -> str | None:
+    """Format 1 names the choice only in the words of each decision's tag."""
+    if index.DECIDED in tags:
+        return tags[index.DECIDED]
+    numbered = {int(found[1]): tags[tag] for tag in tags if (found := re.match(rf"{index.DECISION}\.(\d+)\.", tag))}
+    choice = re.search(r" chose (.*?) on \d{4}-\d\d-\d\dT", numbered[max(numbered)]) if numbered else None
+    return choice[1] if choice else None
+
+
+def _listing(run: Run, experiments: dict[str, str], active: dict[str, str]) -> Listing:
+    tags, params = run.data.tags, run.data.params
+    count = tags.get("harness.n_algorithms", "")
+    return Listing(
+        run_id=run.info.run_id,
+        name=run.info.run_name or "",
+        experiment=experiments.get(run.info.experiment_id, ""),
+        user=tags.get(index.AUTHOR, ""),
+        started=datetime.fromtimestamp(run.info.start_time / 1000, UTC).isoformat(timespec="milliseconds"),
+        status=run.info.status,
+        strategy=params.get("study.strategy", ""),
+        seed=params.get("study.seed", "?"),
+        n_algorithms=int(count) if count.isdecimal() else 0,
+        recommended=tags.get(index.RECOMMENDED),
+        final_rows=tags.get(index.FINAL_ROWS),
+        decided=_decided(tags),
+        deleted=run.info.lifecycle_stage != "active" or run.info.experiment_id not in active,
+    )

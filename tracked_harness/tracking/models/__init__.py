@@ -1,0 +1,1 @@
+"""Saved models in a store and its registry."""

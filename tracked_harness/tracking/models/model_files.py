@@ -1,0 +1,57 @@
+"""A fitted model as MLflow's folder of files."""
+
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import mlflow.sklearn
+from mlflow.models import Model, ModelSignature
+from mlflow.types.schema import AnyType, ColSpec, ParamSchema, ParamSpec, Schema
+
+from tracked_harness.models.carrying import Carried, modules_in_pickle
+from tracked_harness.models.shipment import READS_TEXT, Shipment
+from tracked_harness.record.record import Record
+from tracked_harness.tracking.models import model_loader
+
+
+def save_model(shipment: Shipment, record: Record, scratch: Path) -> Path:
+    types, folder = shipment.trusted_types, scratch / "model"
+    if types is None:
+        modules = modules_in_pickle(cloudpickle.dumps(shipment.model))
+    else:
+        modules = {name.rpartition(".")[0] for name in types}
+    carried = Carried.of([model_loader.__name__, *modules])
+    form: dict[str, Any] = {"serialization_format": "cloudpickle"}
+    if types is not None:
+        form = {"serialization_format": "skops", "skops_trusted_types": types}
+    mlflow.sklearn.save_model(
+        shipment.model,
+        str(folder),
+        code_paths=[str(path) for path in (carried.write(scratch), *shipment.code)],
+        signature=_signature(shipment, record),
+        pip_requirements=shipment.requirements,
+        metadata={"study": record.run_id, "seal": record.seal, "algorithm": shipment.algorithm, READS_TEXT: True},
+        **form,
+    )
+    _point_at(carried, folder, types)
+    return folder
+
+
+def _point_at(carried: Carried, folder: Path, types: list[str] | None) -> None:
+    """From here on the model names the code that it carries, and no installed copy."""
+    description = Model.load(str(folder))
+    flavour = description.flavors["sklearn"]
+    file = folder / flavour["pickled_model"]
+    file.write_bytes((carried.in_pickle if types is None else carried.in_skops)(file.read_bytes()))
+    flavour["skops_trusted_types"] = types and list(map(carried.renamed, types))
+    description.flavors["python_function"]["loader_module"] = carried.renamed(model_loader.__name__)
+    description.save(str(folder / "MLmodel"))
+
+
+def _signature(shipment: Shipment, record: Record) -> ModelSignature:
+    """MLflow refuses whole numbers for a double, and a missing value for a long, so the model checks types itself."""
+    classes, rows = record.plan.rows.classes, shipment.model["rows"]
+    output = {bool: "boolean", int: "long", str: "string"}[type(classes[0])] if classes else "double"
+    columns: list[Any] = [ColSpec(AnyType(), name) for name in ([None] * rows.width if rows.width else rows.sources)]
+    params = ParamSchema([ParamSpec(model_loader.OUTPUT, "string", model_loader.LABELS)])
+    return ModelSignature(Schema(columns) if columns else None, Schema([ColSpec(output)]), params)

@@ -1,0 +1,1 @@
+"""Reaching a store, and leaving the caller's MLflow as it was."""
