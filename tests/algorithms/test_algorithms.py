@@ -142,7 +142,7 @@ def test_a_bare_estimator_is_prepared_on_the_record_unless_the_user_says_no():
         th.compare([LogisticRegression()], customers(), target="churn", cv=3, prepare=prepare, track=False)
         for prepare in (True, False)
     )
-    assert prepared.record.plan.algorithms["LogisticRegression"].prepared
+    assert prepared.record.plan.algorithms["LogisticRegression"].handling.prepared
     error = raw.leaderboard.set_index("algorithm").error["LogisticRegression"]
     assert "could not convert" in error and not any(level in error for level in ("basic", "plus", "family"))
 

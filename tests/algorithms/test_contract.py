@@ -161,20 +161,20 @@ def test_every_estimator_scores_as_under_cross_val_score(kind, mixed, form):
         if name in RUN_NOWHERE or (name, kind, form) in NOT_WRAPPABLE or (needs_preparation and name in NOT_PREPARABLE):
             holds = expected is None and row.status == "failed"
         elif needs_preparation:
-            holds = infos[name].prepared and row.status == "finished"
+            holds = infos[name].handling.prepared and row.status == "finished"
         else:
             # XGBoost predicts in single precision, in which scikit-learn 1.10 then also scores.
             close = {"rtol": 1e-6 if name == "xgboost" else 1e-9}
             holds = expected is not None and row.status == "finished" and np.allclose(row.scores, expected, **close)
         if not holds:
-            wrong[name] = (expected, row.scores, infos[name].prepared, row.error)
+            wrong[name] = (expected, row.scores, infos[name].handling.prepared, row.error)
     assert not wrong, "\n".join(f"{name}: {why}" for name, why in wrong.items())
 
 
 def assert_as_scikit_learn(models, X, y, scoring="accuracy"):
     rows, infos = run(models, X, y, scoring)
     for name, model in models.items():
-        assert rows.status[name] == "finished" and not infos[name].prepared, rows.error[name]
+        assert rows.status[name] == "finished" and not infos[name].handling.prepared, rows.error[name]
         np.testing.assert_allclose(rows.scores[name], as_scikit_learn(clone(model), X, y, scoring), rtol=1e-9)
 
 

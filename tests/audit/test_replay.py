@@ -22,7 +22,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import tracked_harness as th
 from tests.support.tables import customers, houses, saved
-from tracked_harness.algorithms.algorithm import Origin
+from tracked_harness.algorithms.candidate import FittedIn
 from tracked_harness.algorithms.recipes import packages
 from tracked_harness.algorithms.recipes.recipe import NotRebuildable, is_local, rebuild
 from tracked_harness.study.reopening import extend
@@ -157,7 +157,7 @@ def test_a_search_that_is_reused_under_another_metric_replays_as_it_was_tuned(cl
     entry = {"use": DummyRegressor(), "search": {"grid": {"strategy": ["mean", "median"]}}}
     first = th.compare({"constant": entry}, table, target="price", cv=3, scoring="mae")
     if not says_so:
-        origin = Origin(first.run_id, first.seal)
+        origin = FittedIn(first.run_id, first.seal)
         monkeypatch.setattr(extend, "reused", lambda record, info: replace(info, reused_from=origin))
     second = th.compare(["tree"], extend=first.run_id, scoring="mse")
     replayed = th.replay(th.export(second.run_id) if says_so else second.run_id)

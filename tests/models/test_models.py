@@ -130,7 +130,7 @@ def test_a_model_answers_through_mlflow_models_serve(uri):
 def test_models_of_different_releases_keep_their_own_code_in_one_process(uri, tmp_path, monkeypatch):
     study = th.compare(["linear"], houses(), target="price", cv=10, refit=True)
     later = shutil.copytree(ROOT / "tracked_harness", tmp_path / "later" / "tracked_harness")
-    with (later / "algorithms" / "preparing.py").open("a") as source:
+    with (later / "algorithms" / "adapting" / "preparing.py").open("a") as source:
         source.write("\nPreparation.transform = lambda self, X: np.zeros(X.shape)\n")
     monkeypatch.setattr("tracked_harness.models.carrying._ROOT", later)
     second = mlflow.pyfunc.load_model(th.refit(study.run_id, houses()).uri)

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tracked_harness.algorithms.algorithm import Algorithm, AlgorithmInfo
+from tracked_harness.algorithms.algorithm import Algorithm
+from tracked_harness.algorithms.candidate import Candidate, Source
 from tracked_harness.data.reading.raw import spelled
 from tracked_harness.data.rows import Rows
 from tracked_harness.errors import InputError
@@ -17,7 +18,7 @@ CHAMPION = "champion"
 
 
 @dataclass(frozen=True, eq=False)
-class Known:
+class FixedPredictions:
     """A prediction for each row of the table that `is_given` marks. It stands where an algorithm's model would."""
 
     prediction: Prediction
@@ -29,25 +30,13 @@ def is_model(champion: str) -> bool:
     return champion.startswith("models:/")
 
 
-def champion_algorithm(source: str, known: Known) -> Algorithm:
-    info = AlgorithmInfo(
-        name=CHAMPION,
-        summary=source,
-        recipe={"champion": source},
-        params={"source": source},
-        code={},
-        prepared=False,
-        simplicity=0,
-        is_reference=True,
-        inner_fits=0,
-        reference=CHAMPION,
-        settings=None,
-        champion=source,
-    )
+def champion_algorithm(source: str, known: FixedPredictions) -> Algorithm:
+    origin = Source("stored model" if is_model(source) else "fixed predictions", source)
+    info = Candidate(CHAMPION, origin, "champion", source, {"champion": source}, {"source": source})
     return Algorithm(info, known)
 
 
-def known_from(values: pd.Series, rows: Rows, owner: str) -> Known:
+def known_from(values: pd.Series, rows: Rows, owner: str) -> FixedPredictions:
     """From numbers, labels, or scores for the positive class. `owner` names them in a message."""
     is_given = values.notna().to_numpy()
     numbers = pd.to_numeric(values, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
@@ -55,11 +44,11 @@ def known_from(values: pd.Series, rows: Rows, owner: str) -> Known:
     if not rows.classes:
         if not are_numbers:
             raise InputError(f"{owner} must give a finite number for each row, as the target has.")
-        return Known(Prediction(np.nan_to_num(numbers)), is_given, has_labels=True)
+        return FixedPredictions(Prediction(np.nan_to_num(numbers)), is_given, has_labels=True)
     codes, levels = pd.factorize(values)
     places = [class_place(level, rows) for level in levels]
     if None not in places:
-        return Known(Prediction(np.array([*places, 0], dtype=np.int32)[codes]), is_given, has_labels=True)
+        return FixedPredictions(Prediction(np.array([*places, 0], dtype=np.int32)[codes]), is_given, has_labels=True)
     if rows.positive is None or not are_numbers:
         strays = [level for level, place in zip(levels, places, strict=True) if place is None]
         scores = "" if rows.positive is None else ", or a score for the positive class"
@@ -82,10 +71,10 @@ def class_place(label: Any, rows: Rows) -> int | None:
     return yes if flags[text.casefold()] else 1 - yes
 
 
-def _from_scores(scores: np.ndarray, is_given: np.ndarray, positive: int) -> Known:
+def _from_scores(scores: np.ndarray, is_given: np.ndarray, positive: int) -> FixedPredictions:
     if scores.min() >= 0 and scores.max() <= 1:
         probabilities = np.column_stack([1 - scores, scores] if positive else [scores, 1 - scores])
         prediction = Prediction(probabilities.argmax(axis=1).astype(np.int32), probabilities)
     else:
         prediction = Prediction(np.zeros(len(scores), np.int32), decision=scores if positive else -scores)
-    return Known(prediction, is_given, has_labels=False)
+    return FixedPredictions(prediction, is_given, has_labels=False)

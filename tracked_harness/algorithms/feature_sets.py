@@ -6,6 +6,7 @@ from typing import Any
 
 from tracked_harness import limits
 from tracked_harness.algorithms.algorithm import Algorithm
+from tracked_harness.algorithms.candidate import Variant
 from tracked_harness.algorithms.resolve import resolve_algorithms
 from tracked_harness.data.dataset import Dataset
 from tracked_harness.data.reading import find_column
@@ -41,7 +42,7 @@ def resolve_on_sets(
 def _on_set(algorithm: Algorithm, set_name: str, features: tuple[str, ...]) -> Algorithm:
     return replace(
         algorithm,
-        info=replace(algorithm.info, name=name_on(algorithm.name, set_name), feature_set=set_name, features=features),
+        info=replace(algorithm.info, name=name_on(algorithm.name, set_name), variant=Variant(features, set_name)),
         shared_steps=algorithm.shared_steps and f"{algorithm.shared_steps} {features}",
         unprepared=algorithm.unprepared and _on_set(algorithm.unprepared, set_name, features),
     )

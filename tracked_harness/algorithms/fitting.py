@@ -16,8 +16,9 @@ from tracked_harness.algorithms.adapting.abilities import is_pairwise
 from tracked_harness.algorithms.adapting.boosters import copy_of
 from tracked_harness.algorithms.adapting.outputs import checked_values, predict
 from tracked_harness.algorithms.adapting.view import View
-from tracked_harness.algorithms.algorithm import Algorithm, AlgorithmInfo, Function, fit_seed
-from tracked_harness.algorithms.champion import Known
+from tracked_harness.algorithms.algorithm import Algorithm, Function, fit_seed
+from tracked_harness.algorithms.candidate import Candidate
+from tracked_harness.algorithms.champion import FixedPredictions
 from tracked_harness.algorithms.nested.inner_splits import Training, count_folds
 from tracked_harness.algorithms.nested.labelling import TUNING_FOLDS, Labelling
 from tracked_harness.algorithms.nested.routing import Router
@@ -67,8 +68,8 @@ class Problem:
     labelling: Labelling = field(default_factory=Labelling)
     _views: dict[Any, View] = field(default_factory=dict, init=False)
 
-    def view(self, info: AlgorithmInfo) -> View:
-        if (key := (info.as_given, info.blanked, info.features)) not in self._views:
+    def view(self, info: Candidate) -> View:
+        if (key := (info.handling.as_given, info.handling.blanked, info.variant.features)) not in self._views:
             self._views[key] = View.of(info, self.features, self.layout, self.given, self.columns)
         return self._views[key]
 
@@ -140,25 +141,25 @@ class Fold:
     def _whole(self, algorithm: Algorithm, last: Any) -> Pipeline:
         return Pipeline([*self._steps.steps, (algorithm.model.steps[-1][0], last)])
 
-    def _fit_model(self, info: AlgorithmInfo, model: Any, seed: int, inputs: Any) -> Any:
+    def _fit_model(self, info: Candidate, model: Any, seed: int, inputs: Any) -> Any:
         model, problem = copy_of(model), self.problem
-        fill_in(model, seed, everywhere=info.routed)
+        fill_in(model, seed, everywhere=info.handling.routed)
         if (search := search_in(model)) is not None:
             scorer = Scorer(problem.tuning.get(info.name, problem.metric), problem.rows)
             search.scoring = scorer if search.scoring is None else search.scoring
             training = Training(problem.rows, self.train, seed, problem.gap)
-            if not info.routed and (training.is_constrained or isinstance(search.cv, Strategy)):
+            if not info.handling.routed and (training.is_constrained or isinstance(search.cv, Strategy)):
                 search.cv = scorer.usable(training, training.folds(count_folds(search.cv)))
         self._call_on_training_rows(info, model, "fit", inputs, seed)
         return model
 
-    def _call_on_training_rows(self, info: AlgorithmInfo, model: Any, method: str, inputs: Any, seed: int) -> Any:
+    def _call_on_training_rows(self, info: Candidate, model: Any, method: str, inputs: Any, seed: int) -> Any:
         """The one place where an estimator learns."""
         rows, labels = self.problem.rows, self.problem.labels(self.train)
-        if not info.routed:
+        if not info.handling.routed:
             return getattr(model, method)(inputs, labels)
         weight = None if rows.weight is None else rows.weight[self.train]
-        router = Router(Training(rows, self.train, seed, self.problem.gap), weight, info.weighted)
+        router = Router(Training(rows, self.train, seed, self.problem.gap), weight, info.handling.weighted)
         return router.fit(model, inputs, labels, method)
 
     def _predicted(self, fit: Fit, algorithm: Algorithm, shared: Any) -> Fit:
@@ -167,7 +168,7 @@ class Fold:
             return replace(
                 fit, prediction=Prediction(checked_values(self._call(algorithm), len(self.test), problem.rows))
             )
-        if isinstance(model, Known):
+        if isinstance(model, FixedPredictions):
             return self._looked_up(fit, model)
         if shared:
             model, (train, test) = model.steps[-1][1], shared
@@ -222,7 +223,7 @@ class Fold:
             made.append(fit.prediction)
         return np.concatenate(held_out), Prediction.join(made)
 
-    def _looked_up(self, fit: Fit, known: Known) -> Fit:
+    def _looked_up(self, fit: Fit, known: FixedPredictions) -> Fit:
         """Bare scores get a threshold as an algorithm's would, or a challenger could win by its threshold alone."""
         labelling, rows, prediction = self.problem.labelling, self.problem.rows, known.prediction.take(self.test)
         if known.has_labels or labelling.metric is None:

@@ -29,7 +29,7 @@ class Probe:
         """Those that can be shuffled: none of a sparse matrix or a precomputed kernel."""
         if self._view.matrix is not None or is_pairwise(self._algorithm.model):
             return []
-        return [name for name in self._view.names if name not in self._algorithm.info.blanked]
+        return [name for name in self._view.names if name not in self._algorithm.info.handling.blanked]
 
     def score(self, positions: np.ndarray) -> float:
         if isinstance(self._model, Function):

@@ -28,7 +28,8 @@ from tracked_harness.algorithms.adapting.boosters import booster_of, copy_of
 from tracked_harness.algorithms.adapting.parts import kind_of, learnt_part, library_of, parts
 from tracked_harness.algorithms.adapting.preparing import Preparation
 from tracked_harness.algorithms.adapting.wrappers import NumberedLabels
-from tracked_harness.algorithms.algorithm import Algorithm, AlgorithmInfo, Function
+from tracked_harness.algorithms.algorithm import Algorithm, Function
+from tracked_harness.algorithms.candidate import Candidate, Handling, Source
 from tracked_harness.algorithms.catalogue import named as catalogue
 from tracked_harness.algorithms.catalogue.ridge import TunedRidge
 from tracked_harness.algorithms.nested.search import build_search, count_inner_fits, is_search, last_step, wrap_inside
@@ -140,24 +141,28 @@ def resolve_algorithm(entry: AlgorithmSpec, thing: Any, spec: Spec, dataset: Dat
             model = adapting.prepared(model, dataset, named, blanked)
     describer = Describer()
     innermost = _innermost(core)
-    info = AlgorithmInfo(
+    address = thing if named else entry.use if isinstance(entry.use, str) else None
+    info = Candidate(
         name=entry.name,
+        source=Source(
+            "catalogue" if named else "function" if is_function else "estimator", address, _plain_settings(entry)
+        ),
+        role="baseline" if is_reference else "challenger",
         summary=_default_name(innermost) + (" (tuned)" if is_search(last_step(core)) else ""),
         recipe=without_defaults(describer.describe(model)),
         params=_flat_params(core),
         code=describer.code,
-        prepared=prepared,
         simplicity=_simplicity(innermost),
-        is_reference=is_reference,
         inner_fits=count_inner_fits(model),
-        reference=thing if named else entry.use if isinstance(entry.use, str) else None,
-        settings=_plain_settings(entry),
-        as_given=not (named or prepared or is_function),
-        blanked=() if prepared else blanked,
-        routed=routed,
-        weighted=dataset.rows.weight is not None and not is_function and takes_weights(model),
-        pretrained=entry.pretrained,
-        config={} if named else changed_settings(),
+        handling=Handling(
+            prepared=prepared,
+            as_given=not (named or prepared or is_function),
+            blanked=() if prepared else blanked,
+            routed=routed,
+            weighted=dataset.rows.weight is not None and not is_function and takes_weights(model),
+            pretrained=entry.pretrained,
+            config={} if named else changed_settings(),
+        ),
     )
     unprepared = None
     if prepared and not named and entry.prepare is None and not all(map(is_known, readers(core))):
@@ -208,7 +213,7 @@ def _plain_settings(entry: AlgorithmSpec) -> dict[str, Any] | None:
     return None if has_secret else json.loads(text)
 
 
-def with_model(info: AlgorithmInfo, model: Any) -> Algorithm:
+def with_model(info: Candidate, model: Any) -> Algorithm:
     """An algorithm from the record, described afresh so that changes in its code show."""
     describer = Describer()
     recipe = without_defaults(describer.describe(model))
@@ -264,7 +269,7 @@ def _flat_params(model: Any) -> dict[str, str]:
     return flat
 
 
-def _shared_steps(model: Any, info: AlgorithmInfo) -> str | None:
+def _shared_steps(model: Any, info: Candidate) -> str | None:
     """A fingerprint of a Pipeline's first steps, if they are known to give every algorithm the same columns."""
     if type(model) is not Pipeline or len(model.steps) < 2 or is_pairwise(model):
         return None
@@ -272,7 +277,15 @@ def _shared_steps(model: Any, info: AlgorithmInfo) -> str | None:
     text = json.dumps(describer.describe([step for _, step in model.steps[:-1]]))
     if describer.code or '"random_state": null' in text or '"opaque"' in text:
         return None
-    text += repr((info.as_given, info.blanked, info.routed, info.config, info.features))
+    text += repr(
+        (
+            info.handling.as_given,
+            info.handling.blanked,
+            info.handling.routed,
+            info.handling.config,
+            info.variant.features,
+        )
+    )
     if any(is_predictor(part) for _, step in model.steps[:-1] for part in parts(step)):
-        text += repr(info.weighted)
+        text += repr(info.handling.weighted)
     return hashlib.sha256(text.encode()).hexdigest()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from tracked_harness.algorithms.algorithm import AlgorithmInfo
+from tracked_harness.algorithms.candidate import Candidate
 from tracked_harness.errors import HarnessError
 from tracked_harness.inference import METHOD
 from tracked_harness.inference.verdict.infer import infer
@@ -107,13 +107,13 @@ def replay_study(
 def _with_tuning_metrics(plan: Plan, stored: Stored, tracking_uri: str | None) -> Plan:
     """Format 1 did not say what a reused search was tuned on, but the study that it came from does."""
 
-    def as_tuned(info: AlgorithmInfo) -> AlgorithmInfo:
+    def as_tuned(info: Candidate) -> Candidate:
         origin = info.reused_from
-        if not (origin and info.inner_fits and info.tuned_on is None and stored.tracker) or is_export(origin.run_id):
+        if not (origin and info.inner_fits and origin.tuned_on is None and stored.tracker) or is_export(origin.run_id):
             return info
         with suppress(HarnessError), open_study(origin.run_id, tracking_uri) as source:
             if source.record.seal == origin.seal:
-                return replace(info, tuned_on=source.record.plan.metric.info)
+                return replace(info, reused_from=replace(origin, tuned_on=source.record.plan.metric.info))
         return info
 
     return replace(plan, info=replace(plan.info, algorithms=tuple(map(as_tuned, plan.info.algorithms))))

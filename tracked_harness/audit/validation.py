@@ -47,7 +47,11 @@ def write_validation(
         dossier = dossier_of(stored, outcome)
     record = dossier.record
     if questions.importance or questions.train_gap:
-        names = [one for one in content.contenders(record, dossier.decided) if not record.plan.algorithms[one].champion]
+        names = [
+            one
+            for one in content.contenders(record, dossier.decided)
+            if not record.plan.algorithms[one].source.is_fixed
+        ]
         refitted = probe(record.plan, names[: content.MOST_CONTENDERS], questions, observer)
         refitted.left_out.update(dict.fromkeys(names[content.MOST_CONTENDERS :], "it is too far down the ranking"))
         dossier = replace(dossier, refitted=refitted)

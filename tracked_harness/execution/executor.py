@@ -28,7 +28,7 @@ class Executor:
         wanted = joblib.cpu_count() if jobs in (None, -1) else jobs
         self._workers = min(wanted, n_splits * len(job.algorithms), system.MOST_WORKERS)
         self._dispatcher: pool.Dispatcher | cluster.ClusterDispatcher | None = None
-        imported = any(algorithm.info.module for algorithm in job.algorithms.values())
+        imported = any(algorithm.info.source.module for algorithm in job.algorithms.values())
         required = bool(self._client or timeout or imported or jobs not in (None, 1))
         if required or self._pays(n_splits, jobs):
             try:
@@ -49,7 +49,7 @@ class Executor:
     def _pays(self, n_splits: int, jobs: int | None) -> bool:
         infos = [algorithm.info for algorithm in self._job.algorithms.values()]
         # n_jobs=1 keeps a caller's own objects in the caller's process, where they can be debugged.
-        if jobs == 1 and any(info.reference is None for info in infos):
+        if jobs == 1 and any(info.source.address is None for info in infos):
             return False
         cells = self._job.problem.features.size
         simple, complex_ = _SIMPLE_FIT + cells * _SIMPLE_CELL, _COMPLEX_FIT + cells * _COMPLEX_CELL

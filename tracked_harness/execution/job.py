@@ -43,7 +43,7 @@ class Job:
             _ONE_FIT_AT_A_TIME,
             _thread_pools(frozenset(self.algorithms[name].info.code)).limit(limits=1),
             joblib.parallel_config(backend="sequential"),
-            sklearn.config_context(**settings_with(self.algorithms[name].info.config, self.sklearn_config)),
+            sklearn.config_context(**settings_with(self.algorithms[name].info.handling.config, self.sklearn_config)),
         ):
             yield
 

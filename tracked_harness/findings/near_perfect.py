@@ -29,7 +29,7 @@ def _test(evidence: Evidence) -> list[Finding]:
     scores = {
         name: metric.score(tested.answers, Prediction(np.concatenate([part.values for part in predictions_of(own)])))
         for name, own in complete_fits(plan, evidence.fits).items()
-        if not plan.algorithms[name].champion  # no column is behind its score, and it flatters no challenger
+        if not plan.algorithms[name].source.is_fixed  # no column is behind its score, and it flatters no challenger
     }
     best = max(scores, key=lambda name: np.nan_to_num(scores[name], nan=-np.inf), default=None)
     if best is None or not scores[best] >= SUSPICIOUS:

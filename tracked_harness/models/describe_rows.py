@@ -29,7 +29,7 @@ def raw_rows_for(algorithm: Algorithm, fold: Fold, dataset: Dataset, markers: li
     spellings, columns = _spellings(dataset), []
     for name, (_, values) in zip(view.names, view.frame.items(), strict=True):
         column = Column(name, _dtype_name(values), spellings.get(name, Spelling()), markers)
-        is_raw = algorithm.info.as_given and name in dataset.given.columns
+        is_raw = algorithm.info.handling.as_given and name in dataset.given.columns
         columns.append(_described(column, values, dataset, is_raw) if name in data.feature_kinds else column)
     sources: dict[str, int | None] = dict(zip_longest(data.feature_kinds, data.feature_places))
     return RawRows(columns, list(view.frame.columns), view.layout, sources, _width(data), kept)

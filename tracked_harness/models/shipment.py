@@ -50,7 +50,7 @@ def require_shippable(algorithms: Iterable[Algorithm], spec: Spec) -> None:
     if spec.saves_model:
         if not spec.allow_pickle:
             require_client(SKOPS, "saves a model only as a pickle, which runs code as it loads", "pass --allow-pickle")
-        for algorithm in (one for one in algorithms if not one.info.champion):
+        for algorithm in (one for one in algorithms if not one.info.source.is_fixed):
             if isinstance(algorithm.model, Function):
                 raise InputError(
                     f"{quoted(algorithm.name)} is a plain function, so it has no model to save. Leave out --refit "
@@ -87,7 +87,7 @@ def fit_shipment(plan: Plan, job: Job, dataset: Dataset, name: str, allow_pickle
     rows = raw_rows_for(
         algorithm,
         fold,
-        dataset.with_features(algorithm.info.features),
+        dataset.with_features(algorithm.info.variant.features),
         [word.strip() for word in plan.info.spec.missing],
     )
     model = Pipeline([("rows", rows), ("model", plan.labelling.around(_without_search(fitted), threshold, plan.rows))])

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tracked_harness.algorithms.algorithm import AlgorithmInfo
+from tracked_harness.algorithms.candidate import Candidate
 from tracked_harness.algorithms.catalogue.named import BASELINE
 from tracked_harness.algorithms.fitting import Fit
 from tracked_harness.algorithms.nested.labelling import TUNING_FOLDS, Labelling
@@ -71,7 +71,7 @@ class PlanInfo:
     positive: int | None
     scheme: Scheme
     metrics: tuple[MetricInfo, ...]
-    algorithms: tuple[AlgorithmInfo, ...]
+    algorithms: tuple[Candidate, ...]
     seed: int
     rule: Rule
     margin: float | None
@@ -80,7 +80,6 @@ class PlanInfo:
     final_rows: str | None = None  # a hash of the final test rows' contents
     earlier: tuple[Listing, ...] = ()  # studies of the same data or final rows that the store already held
     race: Race | None = None
-    champion: str | None = None  # its name among the algorithms
     segments: dict[str, tuple[str, ...]] = field(default_factory=dict)  # the levels of each
     times: dict[int, str] = field(default_factory=dict)  # by rank, the timestamps at which the splits begin and end
 
@@ -100,12 +99,13 @@ class Plan:
         return self.metrics[0]
 
     @cached_property
-    def algorithms(self) -> dict[str, AlgorithmInfo]:
+    def algorithms(self) -> dict[str, Candidate]:
         return {algorithm.name: algorithm for algorithm in self.info.algorithms}
 
-    @property
+    @cached_property
     def champion(self) -> str | None:
-        return self.info.champion
+        """A joint ranking may have met several, and holds its challengers against the first."""
+        return next((one.name for one in self.info.algorithms if one.role == "champion"), None)
 
     @property
     def reference(self) -> str:
@@ -114,7 +114,7 @@ class Plan:
 
     @cached_property
     def challengers(self) -> tuple[str, ...]:
-        return tuple(name for name, info in self.algorithms.items() if not info.is_reference and name != self.champion)
+        return tuple(name for name, info in self.algorithms.items() if info.role == "challenger")
 
     @cached_property
     def labelling(self) -> Labelling:

@@ -17,7 +17,7 @@ from tracked_harness.resampling.splits import Split
 from tracked_harness.scoring.resolve import restore_metric
 from tracked_harness.version import __version__
 
-FORMAT = 2
+FORMAT = 3
 PLAN, ROWS, SPLITS = PLAN_FILES = ("plan.json", "rows.parquet", "splits.parquet")
 _PARTS = ("train", "test")
 _SEGMENT = "segment:"

@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
-from tracked_harness.algorithms.algorithm import AlgorithmInfo
+from tracked_harness.algorithms.candidate import Candidate
 from tracked_harness.algorithms.recipes.packages import package_versions
 from tracked_harness.record.plan import Environment
 from tracked_harness.system import system
@@ -36,7 +36,7 @@ def _git(*arguments: str) -> str | None:
     return done.stdout.strip()
 
 
-def describe_environment(algorithms: Iterable[AlgorithmInfo]) -> Environment:
+def describe_environment(algorithms: Iterable[Candidate]) -> Environment:
     versions = {"python": platform.python_version(), "tracked-harness": __version__}
     versions |= package_versions(algorithms, "mlflow")
     machine = f"{platform.system()} {platform.machine()}"

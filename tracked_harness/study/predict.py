@@ -53,7 +53,7 @@ def score_rows(
                 raise InputError("The study was made from a sparse matrix. Give th.predict one with the same columns.")
             rows, inputs = pd.DataFrame(index=range(source.shape[0])), source
         else:
-            data = plan.info.data.with_features(plan.algorithms[name].features)
+            data = plan.info.data.with_features(plan.algorithms[name].variant.features)
             rows = read_new_rows(source, data, options)
             inputs = model_inputs(rows, data)
         model = tracker.load_model(saved.uri)

@@ -50,9 +50,9 @@ def refit(
             )
         plan = with_own_metrics(record.plan, supplied)
         spec = spec.model_copy(update={"allow_pickle": allow_pickle or plan.info.spec.allow_pickle})
-        if plan.algorithms[name].champion:
+        if plan.algorithms[name].is_fixed_champion:
             raise InputError("The choice is the champion, which needs no new model. To replace it, first run 'decide'.")
-        if "function" in plan.algorithms[name].recipe:
+        if plan.algorithms[name].source.kind == "function":
             raise InputError(
                 f"{quoted(name)} is a plain function, so it has no model to save. Write it as an estimator."
             )

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from tracked_harness.algorithms.algorithm import Algorithm, AlgorithmInfo
+from tracked_harness.algorithms.algorithm import Algorithm
+from tracked_harness.algorithms.candidate import Candidate
 from tracked_harness.algorithms.fitting import Problem
 from tracked_harness.data.dataset import Dataset
 from tracked_harness.execution.executor import Executor
@@ -14,12 +15,11 @@ from tracked_harness.scoring.resolve import restore_metric
 from tracked_harness.spec import Spec
 
 
-def tuning_metric(plan: Plan, info: AlgorithmInfo) -> Metric:
+def tuning_metric(plan: Plan, info: Candidate) -> Metric:
     """A reused algorithm keeps the metric of the study that tuned it."""
-    if info.tuned_on is None:
+    if not (tuned_on := info.reused_from and info.reused_from.tuned_on):
         return plan.metric
-    found = next((metric for metric in plan.metrics if metric.info == info.tuned_on), None)
-    return found or restore_metric(info.tuned_on, plan.rows)
+    return next((one for one in plan.metrics if one.info == tuned_on), None) or restore_metric(tuned_on, plan.rows)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +49,7 @@ class Work:
 
     @property
     def _wants_given(self) -> bool:
-        return any(algorithm.info.as_given for algorithm in self.algorithms.values())
+        return any(algorithm.info.handling.as_given for algorithm in self.algorithms.values())
 
     def executor(self, spec: Spec) -> Executor:
         return Executor(self.job, len(self.plan.steps), spec.jobs, spec.timeout, spec.scheduler)

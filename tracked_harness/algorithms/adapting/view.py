@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tracked_harness.algorithms.adapting.wrappers import in_layout
-from tracked_harness.algorithms.algorithm import AlgorithmInfo
+from tracked_harness.algorithms.candidate import Candidate
 from tracked_harness.data.given import Given
 
 _SMALL_TABLE = 1_000_000  # cells; below this, a second copy costs less than going through pandas for every fit
@@ -25,18 +25,24 @@ class View:
     matrix: Any = None  # in place of the frame, if the layout is sparse
 
     @classmethod
-    def of(cls, info: AlgorithmInfo, features: pd.DataFrame, layout: str, given: Given, order: Sequence[str]) -> "View":
+    def of(cls, info: Candidate, features: pd.DataFrame, layout: str, given: Given, order: Sequence[str]) -> "View":
         """`order` lists all the table's columns."""
-        features = features if info.features is None else features[list(info.features)]
-        names = [name for name in order if name in features or name in info.blanked] if info.blanked else list(features)
-        own = given.columns if info.as_given else {}
+        features = features if info.variant.features is None else features[list(info.variant.features)]
+        names = (
+            [name for name in order if name in features or name in info.handling.blanked]
+            if info.handling.blanked
+            else list(features)
+        )
+        own = given.columns if info.handling.as_given else {}
         frame = features.copy(deep=False)
-        if own or info.blanked:
+        if own or info.handling.blanked:
             # Zeros of the smallest type leave the type of an array as it was.
             blank = pd.Series(np.zeros(len(features), np.int8))
-            columns = {name: blank if name in info.blanked else own.get(name, features.get(name)) for name in names}
+            columns = {
+                name: blank if name in info.handling.blanked else own.get(name, features.get(name)) for name in names
+            }
             frame = pd.DataFrame(columns, copy=False)
-        if not info.as_given:
+        if not info.handling.as_given:
             return cls(frame, tuple(names), _AS_READ.get(layout, layout), given.matrix)
         frame.columns = pd.Index([given.labels.get(name, name) for name in names])
         frame.index = frame.index if given.index is None else given.index

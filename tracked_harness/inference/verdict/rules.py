@@ -38,7 +38,7 @@ def beats_baseline(entry: Entry) -> bool:
 
 def complexity(plan: Plan, name: str) -> tuple[int, int]:
     info = plan.algorithms[name]
-    return info.simplicity, len(info.features or plan.info.data.feature_kinds)
+    return info.simplicity, len(info.variant.features or plan.info.data.feature_kinds)
 
 
 def field_size(plan: Plan, n_ranked: int) -> int:

@@ -202,9 +202,12 @@ def algorithm_run(record: Record, entry: Entry) -> RunEntry:
         if steps := {step: score for step, score in enumerate(estimate.scores, 1) if score is not None}:
             series[f"by_fold/{name}"] = steps
     params: dict[str, object] = {key(name): value for name, value in info.params.items()}
-    params |= {"harness.model": info.summary, "harness.prepared": info.prepared}
-    params |= {"harness.features": info.features and ", ".join(info.features), "harness.feature_set": info.feature_set}
-    params |= {} if plan.rows.weight is None else {"harness.weighted": info.weighted}
+    params |= {"harness.model": info.summary, "harness.prepared": info.handling.prepared}
+    params |= {
+        "harness.features": info.variant.features and ", ".join(info.variant.features),
+        "harness.feature_set": info.variant.feature_set,
+    }
+    params |= {} if plan.rows.weight is None else {"harness.weighted": info.handling.weighted}
     for parameter, counts in entry.chosen.items():
         params[f"chosen/{key(parameter)}"] = ", ".join(f"{value} ×{count}" for value, count in counts.items())
         values[f"stability/{key(parameter)}"] = max(counts.values()) / sum(counts.values())

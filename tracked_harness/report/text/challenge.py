@@ -51,7 +51,7 @@ def feature_sets(record: Record) -> Grid:
     first_seen: dict[str, str] = {}
     rows = []
     for info in sorted(record.plan.info.algorithms, key=lambda info: info.reused_from is None):
-        bare = info.name.removesuffix(name_on("", info.feature_set)) if info.feature_set else info.name
+        bare = info.name.removesuffix(name_on("", info.variant.feature_set)) if info.variant.feature_set else info.name
         first = first_seen.setdefault(bare, info.name)
         if gap := pairs.get((info.name, first)):
             rows.append([info.name, first, *_gap_cells(gap)])

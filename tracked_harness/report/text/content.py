@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tracked_harness.algorithms.algorithm import AlgorithmInfo
-from tracked_harness.algorithms.champion import is_model
+from tracked_harness.algorithms.candidate import Candidate
 from tracked_harness.algorithms.recipes.recipe import module_of
 from tracked_harness.findings.inflation import inflated_by
 from tracked_harness.record.plan import Listing, Plan
@@ -140,11 +139,13 @@ def _lacks_some_scores(record: Record, metric: str) -> bool:
     return not is_root and any(None in entry.estimates[metric].scores for entry in record.result.leaderboard)
 
 
-def _how_it_was_fitted(plan: Plan, algorithm: AlgorithmInfo) -> list[str]:
+def _how_it_was_fitted(plan: Plan, algorithm: Candidate) -> list[str]:
     """Named algorithms are always prepared, so that is worth saying only beside others."""
-    all_are_named = all(one.reference and not one.module for one in plan.info.algorithms)
-    facts = ["The columns were prepared for {}."] if algorithm.prepared and not all_are_named else []
-    return facts + (["It is taken on trust that {} learnt nothing from these rows."] if algorithm.pretrained else [])
+    all_are_named = all(one.source.kind == "catalogue" or one.source.is_fixed for one in plan.info.algorithms)
+    facts = ["The columns were prepared for {}."] if algorithm.handling.prepared and not all_are_named else []
+    return facts + (
+        ["It is taken on trust that {} learnt nothing from these rows."] if algorithm.handling.pretrained else []
+    )
 
 
 def failures(record: Record) -> list[str]:
@@ -208,7 +209,10 @@ def plan_facts(plan: Plan) -> list[tuple[str, str]]:
         *facts,
         ("strategy", f"{info.scheme.label}, because {info.scheme.reason}"),
         ("splits", coverage(plan)),
-        ("algorithms", ", ".join(one.name + (" (prepared)" if one.prepared else "") for one in info.algorithms)),
+        (
+            "algorithms",
+            ", ".join(one.name + (" (prepared)" if one.handling.prepared else "") for one in info.algorithms),
+        ),
         ("metrics", ", ".join(metric.name for metric in plan.metrics)),
         *terms.plan_facts(plan),
         ("rule", f"{info.rule} on {plan.metric.name}{margin}"),
@@ -257,5 +261,5 @@ def command(verb: str, run_id: str, *options: str) -> str:
 def trust_options(plan: Plan) -> list[str]:
     paths = [path for algorithm in plan.info.algorithms for path in algorithm.code]
     modules = {module_of(path).partition(".")[0] for path in paths} - {"__main__"}
-    modules |= {one.champion for one in plan.info.algorithms if one.champion and is_model(one.champion)}
+    modules |= {one.source.address or "" for one in plan.info.algorithms if one.source.kind == "stored model"}
     return [part for module in sorted(modules) for part in ("--trust", module)]

@@ -2,7 +2,7 @@
 
 import json
 
-from tracked_harness.algorithms.algorithm import AlgorithmInfo
+from tracked_harness.algorithms.candidate import Candidate
 from tracked_harness.record.plan import Plan
 from tracked_harness.report.text.content import Grid
 from tracked_harness.text import counted, listing
@@ -52,18 +52,20 @@ def periods(plan: Plan) -> Grid | None:
     return Grid(["fold", "trained on", "tested on"], rows, note=note)
 
 
-def _preparation(info: AlgorithmInfo) -> str:
+def _preparation(info: Candidate) -> str:
     if info.is_reference:
         return "None."
-    if not info.prepared:
-        blanked = f" {listing(info.blanked)} hold only zeros." if info.blanked else ""
-        return f"None of ours: it gets the columns as they were {'given' if info.as_given else 'read'}.{blanked}"
+    if not info.handling.prepared:
+        blanked = f" {listing(info.handling.blanked)} hold only zeros." if info.handling.blanked else ""
+        return (
+            f"None of ours: it gets the columns as they were {'given' if info.handling.as_given else 'read'}.{blanked}"
+        )
     recipe = json.dumps(info.recipe)
     steps = next((text for name, text in _PREPARATIONS.items() if name in recipe), "Sparse columns are reduced.")
     return steps + " A category of many levels becomes the target's mean." * ('"task": "' in recipe)
 
 
-def algorithm_facts(info: AlgorithmInfo) -> list[tuple[str, str]]:
+def algorithm_facts(info: Candidate) -> list[tuple[str, str]]:
     facts = {
         "model": info.summary,
         "preparation": _preparation(info),

@@ -12,7 +12,7 @@ def summary(record: Record) -> dict[str, Any]:
     plan, result = record.plan, record.result
     board = []
     for entry in result.leaderboard:
-        details = as_plain(entry) | {"prepared": plan.algorithms[entry.algorithm].prepared}
+        details = as_plain(entry) | {"prepared": plan.algorithms[entry.algorithm].handling.prepared}
         details |= terms.entry_summary(record, entry.algorithm)
         details["metrics"] = details.pop("estimates")
         board.append(details | details["metrics"][plan.metric.name])

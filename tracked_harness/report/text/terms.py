@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-from tracked_harness.algorithms.champion import is_model
 from tracked_harness.record.plan import Plan
 from tracked_harness.record.record import Record
 from tracked_harness.record.result import SegmentScore
@@ -21,10 +20,16 @@ def segment_facts(score: SegmentScore, reference: str) -> dict[str, Any]:
     return vars(score) | gap | {"reference": reference}
 
 
+def _champion_source(plan: Plan) -> str | None:
+    """The column or the model, unless the champion is one of the study's algorithms."""
+    champion = plan.algorithms[plan.reference]
+    return champion.source.address if champion.is_fixed_champion else None
+
+
 def plan_facts(plan: Plan) -> Iterator[tuple[str, str]]:
     labelling = plan.labelling
     if plan.champion:
-        source = plan.algorithms[plan.champion].champion
+        source = _champion_source(plan)
         yield "champion", f"{source}, scored as it is" if source else f"{plan.champion}, refitted like the others"
     if plan.rows.weight is not None:
         yield "weights", str(plan.info.spec.weight)
@@ -44,7 +49,7 @@ def plan_facts(plan: Plan) -> Iterator[tuple[str, str]]:
         yield "race", f"looks after {', '.join(map(str, race.looks))} splits; {race.risk:.1%} risk of dropping the best"
     for segment in plan.rows.segments:
         yield "segment", f"{segment.name}: {listing(segment.levels)}"
-    for name, features in {info.feature_set: info.features for info in plan.info.algorithms}.items():
+    for name, features in {info.variant.feature_set: info.variant.features for info in plan.info.algorithms}.items():
         if name and features:
             yield "feature set", f"{name}: {listing(features, 50)}"
 
@@ -52,9 +57,9 @@ def plan_facts(plan: Plan) -> Iterator[tuple[str, str]]:
 def notes(record: Record) -> Iterator[str]:
     plan = record.plan
     fitted = [info for info in plan.info.algorithms if not info.is_reference]
-    if plan.rows.weight is not None and (unweighted := [info.name for info in fitted if not info.weighted]):
+    if plan.rows.weight is not None and (unweighted := [info.name for info in fitted if not info.handling.weighted]):
         yield f"Fitted without the weights, which they cannot take, but scored with them: {listing(unweighted)}."
-    if plan.champion and is_model(plan.algorithms[plan.champion].champion or ""):
+    if plan.champion and plan.algorithms[plan.champion].source.kind == "stored model":
         yield "The champion is scored as it is. If it learnt from these rows, that favours keeping it."
     if plan.labelling.is_set and plan.rows.positive is not None:
         finished = [entry.algorithm for entry in record.result.leaderboard if entry.status == "finished"]
@@ -66,7 +71,7 @@ def plan_summary(plan: Plan) -> dict[str, Any]:
     labelling = plan.labelling
     return {
         "champion": plan.champion,
-        "champion_source": plan.algorithms[plan.champion].champion if plan.champion else None,
+        "champion_source": _champion_source(plan),
         "race": plan.info.race and list(plan.info.race.looks),
         "weight": plan.info.spec.weight,
         "costs": labelling.costs and [list(row) for row in labelling.costs],
@@ -76,4 +81,8 @@ def plan_summary(plan: Plan) -> dict[str, Any]:
 
 def entry_summary(record: Record, name: str) -> dict[str, Any]:
     info = record.plan.algorithms[name]
-    return {"weighted": info.weighted, "feature_set": info.feature_set, "thresholds": thresholds_of(record, name)}
+    return {
+        "weighted": info.handling.weighted,
+        "feature_set": info.variant.feature_set,
+        "thresholds": thresholds_of(record, name),
+    }

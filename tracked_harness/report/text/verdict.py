@@ -82,7 +82,9 @@ def _choice(plan: Plan, result: Result, chosen: Entry, aside: str) -> list[str]:
 
 def _champion(plan: Plan) -> str:
     return (
-        "the champion" if plan.algorithms[plan.reference].champion else f"the champion, {shown_name(plan.reference)},"
+        "the champion"
+        if plan.algorithms[plan.reference].source.is_fixed
+        else f"the champion, {shown_name(plan.reference)},"
     )
 
 

@@ -7,7 +7,14 @@ import pandas as pd
 from scipy import stats
 
 from tracked_harness.algorithms.algorithm import Algorithm
-from tracked_harness.algorithms.champion import CHAMPION, Known, champion_algorithm, class_place, is_model, known_from
+from tracked_harness.algorithms.champion import (
+    CHAMPION,
+    FixedPredictions,
+    champion_algorithm,
+    class_place,
+    is_model,
+    known_from,
+)
 from tracked_harness.data.dataset import Dataset
 from tracked_harness.data.hashing import column_hashes
 from tracked_harness.data.reading.names import matching
@@ -108,7 +115,7 @@ def _plan_behind(model: LoadedModel, tracking_uri: str | None) -> Plan | None:
         return None
 
 
-def _predictions_of(model: LoadedModel, dataset: Dataset) -> Known:
+def _predictions_of(model: LoadedModel, dataset: Dataset) -> FixedPredictions:
     rows, owner = dataset.rows, f"The champion {model.uri}"
     inputs = _inputs_for(model.input_names or list(dataset.summary.feature_kinds), dataset, owner)
     try:
@@ -127,7 +134,7 @@ def _predictions_of(model: LoadedModel, dataset: Dataset) -> Known:
         return known
     probabilities = np.zeros((len(inputs), len(rows.classes)))
     probabilities[:, np.array(places)] = chances.to_numpy()
-    return Known(Prediction(known.prediction.values, probabilities), known.is_given, has_labels=True)
+    return FixedPredictions(Prediction(known.prediction.values, probabilities), known.is_given, has_labels=True)
 
 
 def _inputs_for(names: Sequence[str], dataset: Dataset, owner: str) -> pd.DataFrame:
@@ -136,7 +143,7 @@ def _inputs_for(names: Sequence[str], dataset: Dataset, owner: str) -> pd.DataFr
     return pd.DataFrame({name: dataset.given.columns.get(name, dataset.frame[name]) for name in names})
 
 
-def _require_usable(known: Known, dataset: Dataset, tested: np.ndarray) -> None:
+def _require_usable(known: FixedPredictions, dataset: Dataset, tested: np.ndarray) -> None:
     rows = dataset.rows
     if len(lacking := np.flatnonzero(tested & ~known.is_given)):
         raise InputError(

@@ -10,7 +10,8 @@ from typing import Any
 import pandas as pd
 
 from tracked_harness import findings, limits
-from tracked_harness.algorithms.algorithm import Algorithm, AlgorithmInfo
+from tracked_harness.algorithms.algorithm import Algorithm
+from tracked_harness.algorithms.candidate import Candidate, with_champion
 from tracked_harness.algorithms.feature_sets import resolve_on_sets
 from tracked_harness.algorithms.resolve import implied_task, load_entries
 from tracked_harness.data.dataset import Dataset, build_dataset
@@ -105,7 +106,7 @@ def _plan_study(
     scheme, splits = build_splits(source.cv, source.reason, rows, dataset.features, spec.seed)
     champion, added = find_champion(spec.champion, dataset, [one.name for one in algorithms], splits, tracking_uri)
     algorithms += [added] if added else []
-    infos = ordered_by_simplicity([algorithm.info for algorithm in algorithms], spec.simplicity)
+    infos = with_champion(ordered_by_simplicity([one.info for one in algorithms], spec.simplicity), champion)
     stem = Path(dataset.summary.source).name.partition(".")[0] if spec.data else dataset.summary.target
     info = PlanInfo(
         token=uuid.uuid4().hex,
@@ -125,7 +126,6 @@ def _plan_study(
         findings=(),
         environment=describe_environment(infos),
         final_rows=_final_rows_hash(dataset),
-        champion=champion,
         race=planned_race(scheme, splits) if spec.race else None,
         segments={segment.name: segment.levels for segment in rows.segments},
         times=boundary_times(dataset, splits),
@@ -150,7 +150,7 @@ def _task_hint(metrics: Sequence[Any], things: Sequence[Any]) -> Task | None:
     return tasks.pop() if len(tasks) == 1 else None
 
 
-def ordered_by_simplicity(infos: Sequence[AlgorithmInfo], order: Sequence[str]) -> tuple[AlgorithmInfo, ...]:
+def ordered_by_simplicity(infos: Sequence[Candidate], order: Sequence[str]) -> tuple[Candidate, ...]:
     """Those that the user lists come first, in that order, ahead of every family."""
     names = [info.name for info in infos]
     for name in order:

@@ -22,7 +22,7 @@ def after_trial(work: Work, spec: Spec) -> Work:
     with replace(work, algorithms=bare).executor(spec) as executor, closing(executor.run([trial])) as fits:
         passed = {fit.algorithm: bare[fit.algorithm] for fit in fits if fit.error is None}
     infos = tuple(
-        replace(passed[info.name].info, simplicity=info.simplicity) if info.name in passed else info
+        replace(passed[info.name].info, simplicity=info.simplicity, role=info.role) if info.name in passed else info
         for info in work.plan.info.algorithms
     )
     algorithms = {name: replace(algorithm, unprepared=None) for name, algorithm in work.algorithms.items()}

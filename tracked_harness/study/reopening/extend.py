@@ -6,7 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from tracked_harness import findings, limits
-from tracked_harness.algorithms.algorithm import Algorithm, AlgorithmInfo, Origin
+from tracked_harness.algorithms.algorithm import Algorithm
+from tracked_harness.algorithms.candidate import Candidate, FittedIn, with_champion
 from tracked_harness.algorithms.catalogue.named import BASELINE
 from tracked_harness.algorithms.feature_sets import resolve_on_sets
 from tracked_harness.algorithms.resolve import load_entries
@@ -39,10 +40,11 @@ _INHERITED = {
 _FOR_ADDED = ("drop", "keep")  # these may also name added columns
 
 
-def reused(record: Record, info: AlgorithmInfo) -> AlgorithmInfo:
-    if info.inner_fits and not info.reused_from:
-        info = replace(info, tuned_on=record.plan.metric.info)
-    return replace(info, reused_from=info.reused_from or Origin(record.run_id or "", record.seal or ""))
+def reused(record: Record, info: Candidate) -> Candidate:
+    here = FittedIn(
+        record.run_id or "", record.seal or "", tuned_on=record.plan.metric.info if info.inner_fits else None
+    )
+    return replace(info, reused_from=info.reused_from or here)
 
 
 def judged_by(plan: Plan, wanted: Sequence[object], **changes: Any) -> Plan:
@@ -111,13 +113,12 @@ def plan_extension(spec: Spec, inputs: Inputs, source: Record, tracking_uri: str
         created=now(),
         spec=recorded_spec(spec).model_copy(update=inherited),
         data=dataset.summary,
-        algorithms=ordered_by_simplicity(infos, spec.simplicity),
+        algorithms=with_champion(ordered_by_simplicity(infos, spec.simplicity), champion or old.champion),
         rule=spec.rule if "rule" in spec.model_fields_set else old.info.rule,
         margin=spec.margin or old.info.margin,
         environment=describe_environment(infos),
         earlier=(),
         race=planned_race(old.info.scheme, old.splits) if spec.race else None,
-        champion=champion or old.champion,
         segments={segment.name: segment.levels for segment in dataset.rows.segments},
     )
     require_kept_scores(plan, old)
@@ -161,12 +162,21 @@ def _newcomers(spec: Spec, dataset: Dataset, old: Plan, added: Sequence[str]) ->
     return fresh
 
 
-def _carried_over(source: Record, has_added_columns: bool, has_new_champion: bool) -> list[AlgorithmInfo]:
-    infos = [reused(source, info) for info in source.plan.info.algorithms if not (has_new_champion and info.champion)]
+def _carried_over(source: Record, has_added_columns: bool, has_new_champion: bool) -> list[Candidate]:
+    infos = [
+        reused(source, info)
+        for info in source.plan.info.algorithms
+        if not (has_new_champion and info.is_fixed_champion)
+    ]
     if not has_added_columns:
         return infos
     features = tuple(source.plan.info.data.feature_kinds)
-    return [info if info.is_reference else replace(info, features=info.features or features) for info in infos]
+    return [
+        info
+        if info.is_reference
+        else replace(info, variant=replace(info.variant, features=info.variant.features or features))
+        for info in infos
+    ]
 
 
 def _require_only_added(spec: Spec, old: Spec, added: Sequence[str]) -> None:
@@ -178,8 +188,10 @@ def _require_only_added(spec: Spec, old: Spec, added: Sequence[str]) -> None:
 def _require_final_champion(work: Work) -> None:
     plan, name = work.plan, work.plan.champion
     is_needed = name is not None and len(plan.rows.final_test) > 0 and (name, FINAL) not in work.done
-    if name and is_needed and name not in work.algorithms and (source := plan.algorithms[name].champion):
-        raise InputError(f"The final test needs the champion, and loading it runs its code. Add --champion {source}")
+    if name and is_needed and name not in work.algorithms and (source := plan.algorithms[name].source).is_fixed:
+        raise InputError(
+            f"The final test needs the champion, and loading it runs its code. Add --champion {source.address}"
+        )
 
 
 def _require_same_settings(spec: Spec, old: Spec, inputs: Inputs, has_final_table: bool, stratified: bool) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tracked_harness import findings
-from tracked_harness.algorithms.algorithm import AlgorithmInfo, Origin
+from tracked_harness.algorithms.candidate import Candidate, FittedIn, with_champion
 from tracked_harness.algorithms.catalogue.named import BASELINE
 from tracked_harness.data.weights import weights_hash
 from tracked_harness.errors import InputError
@@ -23,7 +23,7 @@ def joint_record(records: Sequence[Record], metrics: Sequence[object]) -> Record
     first = records[0]
     for other in records[1:]:
         _require_alike(first, other)
-    kept: list[tuple[Record, AlgorithmInfo]] = []
+    kept: list[tuple[Record, Candidate]] = []
     for record in records:
         for info in record.plan.info.algorithms:
             if not any(seen.name == info.name and _same_predictions(one, record, info.name) for one, seen in kept):
@@ -44,8 +44,7 @@ def joint_record(records: Sequence[Record], metrics: Sequence[object]) -> Record
         metrics,
         race=None,
         name=title,
-        algorithms=tuple(infos),
-        champion=next(iter(champions), None),
+        algorithms=with_champion(tuple(infos), next(iter(champions), None)),
     )
     for record in records:
         require_kept_scores(plan, record.plan)
@@ -59,8 +58,8 @@ def joint_record(records: Sequence[Record], metrics: Sequence[object]) -> Record
     return Record(plan, fits, worded(plan, fits, result))
 
 
-def _origin(record: Record, info: AlgorithmInfo) -> Origin:
-    origin = info.reused_from or Origin(record.run_id or "", record.seal or "")
+def _origin(record: Record, info: Candidate) -> FittedIn:
+    origin = info.reused_from or FittedIn(record.run_id or "", record.seal or "")
     return origin if origin.name else replace(origin, name=info.name, seed=record.plan.info.seed)
 
 

@@ -7,7 +7,8 @@ from typing import Any
 
 from sklearn import config_context, get_config
 
-from tracked_harness.algorithms.algorithm import Algorithm, AlgorithmInfo
+from tracked_harness.algorithms.algorithm import Algorithm
+from tracked_harness.algorithms.candidate import Candidate
 from tracked_harness.algorithms.champion import is_model
 from tracked_harness.algorithms.recipes.configuration import settings_with
 from tracked_harness.algorithms.recipes.defaults import without_defaults
@@ -65,26 +66,33 @@ def _require_threshold_metric(plan: Plan) -> None:
         raise NotRebuildable(f"its threshold is tuned on {quoted(metric.name)}, which needs --metric module:name")
 
 
-def _restore(info: AlgorithmInfo, dataset: Dataset, supplied: Supplied) -> Algorithm:
+def _restore(info: Candidate, dataset: Dataset, supplied: Supplied) -> Algorithm:
     if (origin := info.reused_from) and origin.name:
         raise NotRebuildable(f"it is only ranked here, and is {quoted(origin.name)} in study {origin.run_id}")
-    if info.champion:
-        return _restore_champion(info, info.champion, dataset, supplied)
-    use, dataset = supplied.algorithms.get(info.name), dataset.with_features(info.features)
-    if use is None and info.module and info.settings is not None and is_trusted(info.module, supplied.trusted):
-        import_trusted(use := info.reference or "", supplied.trusted)
+    if info.source.is_fixed:
+        return _restore_champion(info, info.source.address or "", dataset, supplied)
+    use, dataset = supplied.algorithms.get(info.name), dataset.with_features(info.variant.features)
+    if (
+        use is None
+        and info.source.module
+        and info.source.settings is not None
+        and is_trusted(info.source.module, supplied.trusted)
+    ):
+        import_trusted(use := info.source.address or "", supplied.trusted)
     if use is None:
         # It is the recipe itself, however this version spells its parameters.
         rebuilt = with_model(info, rebuild(info.recipe, supplied.trusted))
         return replace(rebuilt, info=replace(rebuilt.info, recipe=without_defaults(info.recipe)))
-    given = use if isinstance(use, dict) else {**(info.settings or {}), "use": use}
-    facts = {"name": info.name, "prepare": info.prepared, "pretrained": True}
+    given = use if isinstance(use, dict) else {**(info.source.settings or {}), "use": use}
+    facts = {"name": info.name, "prepare": info.handling.prepared, "pretrained": True}
     entry = AlgorithmSpec.model_validate(given | facts)
-    with config_context(**settings_with(info.config, get_config())):
-        return with_model(info, resolve_algorithm(entry, load_entry(entry), Spec(), dataset, info.routed).model)
+    with config_context(**settings_with(info.handling.config, get_config())):
+        return with_model(
+            info, resolve_algorithm(entry, load_entry(entry), Spec(), dataset, info.handling.routed).model
+        )
 
 
-def _restore_champion(info: AlgorithmInfo, source: str, dataset: Dataset, supplied: Supplied) -> Algorithm:
+def _restore_champion(info: Candidate, source: str, dataset: Dataset, supplied: Supplied) -> Algorithm:
     if not is_model(source):
         return Algorithm(info, champion.from_column(source, dataset).model)
     if source not in supplied.trusted:
@@ -92,10 +100,10 @@ def _restore_champion(info: AlgorithmInfo, source: str, dataset: Dataset, suppli
     return Algorithm(info, champion.from_model(source, dataset, supplied.tracking_uri).model)
 
 
-def changes_in(algorithm: Algorithm, recorded: AlgorithmInfo) -> list[str]:
+def changes_in(algorithm: Algorithm, recorded: Candidate) -> list[str]:
     edited = [path for path, digest in algorithm.info.code.items() if recorded.code.get(path, digest) != digest]
     changes = [f"the code of {quoted(path)} has changed" for path in edited]
-    now = algorithm.info.recipe if recorded.config is not None else _without_outputs(algorithm.info.recipe)
+    now = algorithm.info.recipe if recorded.handling.config is not None else _without_outputs(algorithm.info.recipe)
     is_same = now == without_defaults(recorded.recipe)
     return changes + ([] if is_same else ["its definition or parameters have changed"])
 

@@ -6,7 +6,6 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from tracked_harness.algorithms.champion import is_model
 from tracked_harness.algorithms.recipes.packages import outside_modules, package_versions
 from tracked_harness.algorithms.recipes.recipe import module_of
 from tracked_harness.errors import InputError, RecordError
@@ -104,8 +103,8 @@ def _read_plan(tracker: Tracker, run: StudyRun | None, journal: Journal) -> Plan
 def _modules_named(plan: Plan) -> Iterator[str]:
     own = [algorithm for algorithm in plan.info.algorithms if not algorithm.reused_from]
     yield from outside_modules(own)
-    yield from (algorithm.module for algorithm in own if algorithm.module)
-    yield from (algorithm.champion for algorithm in own if algorithm.champion and is_model(algorithm.champion))
+    yield from (algorithm.source.module for algorithm in own if algorithm.source.module)
+    yield from (one.source.address or "" for one in own if one.source.kind == "stored model")
     yield from (module_of(path) for path in plan.info.spec.metrics if ":" in path)
 
 
