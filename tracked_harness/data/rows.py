@@ -56,6 +56,7 @@ class Rows:
     time: np.ndarray | None = None  # the timestamp's rank
     weight: np.ndarray | None = None
     segments: tuple[Segment, ...] = ()
+    unit: np.ndarray | None = None  # under forward splits, whose series the row belongs to; numbered from 0
 
     @property
     def task(self) -> Task:

@@ -21,7 +21,7 @@ FORMAT = 3
 PLAN, ROWS, SPLITS = PLAN_FILES = ("plan.json", "rows.parquet", "splits.parquet")
 _PARTS = ("train", "test")
 _SEGMENT = "segment:"
-_OPTIONAL_COLUMNS = ("group", "time", "weight")
+_OPTIONAL_COLUMNS = ("group", "time", "weight", "unit")
 
 
 def require_known_format(header: dict[str, object]) -> None:
