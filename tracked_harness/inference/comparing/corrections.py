@@ -7,12 +7,14 @@ import numpy as np
 
 from tracked_harness.data.rows import Answers
 from tracked_harness.inference.variance.formulas import point_632
-from tracked_harness.inference.variance.tested import Tested
+from tracked_harness.inference.variance.out_of_fold import OutOfFoldRows
 from tracked_harness.scoring.metric import Metric
 from tracked_harness.scoring.prediction import Prediction
 
 
-def selection_optimism(metric: Metric, predictions: Sequence[Sequence[Prediction]], tested: Tested) -> float | None:
+def selection_optimism(
+    metric: Metric, predictions: Sequence[Sequence[Prediction]], tested: OutOfFoldRows
+) -> float | None:
     """How much the first algorithm, the leader, gained from being picked as the best.
 
     This is BBC-CV: pick the winner on resampled rows and score it on the others. The leader is scored on those
@@ -31,7 +33,7 @@ def selection_optimism(metric: Metric, predictions: Sequence[Sequence[Prediction
 
 
 def bootstrap_632(
-    metric: Metric, out_of_bag: Sequence[Prediction], apparent: Prediction, tested: Tested
+    metric: Metric, out_of_bag: Sequence[Prediction], apparent: Prediction, tested: OutOfFoldRows
 ) -> tuple[float, float] | tuple[None, None]:
     """The .632 and .632+ estimates, for a metric that is a mean of row losses or the root of one."""
     base = metric.root_of or metric

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tracked_harness.data.rows import Answers
-from tracked_harness.inference.variance.tested import Tested
+from tracked_harness.inference.variance.out_of_fold import OutOfFoldRows
 from tracked_harness.resampling.strategies.shuffled import quantile_bins
 from tracked_harness.scoring.metric import Metric
 from tracked_harness.scoring.prediction import Prediction
@@ -17,7 +17,9 @@ _STEP = 1e-5
 _MOST_SPLITS, _MOST_ROWS = 5, 20_000
 
 
-def class_share_spread(metric: Metric, parts: Sequence[Prediction], tested: Tested, usable: np.ndarray) -> np.ndarray:
+def class_share_spread(
+    metric: Metric, parts: Sequence[Prediction], tested: OutOfFoldRows, usable: np.ndarray
+) -> np.ndarray:
     """From the score's slope along each class's weight. For a mean over rows, its square is Σ π (m_k − m)² / n."""
     rows, answers = tested.rows, tested.answers
     stratum, count = rows.actual, len(rows.classes)

@@ -10,10 +10,10 @@ import numpy as np
 from tracked_harness.algorithms.fitting import Fit
 from tracked_harness.inference.variance import formulas
 from tracked_harness.inference.variance.class_shares import class_share_spread
+from tracked_harness.inference.variance.out_of_fold import OutOfFoldRows
 from tracked_harness.inference.variance.over_rows import FEWEST, rare_class_factors, spread_over_rows
 from tracked_harness.inference.variance.over_time import SCORE_FACTOR, spread_over_time
 from tracked_harness.inference.variance.spread import Part, Spread, centred
-from tracked_harness.inference.variance.tested import Tested
 from tracked_harness.record.result import Basis, Estimate
 from tracked_harness.resampling.splits import Scheme
 from tracked_harness.scoring.metric import Metric
@@ -32,7 +32,7 @@ class Measurement:
     made: list[list[Prediction]]
     scores: np.ndarray  # by split
     means: np.ndarray
-    tested: Tested
+    tested: OutOfFoldRows
     scheme: Scheme | None  # without one, a score is that of one fitted model
     basis: Basis
     spread: Spread | None = None
@@ -118,7 +118,9 @@ def predictions_of(fits: Sequence[Fit]) -> list[Prediction]:
     return [fit.prediction for fit in fits if fit.prediction]
 
 
-def measure(metric: Metric, fits: Mapping[str, Sequence[Fit]], tested: Tested, scheme: Scheme | None) -> Measurement:
+def measure(
+    metric: Metric, fits: Mapping[str, Sequence[Fit]], tested: OutOfFoldRows, scheme: Scheme | None
+) -> Measurement:
     """Leaves out the algorithms that have no score. Without a `scheme`, the score is that of one fitted model."""
     able = {name: predictions_of(own) for name, own in fits.items() if all(map(metric.accepts, predictions_of(own)))}
     scores = np.array([[fit.scores[metric.name] for fit in fits[name]] for name in able])
@@ -134,7 +136,7 @@ def measure(metric: Metric, fits: Mapping[str, Sequence[Fit]], tested: Tested, s
 
 
 def _measure(
-    metric: Metric, able: dict[str, list[Prediction]], scores: np.ndarray, tested: Tested, scheme: Scheme | None
+    metric: Metric, able: dict[str, list[Prediction]], scores: np.ndarray, tested: OutOfFoldRows, scheme: Scheme | None
 ) -> Measurement:
     usable = ~np.isnan(scores).all(axis=0)
     if usable.any():
@@ -156,7 +158,7 @@ def with_scores(
     made: dict[str, list[Prediction]],
     scores: np.ndarray,
     means: np.ndarray,
-    tested: Tested,
+    tested: OutOfFoldRows,
     scheme: Scheme | None,
 ) -> Measurement:
     """Of the algorithms that have a mean, and as yet without a spread."""

@@ -7,8 +7,8 @@ from scipy.stats import rankdata
 
 from tracked_harness.data.rows import Answers
 from tracked_harness.inference.variance.class_shares import is_total
+from tracked_harness.inference.variance.out_of_fold import Bundles, OutOfFoldRows
 from tracked_harness.inference.variance.spread import Part, Spread, centred
-from tracked_harness.inference.variance.tested import Bundles, Tested
 from tracked_harness.resampling.splits import Scheme
 from tracked_harness.scoring.built_in.sums import class_sizes, effective_sizes
 from tracked_harness.scoring.metric import Metric
@@ -21,7 +21,11 @@ _PER_EXTRA_CALL, _NEGLIGIBLE = 0.3, 0.02
 
 
 def spread_over_rows(
-    metric: Metric, made: Sequence[Sequence[Prediction]], scores: np.ndarray, tested: Tested, scheme: Scheme | None
+    metric: Metric,
+    made: Sequence[Sequence[Prediction]],
+    scores: np.ndarray,
+    tested: OutOfFoldRows,
+    scheme: Scheme | None,
 ) -> Spread | None:
     """`made` and `scores` have a row for each algorithm. Without a `scheme`, each is one fitted model."""
     if tested.n_units < FEWEST or not (metric.tally or metric.exact):
@@ -42,15 +46,15 @@ def spread_over_rows(
         return Spread(part, *others) if part else None
     by_class = bool(scheme and scheme.stratified and tested.rows.classes and len(tested.splits) > 1)
     bundles, answers = tested.bundles(by_class), tested.evenly_weighted
-    pulls = np.array([_pulls(metric, answers, _pooled(metric, own), bundles) for own in made])
+    influence = np.array([_influence(metric, answers, _pooled(metric, own), bundles) for own in made])
     if by_class:
         # The class shares reach the test rows, but barely change what is learnt, so they count once.
-        pulls, between = _within_and_between_classes(pulls, bundles)
+        influence, between = _within_and_between_classes(influence, bundles)
         others.append(Part(between, bundles.count - 1))
-    return Spread(Part(pulls * np.sqrt(factor), bundles.count - 1, by_unit=True), *others)
+    return Spread(Part(influence * np.sqrt(factor), bundles.count - 1, by_unit=True), *others)
 
 
-def rare_class_factors(metric: Metric, made: Sequence[Sequence[Prediction]], tested: Tested) -> np.ndarray:
+def rare_class_factors(metric: Metric, made: Sequence[Sequence[Prediction]], tested: OutOfFoldRows) -> np.ndarray:
     """A column of factors for the algorithms' variances.
 
     A model that calls a rare class far more often than it occurs draws its line through the bulk of the other rows.
@@ -70,21 +74,21 @@ def rare_class_factors(metric: Metric, made: Sequence[Sequence[Prediction]], tes
     return factors
 
 
-def _share_of_variance(metric: Metric, parts: Sequence[Prediction], tested: Tested, label: int) -> float:
+def _share_of_variance(metric: Metric, parts: Sequence[Prediction], tested: OutOfFoldRows, label: int) -> float:
     """That comes from one class. Where the classes cannot be told apart, it is taken to be all."""
     if not metric.tally:
         return 1
     bundles = tested.bundles(by_class=True)
-    pulls = _pulls(metric, tested.evenly_weighted, Prediction.join(parts), bundles)
-    squares = np.square(_within_and_between_classes(pulls[None], bundles)[0][0])
+    influence = _influence(metric, tested.evenly_weighted, Prediction.join(parts), bundles)
+    squares = np.square(_within_and_between_classes(influence[None], bundles)[0][0])
     is_of_class = np.isin(bundles.stratum, [label, len(tested.rows.classes)])
-    return float(squares[is_of_class].sum() / squares.sum()) if squares.sum() > 1e-12 * pulls @ pulls else 0
+    return float(squares[is_of_class].sum() / squares.sum()) if squares.sum() > 1e-12 * influence @ influence else 0
 
 
-def _within_and_between_classes(pulls: np.ndarray, bundles: Bundles) -> tuple[np.ndarray, np.ndarray]:
-    totals = np.array([np.bincount(bundles.stratum, own) for own in pulls])
+def _within_and_between_classes(influence: np.ndarray, bundles: Bundles) -> tuple[np.ndarray, np.ndarray]:
+    totals = np.array([np.bincount(bundles.stratum, own) for own in influence])
     counts = np.maximum(np.bincount(bundles.stratum, bundles.size), 1)
-    return pulls - (totals / counts)[:, bundles.stratum] * bundles.size, totals / np.sqrt(counts)
+    return influence - (totals / counts)[:, bundles.stratum] * bundles.size, totals / np.sqrt(counts)
 
 
 def _pooled(metric: Metric, parts: Sequence[Prediction]) -> Prediction:
@@ -102,18 +106,18 @@ def _as_ranks(prediction: Prediction) -> Prediction:
     return Prediction(values, *(None if part is None else ranks(part) for part in prediction.extras))
 
 
-def _pulls(metric: Metric, answers: Answers, prediction: Prediction, bundles: Bundles) -> np.ndarray:
-    """How far each bundle pulls the score: the jackknife, scaled so that the squares add up to a variance."""
+def _influence(metric: Metric, answers: Answers, prediction: Prediction, bundles: Bundles) -> np.ndarray:
+    """Each bundle's influence on the score: the jackknife, scaled so that the squares add up to a variance."""
     assert metric.tally and metric.finish
     sums = metric.tally(answers, prediction, bundles.of_row, bundles.count)
     total = sums.sum(axis=0, keepdims=True)
     with np.errstate(all="ignore"):
-        pulls = metric.finish(total, answers) - metric.finish(total - sums, answers)
-    return np.where(np.isfinite(pulls), pulls, 0) * np.sqrt(1 - 1 / bundles.count)
+        influence = metric.finish(total, answers) - metric.finish(total - sums, answers)
+    return np.where(np.isfinite(influence), influence, 0) * np.sqrt(1 - 1 / bundles.count)
 
 
 def _by_resampling(
-    metric: Metric, made: Sequence[Sequence[Prediction]], tested: Tested, factor: np.ndarray
+    metric: Metric, made: Sequence[Sequence[Prediction]], tested: OutOfFoldRows, factor: np.ndarray
 ) -> Part | None:
     """A metric from elsewhere may be a median or the like, for which the bootstrap holds and the jackknife does not."""
     joined = [Prediction.join(own) for own in made]

@@ -7,9 +7,9 @@ import numpy as np
 
 from tracked_harness.algorithms.fitting import Fit
 from tracked_harness.inference.variance.measure import Measurement, from_rows, measure, predictions_of, with_scores
+from tracked_harness.inference.variance.out_of_fold import OutOfFoldRows
 from tracked_harness.inference.variance.over_rows import FEWEST
 from tracked_harness.inference.variance.over_time import SCORE_FACTOR, spread_over_time
-from tracked_harness.inference.variance.tested import Tested
 from tracked_harness.record.plan import Fits, Plan
 from tracked_harness.record.result import Basis
 from tracked_harness.scoring.prediction import Prediction
@@ -18,7 +18,9 @@ from tracked_harness.scoring.prediction import Prediction
 def on_first_splits(plan: Plan, fits: Fits, names: Sequence[str], count: int) -> Measurement:
     """The deciding metric. Each of `names` has a scored prediction for those splits."""
     made = {name: [fits[name, index] for index in range(count)] for name in names}
-    return measure(plan.metric, made, Tested(plan.rows, plan.splits[:count], plan.runs_forward), plan.info.scheme)
+    return measure(
+        plan.metric, made, OutOfFoldRows(plan.rows, plan.splits[:count], plan.runs_forward), plan.info.scheme
+    )
 
 
 def on_rows(plan: Plan, complete: Mapping[str, Sequence[Fit]], only: np.ndarray) -> Measurement | None:
@@ -31,7 +33,7 @@ def on_rows(plan: Plan, complete: Mapping[str, Sequence[Fit]], only: np.ndarray)
     kept = {split.index: marks for split in plan.splits if (marks := only[split.test]).any()}
     if not kept:
         return None
-    tested = Tested(plan.rows, [plan.splits[index] for index in kept], plan.runs_forward, only)
+    tested = OutOfFoldRows(plan.rows, [plan.splits[index] for index in kept], plan.runs_forward, only)
     able = {name: predictions_of(own) for name, own in complete.items()}
     made = {
         name: [parts[index].take(marks) for index, marks in kept.items()]

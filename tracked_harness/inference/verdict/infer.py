@@ -17,7 +17,7 @@ from tracked_harness.inference.comparing.gaps import Pairing
 from tracked_harness.inference.comparing.race import exits
 from tracked_harness.inference.comparing.segments import segment_scores, shown_worse
 from tracked_harness.inference.variance.measure import Measurement, measure, predictions_of
-from tracked_harness.inference.variance.tested import Tested
+from tracked_harness.inference.variance.out_of_fold import OutOfFoldRows
 from tracked_harness.inference.verdict.advice import advised
 from tracked_harness.inference.verdict.challenge import challenged
 from tracked_harness.inference.verdict.rules import choose
@@ -31,8 +31,8 @@ from tracked_harness.scoring.thresholds import best_constant_label
 _BEST_CONSTANT = ""
 
 
-def tested_rows(plan: Plan) -> Tested:
-    return Tested(plan.rows, plan.splits, plan.runs_forward)
+def tested_rows(plan: Plan) -> OutOfFoldRows:
+    return OutOfFoldRows(plan.rows, plan.splits, plan.runs_forward)
 
 
 def complete_fits(plan: Plan, fits: Fits) -> dict[str, list[Fit]]:
@@ -84,7 +84,7 @@ def _ranks(plan: Plan, found: Measurement) -> dict[str, int]:
     return {name: 1 + sum(loss < losses[name] for loss in losses.values()) for name in order}
 
 
-def _best_constant(plan: Plan, metric: Metric, tested: Tested) -> list[Fit]:
+def _best_constant(plan: Plan, metric: Metric, tested: OutOfFoldRows) -> list[Fit]:
     everything = plan.rows.answers(plan.rows.order)
     if everything.classes:
         shares = np.bincount(everything.actual, everything.weight, len(everything.classes))
@@ -131,7 +131,7 @@ def estimate_or_lack(found: Measurement, name: str, fits: Sequence[Fit]) -> Esti
     return Estimate(lack=next(filter(None, map(found.metric.lack_in, predictions_of(fits))), "no-value"))
 
 
-def _estimate(plan: Plan, fits: Fits, name: str, found: Measurement, tested: Tested) -> Estimate:
+def _estimate(plan: Plan, fits: Fits, name: str, found: Measurement, tested: OutOfFoldRows) -> Estimate:
     if name in plan.dropped:
         return Estimate(lack="dropped")
     own = plan.fits_of(name, fits)

@@ -30,7 +30,7 @@ class Bundles:
         return len(self.size)
 
 
-class Tested:
+class OutOfFoldRows:
     def __init__(self, rows: Rows, splits: Sequence[Split], windows: bool, only: np.ndarray | None = None) -> None:
         """`windows`: the splits are periods of time. `only` marks some of the table's rows, a few in each split."""
         self.rows, self.splits, self.windows, self.is_subset = rows, splits, windows, only is not None
