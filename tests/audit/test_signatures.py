@@ -1,4 +1,5 @@
 import subprocess
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,7 @@ import pytest
 import tracked_harness as th
 from tests.support.signed import new_key
 from tests.support.tables import artifacts
+from tracked_harness.record.signatures import NotAccepted, Signers, sign
 
 
 def test_a_signed_study_and_its_export_verify_and_an_unsigned_one_fails(cli, study):
@@ -78,3 +80,74 @@ def test_a_bad_key_or_signers_file_is_refused_with_the_remedy(cli, study):
     assert "Check the path" in cli(*verify, "--signers", "", status=2).stderr
     assert "a name and then a public key" in cli(*verify, "--signers", "author.pub", status=2).stderr
     assert "--signers" in cli(*verify, "--min-signers", "2", status=2).stderr
+
+
+def public(key):
+    if not Path(key).exists():
+        new_key(key)
+    return Path(f"{key}.pub").read_text().strip()
+
+
+def signer_of(key, signers, year=2024):
+    (path := Path(f"by {key} in {year}")).write_text("A decision.")
+    Path(f"{path}.sig").unlink(missing_ok=True)
+    sign(path, key)
+    return signers.signer_of(path, datetime(year, 6, 1, tzinfo=UTC))
+
+
+@pytest.mark.parametrize(
+    ("lines", "count"),
+    [
+        (["ann {a}", "bob {b}"], 2),
+        (["ann {a}", "# ann {b}", "bob {b}"], 2),
+        (["ann {a}", "Ann {b}"], 1),
+        (['"audit,ann" {a}', "ann {b}"], 1),
+        (["ann {a}", 'ann valid-before="20200101" {b}', "bob {b}"], 1),
+        (["ann {a}", "ann {c}", "bob {c}", "bob {b}"], 1),
+    ],
+)
+def test_keys_that_share_a_name_and_names_that_share_a_key_are_one_person(lines, count):
+    Path("signers").write_text("\n".join(lines).format(**{key: public(key) for key in "abc"}))
+    signers = Signers.read("signers")
+    assert len(set(signers.people(signer_of(key, signers) for key in "ab").values())) == count
+
+
+def test_a_key_that_changed_its_name_is_one_person():
+    Path("signers").write_text(f'ann valid-before="20230101" {public("a")}\nbob {public("a")}')
+    signers = Signers.read("signers")
+    both = [signer_of("a", signers, year) for year in (2022, 2024)]
+    assert [one.name for one in both] == ["ann", "bob"] and len(set(signers.people(both).values())) == 1
+
+
+def test_certificates_of_one_authority_are_told_apart_by_their_names():
+    Path("signers").write_text(f"*@example.com cert-authority {public('authority')}")
+    for key, name in {"a": "ann", "b": "bob", "c": "ann"}.items():
+        public(key)
+        certify = ["ssh-keygen", "-q", "-s", "authority", "-I", key, "-n", f"{name}@example.com", f"{key}.pub"]
+        subprocess.run(certify, check=True)
+    signers = Signers.read("signers")
+    ann, bob, laptop = map(signers.people(found := [signer_of(f"{key}-cert.pub", signers) for key in "abc"]).get, found)
+    assert ann == laptop != bob
+
+
+@pytest.mark.parametrize("form", ["keys", "moved line", "windows", "krl"])
+def test_a_revoked_key_never_counts_whatever_date_it_claims(form):
+    Path("signers").write_text(f"ann {public('a')}\nbob {public('b')}")
+    text = f"# Stolen\n\n{'ann ' * (form == 'moved line')}{public('a')} laptop\n"
+    Path("revoked").write_text(text, "utf-16" if form == "windows" else "utf-8")
+    if form == "krl":
+        subprocess.run(["ssh-keygen", "-q", "-k", "-f", "revoked", "a.pub"], check=True)
+    signers = Signers.read("signers", revoked="revoked")
+    assert signer_of("b", signers).name == "bob"
+    with pytest.raises(NotAccepted, match="revoked"):
+        signer_of("a", signers, year=2001)
+
+
+def test_a_list_of_revoked_keys_may_be_empty_but_not_absent_or_without_keys():
+    Path("signers").write_text(f"ann {public('a')}")
+    Path("empty").touch()
+    assert signer_of("a", Signers.read("signers", revoked="empty")).name == "ann"
+    Path("names").write_text("ann\n")
+    for signers, revoked, remedy in [("signers", "none", "path"), ("signers", "names", ".pub"), (None, "a.pub", "too")]:
+        with pytest.raises(th.InputError, match=remedy):
+            Signers.read(signers, revoked=revoked)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tracked_harness.record.decisions import Decision
 from tracked_harness.record.model_records import ModelRecord
-from tracked_harness.record.signatures import NotAccepted, Signers, signature_of
+from tracked_harness.record.signatures import NotAccepted, Signer, Signers, signature_of
 from tracked_harness.text import counted, listing, quoted
 
 _TO_SIGN = "To sign: tracked-harness decide ID --choose NAME --sign KEY"
@@ -37,7 +37,7 @@ def check_approval(
         gaps = ("the signatures. Pass the keys that you trust with --signers.",) if signed else ()
         return Approval(tuple(map(str, decisions)), (), tuple(problems), checked, gaps)
 
-    names: dict[Decision, str] = {}
+    names: dict[Decision, Signer] = {}
     flaws = dict.fromkeys(decisions, "it is not signed")
     for decision in signed:
         try:
@@ -47,10 +47,10 @@ def check_approval(
             if refusal.is_forged:
                 problems.append(f"The signature on {_named(decision)} {refusal}.")
     problems += _unsigned(decisions, models, names, flaws)
-    agreeing = _agreeing(decisions, names, deployed)
+    agreeing = _agreeing(decisions, names, signers, deployed)
     if not problems:
         problems += _too_few(decisions[-1], agreeing, signers.at_least, deployed)
-    sentences = (f"{one} [{f'signed by {names[one]}' if one in names else flaws[one]}]" for one in decisions)
+    sentences = (f"{one} [{f'signed by {names[one].name}' if one in names else flaws[one]}]" for one in decisions)
     checked += (f"the {'signatures' if agreeing[1:] else 'signature'} of {listing(agreeing, 20)}",)
     return Approval(tuple(sentences), agreeing, tuple(problems), checked)
 
@@ -60,7 +60,10 @@ def _named(decision: Decision) -> str:
 
 
 def _unsigned(
-    decisions: Sequence[Decision], models: Sequence[ModelRecord], names: dict[Decision, str], flaws: dict[Decision, str]
+    decisions: Sequence[Decision],
+    models: Sequence[ModelRecord],
+    names: dict[Decision, Signer],
+    flaws: dict[Decision, str],
 ) -> Iterator[str]:
     if not decisions:
         yield f"The study has no decision, so nobody has signed it. {_TO_SIGN}"
@@ -74,13 +77,14 @@ def _unsigned(
 
 
 def _agreeing(
-    decisions: Sequence[Decision], names: dict[Decision, str], deployed: ModelRecord | None
+    decisions: Sequence[Decision], names: dict[Decision, Signer], signers: Signers, deployed: ModelRecord | None
 ) -> tuple[str, ...]:
-    """Only each signer's latest word counts."""
-    latest = {name: decision for decision, name in names.items()}
+    """Only each person's latest word counts."""
+    people = signers.people(names.values())
+    latest = {people[signer]: decision for decision, signer in names.items()}
     return tuple(
-        name
-        for name, decision in latest.items()
+        names[decision].name
+        for decision in latest.values()
         if decision.chosen == decisions[-1].chosen and (deployed is None or deployed.sha256 in decision.models)
     )
 
