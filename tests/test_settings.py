@@ -8,19 +8,19 @@ import pytest
 import tracked_harness as th
 from tests.support.tables import houses
 from tracked_harness.cli import main
+from tracked_harness.keywords import Settings
 from tracked_harness.spec import Spec
 
 KEYS = {field.alias or name for name, field in Spec.model_fields.items()}
 SCIKIT_LEARNS_WORDS = {"y", "cv", "scoring", "groups", "random_state", "n_jobs"}
 
 
-def test_the_signature_and_the_docstring_of_compare_name_every_setting():
+def test_compare_shows_the_common_settings_and_types_the_rest():
     parameters = inspect.signature(th.compare).parameters
     named = {name for name, parameter in parameters.items() if parameter.kind != parameter.VAR_KEYWORD}
-    assert named == KEYS | SCIKIT_LEARNS_WORDS | {"track", "tracking_uri"}
-    described = re.findall(r"^    (\w+): |Also called `(\w+)`", inspect.getdoc(th.compare), re.M)
-    assert {"".join(groups) for groups in described} == named
-    assert {parameters[name].default for name in KEYS} == {None}
+    assert len(parameters) <= 20 and not named & Settings.__annotations__.keys()
+    assert named | Settings.__annotations__.keys() == KEYS | SCIKIT_LEARNS_WORDS | {"track", "tracking_uri"}
+    assert set(re.findall(r"^    (\w+): ", inspect.getdoc(th.compare), re.M)) == named
 
 
 def test_a_misspelt_setting_gets_a_suggestion():

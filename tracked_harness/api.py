@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import date
 from numbers import Integral
 from pathlib import Path
-from typing import Any, Literal, Never
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -12,11 +12,13 @@ from tracked_harness.audit.replay import Replay, replay_study
 from tracked_harness.audit.validation import write_validation
 from tracked_harness.audit.verify import Verification, verify_study
 from tracked_harness.errors import InputError
+from tracked_harness.keywords import Columns, Settings
 from tracked_harness.models.shipment import SavedModel
 from tracked_harness.record.signatures import Signers
 from tracked_harness.scoring.own import named
 from tracked_harness.shared_state import warnings_restored
-from tracked_harness.spec import Rule, Task, as_list, parse_spec
+from tracked_harness.spec import Spec, as_list, parse_spec
+from tracked_harness.study.planning.idle_options import refuse_idle_untracked
 from tracked_harness.study.planning.inputs import Inputs
 from tracked_harness.study.refit import refit as refit_study
 from tracked_harness.study.reopening.joint import joint_record
@@ -24,12 +26,11 @@ from tracked_harness.study.reopening.probe import Questions
 from tracked_harness.study.reopening.recorded_code import Supplied
 from tracked_harness.study.reopening.resume import resume as resume_study
 from tracked_harness.study.reopening.save_joint import save_joint
-from tracked_harness.study.reopening.stored import open_study
+from tracked_harness.study.reopening.stored import address_of, open_study
 from tracked_harness.study.running.notebook import progress
 from tracked_harness.study.running.start import make_plans, start, start_untracked
 from tracked_harness.study.study import Study
-
-Columns = str | int | Sequence[str | int] | None
+from tracked_harness.text import listing
 
 
 @warnings_restored
@@ -39,60 +40,20 @@ def compare(
     y: Any = None,
     *,
     target: str | int | None = None,
-    task: Task | None = None,
-    positive: str | int | bool | None = None,
-    drop: Columns = None,
-    keep: Columns = None,
-    separator: str | None = None,
-    decimal: Literal[".", ","] | None = None,
-    header: bool | None = None,
-    sheet: str | None = None,
-    date_order: Literal["dmy", "mdy"] | None = None,
-    missing: Columns = None,
-    text: Columns = None,
     cv: Any = None,
-    strategy: str | None = None,
-    folds: int | None = None,
-    repeats: int | None = None,
-    test_size: float | None = None,
-    stratify: bool | None = None,
-    groups: Any = None,
-    group: Any = None,
-    time: Any = None,
-    gap: int | None = None,
-    window: int | None = None,
-    horizon: int | None = None,
-    splits: str | Path | None = None,
-    final_test: Any = None,
-    random_state: int | None = None,
-    seed: int | None = None,
-    prepare: bool | None = None,
-    tune: bool | None = None,
-    race: bool | None = None,
     scoring: Any = None,
-    metrics: Any = None,
-    rule: Rule | None = None,
-    margin: float | None = None,
-    simplicity: Sequence[str] | None = None,
+    groups: Any = None,
+    time: Any = None,
+    drop: Columns = None,
     champion: Any = None,
-    weight: Any = None,
-    costs: Any = None,
-    threshold: float | Literal["tune"] | None = None,
-    segments: Columns = None,
-    feature_sets: Mapping[str, Sequence[str]] | None = None,
-    refit: bool | None = None,
+    final_test: Any = None,
     register: str | None = None,
-    allow_pickle: bool | None = None,
-    name: str | None = None,
-    experiment: str | None = None,
-    extend: str | Path | None = None,
+    random_state: int | None = None,
     n_jobs: int | None = None,
-    jobs: int | None = None,
-    timeout: float | None = None,
-    scheduler: str | None = None,
+    experiment: str | None = None,
     track: bool = True,
     tracking_uri: str | None = None,
-    **misspelt: Never,
+    **settings: Unpack[Settings],
 ) -> Study:
     """Run the algorithms and a baseline over the same splits, and say which to choose.
 
@@ -103,108 +64,53 @@ def compare(
         data: A path or a DataFrame with `target`, X with `y`, or rows with the label last.
         y: The target's values, if `data` holds only the features.
         target: The column to predict: a name, a position from 0, or "last".
-        task: "classification" or "regression".
-        positive: The positive class.
-        drop: Columns to leave out.
-        keep: Suspect columns to use as they are: an id, a leak, a real -999.
-        separator: The file's separator.
-        decimal: The file's decimal mark.
-        header: Whether the file has a header.
-        sheet: The workbook's sheet.
-        date_order: Whether day or month comes first.
-        missing: More words for a missing value.
-        text: Columns to read as labels, as they are written.
         cv: A strategy's name, a number of folds, a splitter, or (train, test) pairs.
-        strategy: "holdout", "repeated-holdout", "kfold", "repeated-kfold", "loo", "bootstrap" or "forward".
-        folds: Folds, or forward windows. By default 5.
-        repeats: Repeats, or bootstrap samples.
-        test_size: A holdout's share of the rows. By default 0.25.
-        stratify: Keep class shares, or a numeric target's quantiles, alike in every split. By default for classes.
+        scoring: Metrics, as names, scorers or functions. The first decides. Also called `metrics`.
         groups: A column or an array. Rows with the same value stay on one side. Also called `group`.
         time: A column or an array. Training uses only the past.
-        gap: Timestamps to skip between training and test.
-        window: Train on only this many latest timestamps.
-        horizon: Timestamps in each test window.
-        splits: A file of fold numbers, an OpenML split file, or a study's splits.
-        final_test: A share, a file, a DataFrame or (X, y): rows that confirm the choice, once.
-        random_state: The study's seed, by default 0. Also called `seed`.
-        prepare: Impute, encode and scale for bare estimators. On by default.
-        tune: Tune the catalogue's algorithms inside each training set.
-        race: Drop an algorithm once it is shown not to be the best.
-        scoring: Metrics, as names, scorers or functions. The first decides. Also called `metrics`.
-        rule: How to recommend. By default "one-se".
-        margin: Gaps within this are called equivalent.
-        simplicity: The algorithms' names, from the simplest on.
+        drop: Columns to leave out.
         champion: What is in production: a column or an array of its predictions, "models:/NAME/3", or an algorithm.
-        weight: A column or an array of the rows' weights.
-        costs: Such as {"fn": 500, "fp": 100}, or a matrix by actual and then predicted class. The cost then decides.
-        threshold: The probability from which a row is positive, or "tune".
-        segments: Columns by whose levels the scores are broken down.
-        feature_sets: Named lists of columns. Each algorithm runs on each.
-        refit: Save the recommended algorithm as an MLflow model.
-        register: Also put it in the Model Registry, under this name.
-        allow_pickle: Save with pickle a model that skops cannot save.
-        name: The study's name. By default the file's.
-        experiment: The MLflow experiment.
-        extend: A study's id. The algorithms are added to that study's, on its splits.
+        final_test: A share, a date, a file, a DataFrame or (X, y): rows that confirm the choice, once.
+        register: Save the chosen algorithm, and put it in the Model Registry under this name.
+        random_state: The study's seed, by default 0. Also called `seed`.
         n_jobs: Worker processes. By default every core, where that pays. Also called `jobs`.
-        timeout: An algorithm fails if one fit takes more seconds than this.
-        scheduler: The address of a Dask cluster to run the fits on.
+        experiment: The MLflow experiment.
         track: False keeps the study out of MLflow.
         tracking_uri: The MLflow store. By default MLflow's own setting, else ./mlflow.db.
+        **settings: Any other option of `tracked-harness run`, by its key in a spec.
     """
-    return _compare(**{name: value for name, value in locals().items() if name != "misspelt"}, **misspelt)
-
-
-def _compare(
-    *,
-    algorithms: Any,
-    data: Any,
-    y: Any,
-    cv: Any,
-    scoring: Any,
-    groups: Any,
-    random_state: int | None,
-    n_jobs: int | None,
-    track: bool,
-    tracking_uri: str | None,
-    **settings: Any,
-) -> Study:
-    """`settings` are keys of the spec."""
-    values = dict(settings)
+    values = dict(settings, target=target, drop=drop, register=register, experiment=experiment)
+    values |= {"data": data, "time": time, "champion": champion, "final_test": final_test}
     _set_once(values, "seed", "random_state", random_state)
     _set_once(values, "jobs", "n_jobs", n_jobs)
     _set_once(values, "metrics", "scoring", scoring)
     _set_once(values, "group", "groups", groups)
-    values["metrics"] = _metric_entries(values.get("metrics")) or None
-    values = {
-        name: str(value) if isinstance(value, Path) else value for name, value in values.items() if value is not None
-    }
     if isinstance(cv, str | Integral):
         _set_once(values, "strategy" if isinstance(cv, str) else "folds", "cv", cv if isinstance(cv, str) else int(cv))
-        values.setdefault("strategy", "kfold")
-        cv = None
-    objects = {"data": data, "group": values.pop("group", None)}
-    objects |= {name: values.pop(name, None) for name in ("time", "final_test", "weight", "champion")}
-    for name, value in objects.items():
-        if isinstance(value, str | Path | int | float | date | np.datetime64):
-            values[name], objects[name] = str(value), None
-    spec = parse_spec(values | {"algorithms": _algorithm_entries(algorithms)})
+        values["strategy"], cv = values.get("strategy") or "kfold", None
+    values["metrics"] = _metric_entries(values.get("metrics")) or None
+    values["algorithms"] = _algorithm_entries(algorithms)
+    values["extend"], tracking_uri = address_of(values.get("extend"), tracking_uri)
+    spec, inputs = _request(values, y, cv)
     if len(spec.strategy) > 1:
         raise InputError("th.compare makes one study. Call it once for each strategy.")
-    inputs = Inputs(
-        objects["data"],
-        y,
-        objects["group"],
-        objects["time"],
-        objects["final_test"],
-        cv,
-        objects["weight"],
-        objects["champion"],
-    )
+    if not track:
+        refuse_idle_untracked(spec, tracking_uri)
     (work,) = make_plans(spec, inputs, tracking_uri)
     with progress() as observer:
         return start(work, spec, tracking_uri, observer) if track else start_untracked(work, spec, observer)
+
+
+def _request(values: dict[str, Any], y: Any, cv: Any) -> tuple[Spec, Inputs]:
+    """What could stand in a spec file, and the objects that only Python can give."""
+    objects = {name: values.get(name) for name in ("data", "group", "time", "final_test", "weight", "champion")}
+    plain = {name: str(value) if isinstance(value, Path) else value for name, value in values.items()}
+    for name, value in objects.items():
+        is_plain = isinstance(value, str | Path | int | float | date | np.datetime64)
+        plain[name], objects[name] = (str(value), None) if is_plain else (None, value)
+    spec = parse_spec({name: value for name, value in plain.items() if value is not None})
+    data, groups, times, final, weight, champion = objects.values()
+    return spec, Inputs(data, y, groups, times, final, cv, weight, champion)
 
 
 def _set_once(values: dict[str, Any], key: str, other_name: str, value: Any) -> None:
@@ -269,7 +175,10 @@ def verify(
     **arrays: Any,
 ) -> Verification:
     """Check a study, an export or a model. The result is true if all holds, and its `problems` name what differs."""
+    if idle := sorted(arrays.keys() & {"algorithms", "scoring", "trust"}):
+        raise InputError(f"th.verify fits nothing, so {listing(idle)} has no effect. Leave it out, or use th.replay.")
     allowed = Signers.read(signers, min_signers)
+    run_id, tracking_uri = address_of(run_id, tracking_uri)
     return verify_study(run_id, _supplied(data, y, **arrays).inputs, seal, tracking_uri, allowed)
 
 
@@ -285,6 +194,7 @@ def replay(
     **supplied: Any,
 ) -> Replay:
     """Fit a study again. `supplied` may hold `algorithms`, `scoring`, `trust`, and the arrays that it was given."""
+    run_id, tracking_uri = address_of(run_id, tracking_uri)
     with progress() as observer:
         return replay_study(
             run_id, _supplied(data, y, **supplied), _execution(n_jobs, scheduler), tracking_uri, observer
@@ -303,6 +213,7 @@ def resume(
     **supplied: Any,
 ) -> Study:
     """Finish a study that was stopped. `supplied` is as for `replay`."""
+    run_id, tracking_uri = address_of(run_id, tracking_uri)
     with progress() as observer:
         return resume_study(
             run_id, _supplied(data, y, **supplied), _execution(n_jobs, scheduler), tracking_uri, observer
@@ -343,11 +254,12 @@ def compare_studies(
         raise InputError("A name and an experiment are for a ranking that is saved. Add --save, or save=True.")
     if len(run_ids) < 2:
         raise InputError("Name two or more studies to compare.")
+    tracking_uri = address_of(run_ids[0], tracking_uri)[1]
     records, homes = [], []
     for run_id in run_ids:
         with open_study(run_id, tracking_uri) as stored:
             records.append(stored.record)
-            homes.append(stored.tracker.experiment_of(stored.run) if stored.tracker and stored.run else None)
+            homes.append(stored.run.experiment if stored.run else None)
     joint = joint_record(records, _metric_entries(scoring))
     return save_joint(joint, name, experiment, homes[0], tracking_uri) if save else Study(joint)
 

@@ -4,7 +4,7 @@ import re
 from datetime import date, datetime
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
 from tracked_harness.errors import InputError, suggestion
 from tracked_harness.text import quoted
@@ -43,22 +43,18 @@ def _as_costs(value: Any) -> Any:
 
 
 Names = Annotated[tuple[str, ...], BeforeValidator(as_list)]
+Pairs = dict[str, Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]]
+
+
+def setting(default: Any, help: str, metavar: str | None = None, flags: str = "", **checks: Any) -> Any:
+    """Its one declaration, from which the command line, the spec file and `compare` all take it."""
+    return Field(default, description=help, json_schema_extra={"metavar": metavar, "flags": flags}, **checks)
 
 
 class _Model(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
-
-
-class ReadOptions(_Model):
-    """What settles a file that can be read in two ways. None means "work it out, or stop and ask"."""
-
-    separator: str | None = None
-    decimal: Literal[".", ","] | None = None
-    header: bool | None = None
-    sheet: str | None = None
-    date_order: Literal["dmy", "mdy"] | None = None
-    missing: Names = ()
-    text: Names = ()
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False, defer_build=True
+    )
 
 
 class Search(_Model):
@@ -85,56 +81,132 @@ class AlgorithmSpec(_Model):
     pretrained: bool = False
 
 
-class Spec(ReadOptions):
+# Each subject's docstring is its heading in the help. None means "work it out, or stop and ask".
+
+
+class DataOptions(_Model):
+    """Data"""
+
+    target: str | None = setting(
+        None, "The column to predict: a name, a position from 0, or 'last'.", "COLUMN", "--target -t"
+    )
+    task: Task | None = setting(None, "What kind of target it is. [from its values]", "classification|regression")
+    positive: str | bool | None = setting(None, "Which of two classes is the one to find.", "LABEL")
+    drop: Names = setting((), "Leave a column out.", "COLUMN")
+    keep: Names = setting((), "Use a suspect column as it is: an id, a leak, a real -999.", "COLUMN")
+
+
+class AlgorithmOptions(_Model):
+    """Algorithms"""
+
+    algorithms: Annotated[tuple[AlgorithmSpec, ...], BeforeValidator(_as_algorithms)] = setting(
+        (),
+        "linear, naive-bayes, tree, knn, svm, forest, boosting, random, or your own as [NAME=]module:name.",
+        "NAME",
+        "--algorithm -a",
+    )
+    prepare: bool = setting(True, "Fill gaps, encode and scale for estimators that cannot. [on]")
+    tune: bool = setting(False, "Tune the named algorithms inside each training set.")
+    race: bool = setting(False, "Save time: drop an algorithm once it is shown not to be the best.")
+
+
+class SplitOptions(_Model):
+    """Splits"""
+
+    strategy: Names = setting(
+        (),
+        "auto, holdout, repeated-holdout, kfold, repeated-kfold, loo, bootstrap or forward. Each makes a study.",
+        "NAME",
+        "--strategy -s",
+    )
+    folds: int | None = setting(None, "Folds [5], or forward windows [5 to 20].", "N", ge=2)
+    repeats: int | None = setting(None, "How often to split anew, or how many bootstrap samples to draw.", "N", ge=1)
+    test_size: float | None = setting(None, "A holdout's share of the rows. [0.25]", "SHARE", gt=0, lt=1)
+    stratify: bool | None = setting(None, "Keep classes, or quantiles, alike in every split. [for classes]")
+    group: str | None = setting(None, "Keep rows with the same value on one side of each split.", "COLUMN")
+    time: str | None = setting(None, "Train only on rows that come before the tested ones.", "COLUMN")
+    gap: int | None = setting(None, "Timestamps to skip between training and test.", "N", ge=0)
+    window: int | None = setting(None, "Train on only this many latest timestamps.", "N", ge=1)
+    horizon: int | None = setting(None, "Timestamps in each test window.", "N", ge=1)
+    splits: str | None = setting(None, "Your own splits: fold numbers, an OpenML split file, or a study's.", "FILE")
+    seed: int = setting(0, "Fixes the splits and every fit. [0]", "N", ge=0, lt=2**32)
+
+
+class VerdictOptions(_Model):
+    """Verdict"""
+
+    metrics: Annotated[tuple[Any, ...], BeforeValidator(as_list)] = setting(
+        (), "What to measure. The first decides the verdict.", "NAME", "--metric -m"
+    )
+    rule: Rule = setting("one-se", "How far to prefer a simpler algorithm. [one-se]", "one-se|best|simplest")
+    margin: float | None = setting(None, "Gaps within this are called equivalent.", "GAP", gt=0)
+    simplicity: Names = setting((), "The algorithms, from the simplest on.", "NAME")
+    accept: Pairs = setting({}, "Accept a finding that is wrong here, and record why.", "CODE=REASON")
+
+
+class ChampionOptions(_Model):
+    """Against production"""
+
+    champion: str | None = setting(
+        None, "What is in production: its predictions, models:/NAME/3, or one of the algorithms.", "COLUMN|URI|NAME"
+    )
+    costs: Annotated[dict[str, float] | list[list[float]] | None, BeforeValidator(_as_costs)] = setting(
+        None, "What a mistake costs: fn, fp, or ACTUAL:PREDICTED. The cost then decides.", "NAME=COST", "--cost"
+    )
+    threshold: float | Literal["tune"] | None = setting(
+        None, "The probability from which a row is positive. [tune, with costs]", "P|tune", union_mode="left_to_right"
+    )
+    weight: str | None = setting(None, "Each row's weight, in fitting and in every score.", "COLUMN")
+    segments: Names = setting((), "Also score each level of this column.", "COLUMN", "--segment")
+    feature_sets: dict[Annotated[str, Field(min_length=1, max_length=100)], Annotated[Names, Field(min_length=1)]] = (
+        setting({}, "Run each algorithm on this set of columns.", "NAME=A,B", "--feature-set")
+    )
+
+
+class ModelOptions(_Model):
+    """Final test and model"""
+
+    final_test: Annotated[float | str | None, Field(union_mode="left_to_right"), BeforeValidator(_date_as_text)] = (
+        setting(None, "Rows set aside to confirm the choice, once.", "SHARE|DATE|FILE")
+    )
+    refit: bool = setting(False, "Save the chosen algorithm as an MLflow model.")
+    register_as: str | None = setting(
+        None, "Put the model in the Model Registry under this name.", "NAME", alias="register"
+    )
+    allow_pickle: bool = setting(False, "Save with pickle a model that skops cannot save.")
+
+
+class ReadOptions(_Model):
+    """Reading the file"""
+
+    separator: str | None = setting(None, "What stands between the file's cells.", "TEXT")
+    decimal: Literal[".", ","] | None = setting(None, "The file's decimal mark.", ".|,")
+    header: bool | None = setting(None, "Whether the file's first line names the columns.")
+    sheet: str | None = setting(None, "The workbook's sheet.", "NAME")
+    date_order: Literal["dmy", "mdy"] | None = setting(None, "Whether day or month comes first.", "dmy|mdy")
+    missing: Names = setting((), "Another word for a missing value.", "WORD")
+    text: Names = setting((), "Read a column as labels, as they are written.", "COLUMN")
+
+
+class RunOptions(_Model):
+    """Running"""
+
+    extend: str | None = setting(None, "Add the algorithms to this study's, on its splits.", "ID")
+    name: str | None = setting(None, "The study's name. [the file's]", "TEXT", max_length=200)
+    experiment: str | None = setting(
+        None, "The MLflow experiment. [tracked-harness]", "NAME", min_length=1, max_length=250
+    )
+    jobs: int | None = setting(None, "Worker processes. [every core, where that pays]", "N", "--jobs -j")
+    timeout: float | None = setting(None, "An algorithm fails if one fit takes longer.", "SECONDS", gt=0)
+    scheduler: str | None = setting(None, "Run the fits on this Dask cluster.", "ADDRESS")
+
+
+class Spec(
+    DataOptions, AlgorithmOptions, SplitOptions, VerdictOptions, ChampionOptions, ModelOptions, ReadOptions, RunOptions
+):
     """A record stores this too. So a new setting's default must mean what happened before the setting existed."""
 
     data: str | None = None
-    target: str | None = None
-    task: Task | None = None
-    positive: str | bool | None = None
-    group: str | None = None
-    time: str | None = None
-    weight: str | None = None
-    drop: Names = ()
-    keep: Names = ()
-
-    strategy: Names = ()
-    folds: int | None = Field(None, ge=2)
-    repeats: int | None = Field(None, ge=1)
-    test_size: float | None = Field(None, gt=0, lt=1)
-    stratify: bool | None = None  # None stratifies classes, and not numbers
-    gap: int | None = Field(None, ge=0)
-    window: int | None = Field(None, ge=1)
-    horizon: int | None = Field(None, ge=1)
-    splits: str | None = None
-    final_test: Annotated[float | str | None, Field(union_mode="left_to_right"), BeforeValidator(_date_as_text)] = None
-    seed: int = Field(0, ge=0, lt=2**32)
-
-    algorithms: Annotated[tuple[AlgorithmSpec, ...], BeforeValidator(_as_algorithms)] = ()
-    prepare: bool = True
-    tune: bool = False
-    race: bool = False
-    metrics: Annotated[tuple[Any, ...], BeforeValidator(as_list)] = ()
-    rule: Rule = "one-se"
-    margin: float | None = Field(None, gt=0)
-    simplicity: Names = ()
-
-    champion: str | None = None
-    costs: Annotated[dict[str, float] | list[list[float]] | None, BeforeValidator(_as_costs)] = None
-    threshold: Annotated[float | Literal["tune"] | None, Field(union_mode="left_to_right")] = None
-    segments: Names = ()
-    feature_sets: dict[Annotated[str, Field(min_length=1, max_length=100)], Annotated[Names, Field(min_length=1)]] = {}
-
-    refit: bool = False
-    register_as: str | None = Field(None, alias="register")
-    allow_pickle: bool = False
-    extend: str | None = None
-
-    name: str | None = Field(None, max_length=200)
-    experiment: str | None = Field(None, min_length=1, max_length=250)
-    jobs: int | None = None
-    timeout: float | None = Field(None, gt=0)
-    scheduler: str | None = None
 
     @property
     def saves_model(self) -> bool:
@@ -162,6 +234,8 @@ class Spec(ReadOptions):
 
 
 def parse_spec(values: dict[str, Any]) -> Spec:
+    if values.get("jobs") is not None and values.get("scheduler"):
+        raise InputError("--jobs has no effect beside --scheduler, whose cluster has its own workers. Leave it out.")
     try:
         return Spec.model_validate(values)
     except ValidationError as error:

@@ -30,6 +30,9 @@ from tracked_harness.resampling.strategies.shuffled import quantile_bins
         ({"separator": ";"}, "--separator has no effect"),
         ({"header": False}, "--no-header has no effect"),
         ({"prepare": False}, "--no-prepare"),
+        ({"n_jobs": 2, "scheduler": "tcp://127.0.0.1:1"}, "no effect beside"),
+        ({"experiment": "churn"}, "experiment has no effect"),
+        ({"tracking_uri": "sqlite:///other.db"}, "tracking_uri has no effect"),
         ({"algorithms": [LinearRegression()], "tune": True}, "--tune"),
         ({"algorithms": [{"use": LinearRegression(), "args": [1]}]}, "'args'"),
         ({"algorithms": [{"use": lambda train, test: [], "prepare": True}]}, "'prepare'"),
@@ -39,6 +42,12 @@ from tracked_harness.resampling.strategies.shuffled import quantile_bins
 def test_an_option_without_effect_is_refused(settings, message):
     with pytest.raises(th.InputError, match=message):
         th.compare(**{"algorithms": ["linear"], "data": houses(), "target": "price", "track": False} | settings)
+
+
+@pytest.mark.parametrize("name", ["algorithms", "scoring", "trust"])
+def test_verify_refuses_what_only_a_fit_could_use(name):
+    with pytest.raises(th.InputError, match=f"'{name}' has no effect"):
+        th.verify("last", **{name: {"linear": "linear"}})
 
 
 def test_options_that_agree_are_taken_together():

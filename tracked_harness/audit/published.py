@@ -14,7 +14,7 @@ from tracked_harness.record.plan import Fits
 from tracked_harness.record.record import INDEX, MANIFEST, RESULT, Record, read_manifest
 from tracked_harness.report.runs import entries as runs
 from tracked_harness.text import quoted
-from tracked_harness.tracking.protocol import Expected, StudyRun
+from tracked_harness.tracking.records import Expected, StudyRun
 
 
 def expected_runs(

@@ -14,8 +14,8 @@ from tracked_harness.record.record import Record, read_manifest, reading
 from tracked_harness.study.environment import current_user
 from tracked_harness.study.reopening.stored import Stored
 from tracked_harness.text import quoted
-from tracked_harness.tracking import open_tracker
-from tracked_harness.tracking.protocol import ModelRun, NoSuchModel, Tracker
+from tracked_harness.tracking import Tracker, open_tracker
+from tracked_harness.tracking.records import ModelRun, NoSuchModel
 
 _MLMODEL = "MLmodel"
 _LEFT_BY_MLFLOW = "registered_model_meta"  # some versions write it into a model's folder as they load it

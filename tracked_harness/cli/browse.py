@@ -39,7 +39,7 @@ def list_studies(
     from tracked_harness.report.terminal import Terminal
     from tracked_harness.report.text import content
     from tracked_harness.tracking import open_tracker
-    from tracked_harness.tracking.protocol import Query
+    from tracked_harness.tracking.records import Query
 
     end = page * limit + 1 if limit else None  # one more than fits, to know whether there are more
     query = Query(
@@ -114,8 +114,7 @@ def ui(study: str, port: int | None, browser: bool, tracking_uri: str | None) ->
     with open_study(study, tracking_uri) as stored:
         tracker, run = stored.in_store("open it in MLflow")
         record = stored.record
-    with tracker.serving(port) as (address, wait):
-        tracker.save_view(run)
+    with tracker.serving(run, port) as (address, wait):
         link = tracker.links(run, record, address).leaderboard or address
         click.echo(link)
         if browser:
@@ -133,7 +132,7 @@ def delete(study: str, registered: bool, tracking_uri: str | None) -> None:
     """Delete a study with its child runs and models. It can be restored until 'mlflow gc' purges it."""
     from tracked_harness.study.environment import current_user
     from tracked_harness.tracking import open_tracker
-    from tracked_harness.tracking.protocol import SILENCE_SECONDS
+    from tracked_harness.tracking.records import SILENCE_SECONDS
 
     with open_tracker(tracking_uri) as tracker:
         run = tracker.find(study, current_user())

@@ -1,12 +1,12 @@
 """Options that several commands share."""
 
-import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from tracked_harness.errors import InputError
+from tracked_harness.cli.settings import PAIRS, option_for, split_name
+from tracked_harness.spec import Spec
 
 if TYPE_CHECKING:
     from tracked_harness.study.reopening.recorded_code import Supplied
@@ -25,10 +25,6 @@ def together(*options: Decorator) -> Decorator:
 
 class _Subject(click.Option):
     """No option, but a heading in the help, over the options that follow it."""
-
-
-def subject(title: str) -> Decorator:
-    return click.option("--subject", cls=_Subject, help=title)
 
 
 class Grouped(click.Command):
@@ -50,6 +46,16 @@ class Grouped(click.Command):
                 formatter.write_dl([entry for param in params if (entry := param.get_help_record(context))])
 
 
+def settings(*names: str) -> Decorator:
+    return together(*map(option_for, names))
+
+
+every_setting = together(
+    *(
+        together(click.option("--subject", cls=_Subject, help=subject.__doc__), settings(*subject.__annotations__))
+        for subject in Spec.__bases__
+    )
+)
 study_id = click.argument("study", metavar="ID")
 store = click.option("--tracking-uri", metavar="URI", help="The MLflow store. [MLFLOW_TRACKING_URI, else ./mlflow.db]")
 output = together(
@@ -63,11 +69,7 @@ output = together(
     ),
     store,
 )
-execution = together(
-    click.option("--jobs", "-j", type=int, help="Worker processes. [every core, where that pays]"),
-    click.option("--timeout", type=float, metavar="SECONDS", help="An algorithm fails if one fit takes longer."),
-    click.option("--scheduler", metavar="ADDRESS", help="Run the fits on this Dask cluster."),
-)
+execution = settings("jobs", "timeout", "scheduler")
 data = together(
     click.option("--data", metavar="FILE", help="The study's table."),
     click.option("--final-test", metavar="FILE", help="The study's final-test file, if it had one."),
@@ -82,15 +84,18 @@ supplies = together(
         "--metric", "-m", "metrics", multiple=True, metavar="MODULE:NAME", help="Supply a metric of your own."
     ),
 )
-shipping = together(
-    click.option("--register", metavar="NAME", help="Put the model in the Model Registry under this name."),
-    click.option("--allow-pickle", is_flag=True, default=None, help="Save with pickle a model that skops cannot save."),
-)
+shipping = settings("register_as", "allow_pickle")
 
 
 def given(values: dict[str, Any]) -> dict[str, Any]:
     """An empty value is one not given, which is how an MLproject leaves a parameter out."""
-    return {name: value for name, value in values.items() if value not in (None, (), "")}
+    return {name: value for name, value in values.items() if value not in (None, (), "", {})}
+
+
+def overruled(file: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
+    """A flag replaces the file's setting, but one of NAME=TEXT replaces only that name's."""
+    both = [name for name in PAIRS if name in flags and isinstance(file.get(name), dict)]
+    return file | flags | {name: file[name] | flags[name] for name in both}
 
 
 def number_or_none(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
@@ -103,37 +108,6 @@ def number_or_none(context: click.Context, option: click.Parameter, text: str | 
 def take_execution(values: dict[str, Any]) -> dict[str, Any]:
     """Removes the `execution` options from `values`, and returns those that were given."""
     return given({name: values.pop(name) for name in ("jobs", "timeout", "scheduler")})
-
-
-def split_commas(text: str) -> list[str]:
-    """An MLproject parameter can be given only once, so it lists. A name before `=` may hold commas of its own."""
-    return [text] if "=" in text else [part.strip() for part in text.split(",") if part.strip()]
-
-
-def split_name(text: str) -> tuple[str | None, str]:
-    """`NAME=what` gives both; `what` alone has no name."""
-    name, _, use = text.rpartition("=")
-    return name or None, use
-
-
-def _named(option: str, example: str, pairs: Iterable[Sequence[str]]) -> dict[str, str]:
-    found: dict[str, str] = {}
-    for name, sign, value in pairs:
-        if not (name and sign) or name in found:
-            raise InputError(f"Give each {option} once, and with its name, as in: {option} {example}")
-        found[name] = value
-    return found
-
-
-def costs(texts: Sequence[str]) -> dict[str, str] | None:
-    """An MLproject parameter can be given only once, so it may list: fn=500,fp=100."""
-    parts = (part for text in texts for part in re.findall(r"(.+?=[-+.\deE]+(?=,)|.+),?\s*", text))
-    return _named("--cost", "fn=500", (part.rpartition("=") for part in parts)) or None
-
-
-def column_sets(texts: Sequence[str]) -> dict[str, list[str]] | None:
-    sets = _named("--feature-set", "base=age,income", (text.partition("=") for text in texts if text))
-    return {name: [column.strip() for column in columns.split(",")] for name, columns in sets.items()} or None
 
 
 def supplied(

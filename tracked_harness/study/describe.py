@@ -7,7 +7,8 @@ from tracked_harness.record.decisions import DECISIONS, read_decisions
 from tracked_harness.record.model_records import MODELS, read_model_records
 from tracked_harness.record.opening import Opening
 from tracked_harness.record.record import DESCRIPTION, INDEX, MANIFEST
-from tracked_harness.tracking.protocol import StudyRun, Tracker
+from tracked_harness.tracking import Tracker
+from tracked_harness.tracking.records import StudyRun
 
 
 def describe_again(tracker: Tracker, run: StudyRun) -> None:

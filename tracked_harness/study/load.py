@@ -8,16 +8,21 @@ from tracked_harness.record.archive import HISTORY
 from tracked_harness.record.files import from_plain
 from tracked_harness.record.plan import Listing, Plan
 from tracked_harness.record.record import Record, reading
-from tracked_harness.study.reopening.stored import Stored, open_study
+from tracked_harness.study.reopening.stored import Stored, address_of, open_study
 from tracked_harness.study.study import Study
-from tracked_harness.tracking.protocol import Query, StudyRun, Tracker
+from tracked_harness.tracking import Tracker
+from tracked_harness.tracking.records import Query, StudyRun
 
 
 def load(run_id: str | Path, tracking_uri: str | None = None) -> Study:
     """Open a finished study by its id, a unique prefix of that, "last", or the path of an export."""
     with open_study(run_id, tracking_uri) as stored:
         record, tracker, run = stored.record, stored.tracker, stored.run
-        study = as_study(record, tracker, run) if tracker and run else Study(record)
+        study = (
+            as_study(record, tracker, run)
+            if tracker and run
+            else Study(record, location=Path(address_of(run_id, None)[0]).resolve())
+        )
         decisions, models = tuple(stored.decisions()), tuple(stored.models())
         return replace(study, decisions=decisions, models=models, other_studies=other_studies(stored))
 
@@ -25,7 +30,12 @@ def load(run_id: str | Path, tracking_uri: str | None = None) -> Study:
 def as_study(record: Record, tracker: Tracker, run: StudyRun) -> Study:
     links = tracker.links(run, record)
     return Study(
-        record, links.leaderboard, links.plain, other_studies=record.plan.info.earlier, url_advice=links.advice
+        record,
+        links.leaderboard,
+        links.plain,
+        other_studies=record.plan.info.earlier,
+        url_advice=links.advice,
+        location=tracker.uri,
     )
 
 

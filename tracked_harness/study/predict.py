@@ -45,7 +45,8 @@ def score_rows(
     with open_study(wanted, tracking_uri) as stored:
         tracker, run = stored.in_store("use its model")
         name, plan = chosen_algorithm(stored), stored.record.plan
-        if (saved := tracker.find_model(run, name, model_run(stored.record, name))) is None:
+        held = (one for one in tracker.models(run) if one.is_finished and one.key == model_run(stored.record, name).key)
+        if (saved := next((SavedModel(name, uri, one.run_id) for one in held for uri in one.uris), None)) is None:
             raise InputError(f"The study has no model of {quoted(name)}. First run: tracked-harness refit {run.run_id}")
         options = plan.info.spec.model_copy(update=parse_spec(layout).model_dump(include=set(layout)))
         if plan.info.data.layout == "sparse":

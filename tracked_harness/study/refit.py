@@ -13,8 +13,8 @@ from tracked_harness.study.reopening.recorded_data import restore_dataset
 from tracked_harness.study.reopening.stored import Stored, open_study
 from tracked_harness.study.work import Work
 from tracked_harness.text import quoted
-from tracked_harness.tracking import without_autologging
-from tracked_harness.tracking.protocol import StudyRun, Tracker
+from tracked_harness.tracking import Tracker, without_autologging
+from tracked_harness.tracking.records import StudyRun
 
 
 def save_model(work: Work, record: Record, name: str, tracker: Tracker, run: StudyRun, spec: Spec) -> SavedModel:

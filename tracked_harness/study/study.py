@@ -37,6 +37,7 @@ class Study:
     other_studies: tuple[Listing, ...] = ()
     models: tuple[ModelRecord, ...] = ()  # all that had been saved when it was loaded
     url_advice: str | None = None  # what to run, unless `url` is known to work
+    location: str | Path | None = None  # its store's URI, or its export
 
     @property
     def run_id(self) -> str | None:

@@ -1,20 +1,26 @@
-"""Publishes a study's runs, and compares a store with them. Other packages know only `protocol`, and `open_tracker`."""
+"""The way into a store.
+
+MLflow takes a second to load, and exports and untracked studies do without it. So it is imported on first use.
+"""
 
 import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import TYPE_CHECKING, Any
 
-from tracked_harness.tracking.protocol import Tracker
+if TYPE_CHECKING:
+    from tracked_harness.tracking.tracker import Tracker as Tracker
+else:
+    Tracker = Any
 
 
 @contextmanager
 def open_tracker(uri: str | None) -> Iterator[Tracker]:
-    # Imported here because MLflow takes a second to load, and exports and untracked studies do without it.
+    from tracked_harness.tracking import tracker
     from tracked_harness.tracking.store.connection import Store
-    from tracked_harness.tracking.tracker import MlflowTracker
 
     with Store(uri) as store:
-        yield MlflowTracker(store)
+        yield tracker.Tracker(store)
 
 
 def without_autologging() -> AbstractContextManager[None]:

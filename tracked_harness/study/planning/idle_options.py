@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tracked_harness.algorithms.algorithm import Function
+from tracked_harness.algorithms.champion import is_model
 from tracked_harness.errors import InputError
 from tracked_harness.record.plan import Plan
 from tracked_harness.resampling.strategies import Strategy
@@ -37,6 +38,15 @@ def _refuse_idle_in_algorithms(spec: Spec, entries: Sequence[tuple[AlgorithmSpec
             "--no-prepare is for your own estimators, and there are none. Leave it out, or give a named algorithm "
             "'prepare: false' in a spec file."
         )
+
+
+def refuse_idle_untracked(spec: Spec, tracking_uri: str | None) -> None:
+    if spec.saves_model:
+        raise InputError("A model is saved in MLflow, so refit needs tracking. Leave out track=False.")
+    reads_store = spec.extend or is_model(spec.champion or "")
+    if spec.experiment or (tracking_uri and not reads_store):
+        idle = "experiment" if spec.experiment else "tracking_uri"
+        raise InputError(f"{idle} has no effect with track=False, which stores nothing. Leave one of them out.")
 
 
 def refuse_idle_in_reading(tables: Tables) -> None:

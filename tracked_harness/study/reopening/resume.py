@@ -27,8 +27,8 @@ from tracked_harness.study.running.start import carry_out
 from tracked_harness.study.study import Study
 from tracked_harness.study.work import Work
 from tracked_harness.text import listing, quoted
-from tracked_harness.tracking import open_tracker
-from tracked_harness.tracking.protocol import Query, StudyRun, Tracker
+from tracked_harness.tracking import Tracker, open_tracker
+from tracked_harness.tracking.records import Query, StudyRun
 
 
 def resume(
@@ -52,7 +52,8 @@ def resume(
         if journal.destination and journal.destination.is_own:
             supplied = replace(supplied, trusted=[*supplied.trusted, *_modules_named(plan)])
         work = _restore_work(plan, replace(supplied, tracking_uri=tracker.uri), tracker)
-        execution = parse_spec({"jobs": plan.info.spec.jobs, "timeout": plan.info.spec.timeout} | settings)
+        jobs = None if "scheduler" in settings else plan.info.spec.jobs
+        execution = parse_spec({"jobs": jobs, "timeout": plan.info.spec.timeout} | settings)
         with work.executor(execution) as executor:
             return carry_out(work, executor, tracker, journal, run, observer)
 
@@ -75,7 +76,7 @@ def _with_planned_model(tracker: Tracker, run: StudyRun, supplied: Supplied) -> 
     study = load(run.run_id, tracker.uri)
     spec = study.record.plan.info.spec
     has_choice = study.verdict.recommended and not study.verdict.keeps_champion
-    if not spec.saves_model or not has_choice or tracker.has_model(run):
+    if not spec.saves_model or not has_choice or any(model.is_finished for model in tracker.models(run)):
         return study
     return replace(study, model=refit(run.run_id, supplied, spec.register_as, spec.allow_pickle, tracker.uri))
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from tracked_harness.errors import InputError, RecordError
 from tracked_harness.record.archive import export_problems, extract_archive
@@ -14,8 +15,8 @@ from tracked_harness.record.model_records import MODELS, ModelRecord, read_model
 from tracked_harness.record.record import MANIFEST, Record, damaged_files, file_hash, read_manifest, read_record
 from tracked_harness.study.environment import current_user
 from tracked_harness.text import quoted
-from tracked_harness.tracking import open_tracker
-from tracked_harness.tracking.protocol import StudyRun, Tracker
+from tracked_harness.tracking import Tracker, open_tracker
+from tracked_harness.tracking.records import StudyRun
 
 _VERIFY = "Run 'tracked-harness verify' for the whole picture."
 
@@ -72,12 +73,24 @@ class Stored:
         return self.tracker, self.run
 
 
+def address_of(study: Any, tracking_uri: str | None) -> tuple[Any, str | None]:
+    """A `Study` serves wherever its id does, and brings its store or its export along."""
+    if not hasattr(study, "record"):
+        return study, tracking_uri
+    if isinstance(study.location, Path):
+        return study.location, tracking_uri
+    if study.location is None:
+        raise InputError("This study is in no store. Make it without track=False, or save the comparison.")
+    return study.run_id, tracking_uri or study.location
+
+
 def is_export(study: str | Path) -> bool:
     return isinstance(study, Path) or study.endswith(".zip") or (study != "last" and Path(study).is_file())
 
 
 @contextmanager
-def open_study(study: str | Path, tracking_uri: str | None) -> Iterator[Stored]:
+def open_study(study: Any, tracking_uri: str | None) -> Iterator[Stored]:
+    study, tracking_uri = address_of(study, tracking_uri)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         if is_export(study):

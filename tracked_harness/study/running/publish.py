@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tracked_harness.algorithms.fitting import Fit
 from tracked_harness.execution.executor import Executor
@@ -23,7 +24,11 @@ from tracked_harness.study.running.observer import Observer
 from tracked_harness.study.running.stopping import explained_stop
 from tracked_harness.study.work import Work
 from tracked_harness.text import markdown
-from tracked_harness.tracking.protocol import StudyRun, Tracker, Writer
+from tracked_harness.tracking import Tracker
+from tracked_harness.tracking.records import StudyRun
+
+if TYPE_CHECKING:
+    from tracked_harness.tracking.writing.writer import StudyWriter
 
 
 def run_tracked(
@@ -68,7 +73,7 @@ def publish_finished(record: Record, tracker: Tracker, journal: Journal) -> tupl
         raise
 
 
-def _stored_fits(plan: Plan, writer: Writer) -> list[Fit]:
+def _stored_fits(plan: Plan, writer: "StudyWriter") -> list[Fit]:
     """Those of the folds that the store already has, whichever machine made them."""
     fits = []
     for split in plan.splits:
@@ -78,14 +83,14 @@ def _stored_fits(plan: Plan, writer: Writer) -> list[Fit]:
     return fits
 
 
-def _add_fold(writer: Writer, fits: Fits, plan: Plan, step: int) -> None:
+def _add_fold(writer: "StudyWriter", fits: Fits, plan: Plan, step: int) -> None:
     split, made = plan.splits[step], plan.fits_on(step, fits)
     seconds = sum(fit.seconds for fit in made)
     entry = captions.of_fold(runs.fold_run(plan, split, made), plan, split)
     writer.add(entry, step, seconds, partial(fold_files, split, made))
 
 
-def _seal_and_finish(record: Record, run: StudyRun, writer: Writer, folder: Path) -> Record:
+def _seal_and_finish(record: Record, run: StudyRun, writer: "StudyWriter", folder: Path) -> Record:
     n_splits = len(record.plan.splits)
     for place, entry in enumerate(reversed(record.result.leaderboard), n_splits):
         shown = captions.of_algorithm(runs.algorithm_run(record, entry), record, entry, run.experiment_id)

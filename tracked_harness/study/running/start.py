@@ -4,7 +4,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from tracked_harness.errors import InputError, StoreError
+from tracked_harness.errors import StoreError
 from tracked_harness.execution.executor import Executor
 from tracked_harness.record.journal import Destination, Journal
 from tracked_harness.record.plan import Plan
@@ -23,8 +23,8 @@ from tracked_harness.study.running.publish import run_tracked
 from tracked_harness.study.running.stopping import explain_disk
 from tracked_harness.study.study import Study
 from tracked_harness.study.work import Work
-from tracked_harness.tracking import open_tracker, without_autologging
-from tracked_harness.tracking.protocol import StudyRun, Tracker
+from tracked_harness.tracking import Tracker, open_tracker, without_autologging
+from tracked_harness.tracking.records import StudyRun
 
 
 def make_plans(spec: Spec, inputs: Inputs, tracking_uri: str | None) -> list[Work]:
@@ -33,7 +33,7 @@ def make_plans(spec: Spec, inputs: Inputs, tracking_uri: str | None) -> list[Wor
             return [after_trial(work, spec) for work in plan_studies(spec, inputs, tracking_uri)]
         with open_study(spec.extend, tracking_uri) as source:
             work = after_trial(plan_extension(spec, inputs, source.record, tracking_uri), spec)
-            home = source.tracker.experiment_of(source.run) if source.tracker and source.run else None
+            home = source.run.experiment if source.run else None
         # A resume must find the same study again, whatever "last" means by then.
         where = source.run.run_id if source.run else str(Path(spec.extend).resolve())
         settled = {"extend": where, "experiment": spec.experiment or home}
@@ -41,8 +41,6 @@ def make_plans(spec: Spec, inputs: Inputs, tracking_uri: str | None) -> list[Wor
 
 
 def start_untracked(work: Work, spec: Spec, observer: Observer) -> Study:
-    if spec.saves_model:
-        raise InputError("A model is saved in MLflow, so refit needs tracking. Leave out track=False.")
     with work.executor(spec) as executor, without_autologging():
         return Study(run_untracked(work, executor, observer))
 

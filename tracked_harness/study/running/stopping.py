@@ -5,11 +5,16 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from tracked_harness.errors import HarnessError, InputError, StoreError
 from tracked_harness.report.text.content import command
 from tracked_harness.system import system
-from tracked_harness.tracking.protocol import StudyLost, Tracker, Writer
+from tracked_harness.tracking import Tracker
+from tracked_harness.tracking.records import StudyLost
+
+if TYPE_CHECKING:
+    from tracked_harness.tracking.writing.writer import StudyWriter
 
 
 class Interrupted(KeyboardInterrupt):
@@ -19,7 +24,7 @@ class Interrupted(KeyboardInterrupt):
 
 
 @contextmanager
-def explained_stop(tracker: Tracker, writer: Writer) -> Iterator[None]:
+def explained_stop(tracker: Tracker, writer: "StudyWriter") -> Iterator[None]:
     """Marks the study's run, and says how to go on."""
     try:
         with _terminate_as_interrupt():

@@ -8,7 +8,7 @@ from tracked_harness.text import quoted
 from tracked_harness.tracking.layout import views
 from tracked_harness.tracking.layout.runs import children_of
 from tracked_harness.tracking.models import held_models
-from tracked_harness.tracking.protocol import Change, StudyRun
+from tracked_harness.tracking.records import Change, StudyRun
 from tracked_harness.tracking.store.connection import Store
 
 

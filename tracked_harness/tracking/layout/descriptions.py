@@ -1,11 +1,25 @@
-"""Replaces the opening of a study's description, and keeps whatever people wrote in it."""
+"""Adds to a sealed study, and replaces the opening of its description while keeping what people wrote there."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from tracked_harness.record import index
 from tracked_harness.record.index import RunEntry
 from tracked_harness.record.opening import LONGEST_DESCRIPTION, Opening
 from tracked_harness.tracking.layout.runs import cut_short, log_entry, now_ms
-from tracked_harness.tracking.protocol import StudyRun
+from tracked_harness.tracking.records import StudyRun
 from tracked_harness.tracking.store.connection import Store
+
+
+def attach(store: Store, study: StudyRun, files: Sequence[Path], folder: str, tags: Mapping[str, str]) -> None:
+    store.prepare_to_write()
+    run = store.get_run(study.run_id)
+    with store.needing("EDIT", study.experiment_id):
+        # A bucket takes files from users whom the store would refuse, so the store is asked first.
+        store.ask(store.client.set_tag, study.run_id, index.ID, study.run_id, synchronous=True)
+        for file in files:
+            store.upload(run, file, folder)
+        log_entry(store, run, RunEntry("study", study.name, dict(tags)))
 
 
 def describe(store: Store, study: StudyRun, opening: Opening) -> None:

@@ -16,7 +16,7 @@ from tracked_harness.record.record import file_hash
 from tracked_harness.text import counted, listing, quoted
 from tracked_harness.tracking.layout.runs import as_study_run, children_of, cut_short, is_abandoned
 from tracked_harness.tracking.models import held_models
-from tracked_harness.tracking.protocol import Differences, Expected
+from tracked_harness.tracking.records import Differences, Expected, StudyRun
 from tracked_harness.tracking.store.connection import Store
 
 _MOST_HISTORIES = 2_000  # of folds' metrics, which MLflow gives one at a time
@@ -32,8 +32,8 @@ def _is_close(found: float, expected: float) -> bool:
     return math.isclose(found, expected, rel_tol=1e-9, abs_tol=1e-12)
 
 
-def study_differences(store: Store, study: Run, expected: Expected) -> Differences:
-    audit = _Audit(store, study, expected)
+def study_differences(store: Store, study: StudyRun, expected: Expected) -> Differences:
+    audit = _Audit(store, store.get_run(study.run_id), expected)
     problems = [*audit.of_study(), *audit.of_children()]
     return Differences(problems, [f"{what} {_on(runs)}" for what, runs in audit.unsealed.items()])
 

@@ -10,7 +10,7 @@ from mlflow.entities import Metric, Param, Run, RunTag
 
 from tracked_harness.record import index
 from tracked_harness.record.index import RunEntry
-from tracked_harness.tracking.protocol import StudyRun
+from tracked_harness.tracking.records import StudyRun
 from tracked_harness.tracking.store.caller_state import without_active_model
 from tracked_harness.tracking.store.connection import Store
 from tracked_harness.tracking.store.faults import Fault, Forbidden

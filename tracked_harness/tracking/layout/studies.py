@@ -1,9 +1,11 @@
 """Finds and lists the studies in a store."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import islice
+from pathlib import Path
 
 from mlflow.entities import Run
 
@@ -11,7 +13,8 @@ from tracked_harness.errors import InputError, suggestion
 from tracked_harness.record import index
 from tracked_harness.record.plan import Listing
 from tracked_harness.text import key, quoted
-from tracked_harness.tracking.protocol import Query
+from tracked_harness.tracking.layout.runs import as_study_run
+from tracked_harness.tracking.records import Query, StudyRun
 from tracked_harness.tracking.store.connection import Store
 from tracked_harness.tracking.store.faults import NotFound
 
@@ -40,11 +43,15 @@ def _search(store: Store, query: Query, experiments: dict[str, str]) -> Iterator
 
 
 def _last_study(store: Store, user: str, deleted_too: bool) -> list[Run]:
-    """On a shared server, "last" must never mean a colleague's."""
+    """A pipeline must never be handed a colleague's."""
     experiments = store.experiments(deleted_too)
-    for whose in (user, None) if store.file else (user,):
-        for run in _search(store, Query(user=whose, deleted_too=deleted_too, page_size=1), experiments):
-            return [run]
+    for run in _search(store, Query(user=user, deleted_too=deleted_too, page_size=1), experiments):
+        return [run]
+    for run in _search(store, Query(deleted_too=deleted_too, page_size=1), experiments):
+        raise InputError(
+            f"No study in {store.name} is yours ({quoted(user)}), so 'last' means none. The newest is "
+            f"{run.info.run_id[:12]}, by {quoted(run.data.tags.get(index.AUTHOR, '?'))}. Give its id to use that."
+        )
     return []
 
 
@@ -62,7 +69,8 @@ def _matching(store: Store, wanted: str, user: str, deleted_too: bool) -> list[R
     return []
 
 
-def find_study(store: Store, wanted: str, user: str, deleted_too: bool) -> Run:
+def find_study(store: Store, wanted: str, user: str, deleted_too: bool = False) -> StudyRun:
+    """`wanted` is a run id, a unique prefix of one, or "last", which alone skips deleted studies by default."""
     wanted = wanted.strip().casefold()
     matches = _matching(store, wanted, user, deleted_too)
     if not matches:
@@ -73,10 +81,17 @@ def find_study(store: Store, wanted: str, user: str, deleted_too: bool) -> Run:
     if tags.get(index.ROLE) != "study" and index.TOKEN not in tags:
         hint = f"Its study is {quoted(tags[index.STUDY])}." if index.STUDY in tags else "See 'tracked-harness list'."
         raise InputError(f"The run {wanted} is not a study. {hint}")
-    return matches[0]
+    study = as_study_run(matches[0])
+    return replace(study, experiment=store.experiments().get(study.experiment_id))
+
+
+def fetch_files(store: Store, study: StudyRun, names: Sequence[str], folder: Path) -> None:
+    """Skips the names that the run does not have."""
+    store.download(store.get_run(study.run_id), names, folder)
 
 
 def list_studies(store: Store, query: Query) -> Iterator[Listing]:
+    """Newest first."""
     if not store.exists:
         return iter(())
     experiments = store.experiments(query.deleted_too)

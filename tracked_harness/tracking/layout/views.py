@@ -1,7 +1,8 @@
 """Each study's leaderboard, as a saved view of MLflow's UI, and the links to it."""
 
 import json
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from urllib.parse import quote, urlencode
 
 from mlflow.entities import Run
@@ -14,7 +15,7 @@ from tracked_harness.report.runs.captions import HEADLINE, ROW, STANDING, score_
 from tracked_harness.report.runs.entries import INFLATED_BY, VERDICT
 from tracked_harness.report.text.content import command, short_id
 from tracked_harness.text import key, shorten
-from tracked_harness.tracking.protocol import Links, StudyRun
+from tracked_harness.tracking.records import Links, StudyRun
 from tracked_harness.tracking.store import server
 from tracked_harness.tracking.store.connection import Store
 from tracked_harness.tracking.store.faults import Forbidden, NotFound
@@ -94,7 +95,15 @@ def _experiment_tags(store: Store, experiment_id: str) -> dict[str, str]:
     return dict(store.ask(store.client.get_experiment, experiment_id).tags)
 
 
-def links(store: Store, study: StudyRun, record: Record, local_ui: str | None) -> Links:
+@contextmanager
+def serving(store: Store, study: StudyRun, port: int | None) -> Iterator[tuple[str, Callable[[], object] | None]]:
+    """As `server.serving`, and the study gets its leaderboard if it has none."""
+    with server.serving(store, port) as served:
+        save_view(store, study.run_id)
+        yield served
+
+
+def links(store: Store, study: StudyRun, record: Record, local_ui: str | None = None) -> Links:
     """`local_ui` is the address of a UI that is known to show this store."""
     if store.is_managed:
         return Links(None, None)

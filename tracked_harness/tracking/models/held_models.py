@@ -10,9 +10,10 @@ from mlflow.entities import LoggedModel, Run
 from mlflow.entities.model_registry import ModelVersion
 
 from tracked_harness.errors import InputError
+from tracked_harness.record import index
 from tracked_harness.text import quoted
 from tracked_harness.tracking.layout.runs import children_of
-from tracked_harness.tracking.protocol import ModelRun, NoSuchModel, StudyRun
+from tracked_harness.tracking.records import ModelRun, NoSuchModel, StudyRun
 from tracked_harness.tracking.store.connection import Store
 from tracked_harness.tracking.store.faults import Fault, NotFound
 
@@ -43,8 +44,16 @@ def model_uris(store: Store, run: Run) -> tuple[str, ...]:
 
 
 def describe_models(store: Store, study: StudyRun) -> Iterator[ModelRun]:
+    """Newest first."""
     for run in model_runs(store, study, deleted_too=study.is_deleted):
-        yield ModelRun(run.info.run_id, run.info.run_name or "", run.info.status == "FINISHED", model_uris(store, run))
+        name, run_key = run.info.run_name or "", run.data.tags.get(index.KEY)
+        yield ModelRun(run.info.run_id, name, run_key, run.info.status == "FINISHED", model_uris(store, run))
+
+
+def fetch_model(store: Store, uri: str, folder: Path) -> tuple[Path, str]:
+    """Download into an empty folder. Returns the files' folder, and the URI with a number in place of any alias."""
+    location, name = locate_model(store, uri)
+    return store.download_folder(location, folder), name
 
 
 def locate_model(store: Store, uri: str) -> tuple[str, str]:

@@ -9,24 +9,15 @@ from mlflow.artifacts import download_artifacts
 from tracked_harness.errors import HarnessError
 from tracked_harness.models.loaded import LoadedModel
 from tracked_harness.models.shipment import SavedModel, Shipment
-from tracked_harness.record import index
 from tracked_harness.record.index import RunEntry
 from tracked_harness.record.record import Record
 from tracked_harness.shared_state import caught_warnings
 from tracked_harness.text import quoted, shorten
-from tracked_harness.tracking.models.held_models import locate_model, model_runs, model_uris
+from tracked_harness.tracking.models.held_models import locate_model
 from tracked_harness.tracking.models.model_files import save_model
 from tracked_harness.tracking.models.model_runs import store_model
-from tracked_harness.tracking.protocol import StudyRun
+from tracked_harness.tracking.records import StudyRun
 from tracked_harness.tracking.store.connection import Store
-
-
-def find_model(store: Store, study: StudyRun, algorithm: str, entry: RunEntry) -> SavedModel | None:
-    for run in model_runs(store, study):
-        if run.data.tags.get(index.KEY) == entry.key and run.info.status == "FINISHED":
-            for uri in model_uris(store, run):
-                return SavedModel(algorithm, uri, run.info.run_id)
-    return None
 
 
 def load_model(store: Store, uri: str) -> LoadedModel:

@@ -25,14 +25,10 @@ from tracked_harness.report.text.notes import model_note
 from tracked_harness.text import key, quoted
 from tracked_harness.tracking.layout.runs import as_study_run, create_child, log_entry, now_ms, retire, with_author
 from tracked_harness.tracking.models import held_models
-from tracked_harness.tracking.protocol import StudyRun
+from tracked_harness.tracking.records import StudyRun
 from tracked_harness.tracking.store import database
 from tracked_harness.tracking.store.connection import Store, resolve_uri
 from tracked_harness.tracking.store.faults import Forbidden, NotFound, Unavailable, notice
-
-
-def has_model(store: Store, study: StudyRun) -> bool:
-    return any(run.info.status == "FINISHED" for run in held_models.model_runs(store, study))
 
 
 def store_model(

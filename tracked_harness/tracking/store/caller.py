@@ -18,7 +18,10 @@ DEFAULT_EXPERIMENT = "tracked-harness"
 
 
 def find_destination(store: Store, experiment: str | None, may_adopt: bool, is_named: bool) -> Destination:
-    """Reads the store, and writes nothing."""
+    """Writes nothing.
+
+    `may_adopt`: the run of `mlflow run` can become the study itself. `is_named`: the user asked for `experiment`.
+    """
     callers_store = resolve_uri(None) == store.uri and store.exists
     active = mlflow.active_run()
     outer_id = active.info.run_id if active else os.environ.get("MLFLOW_RUN_ID")

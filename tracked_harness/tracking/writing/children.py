@@ -13,7 +13,7 @@ from tracked_harness.record import index
 from tracked_harness.record.index import RunEntry
 from tracked_harness.record.record import file_hash
 from tracked_harness.tracking.layout.runs import children_of, create_child, is_abandoned, log_entry, retire, with_author
-from tracked_harness.tracking.protocol import StudyLost, StudyRun
+from tracked_harness.tracking.records import StudyLost, StudyRun
 from tracked_harness.tracking.store.connection import Store
 
 LEASE_SECONDS = 1

@@ -23,7 +23,7 @@ from tracked_harness.record.record import MANIFEST, Record, read_manifest
 from tracked_harness.text import key, without_secrets
 from tracked_harness.tracking.layout.runs import as_study_run, is_abandoned, log_entry, retire
 from tracked_harness.tracking.layout.views import save_view
-from tracked_harness.tracking.protocol import SILENCE_SECONDS, StudyLost, StudyRun
+from tracked_harness.tracking.records import SILENCE_SECONDS, StudyLost, StudyRun
 from tracked_harness.tracking.store.caller import create_study_run
 from tracked_harness.tracking.store.caller_state import in_own_thread
 from tracked_harness.tracking.store.connection import Store, without_retries
@@ -41,6 +41,8 @@ def _deciding_first(entry: RunEntry, metric: str) -> RunEntry:
 
 
 class StudyWriter:
+    """Each method raises `StudyLost` once another writer has taken over."""
+
     _claim: Claim
     _children: Children
     _claimed_tags: dict[str, str]
@@ -65,6 +67,7 @@ class StudyWriter:
         return self._made
 
     def begin(self, entry: RunEntry, existing: StudyRun | None) -> None:
+        """Make or take over the study's run, and store the plan in it."""
         self._awaited.set()
         takes_over = existing is not None and existing.tags.get(index.OWNER) != self._journal.owner
         if existing and takes_over and existing.seconds_silent < SILENCE_SECONDS:
@@ -198,6 +201,8 @@ class StudyWriter:
         return self._children.fetch(key, names, folder)
 
     def add(self, entry: RunEntry, place: int, seconds: float, files: Callable[[], Mapping[str, bytes]]) -> None:
+        """Write a child run in the background. The UI shows the highest `place` first."""
+
         def write() -> None:
             self._resynchronise()
             # The UI sorts by start time, so the runs stand in their order however they finish.
@@ -212,10 +217,12 @@ class StudyWriter:
         self._work.put(write)
 
     def written(self) -> dict[str, RunEntry]:
+        """Wait for every child, and give each by its run id, with the hashes of its files."""
         self._wait_for(self._resynchronise)
         return self._children.written
 
     def with_found(self, entry: RunEntry) -> RunEntry:
+        """With the params, user and git commit that the store or `mlflow run` gave the study's run."""
         found = {name: self._claimed_tags.get(name) for name in (index.AUTHOR, index.GIT_COMMIT, index.GIT_REMOTE)}
         tags = {name: value for name, value in found.items() if value is None or value == without_secrets(value)}
         return replace(
