@@ -18,7 +18,7 @@ import tracked_harness as th
 from benchmarks.tables import churn_like
 from tracked_harness.algorithms.catalogue.named import DEFAULTS
 from tracked_harness.data.dataset import build_dataset
-from tracked_harness.data.leaks import find_leaks
+from tracked_harness.data.layout import find_layout
 from tracked_harness.data.reading import read_table
 from tracked_harness.spec import parse_spec
 from tracked_harness.study.planning.inputs import Inputs
@@ -217,7 +217,7 @@ def run_cost():
     for name, table in tables.items():
         spec = parse_spec({"target": "y"})
         dataset = build_dataset(read_table(table, spec, "y"), None, spec, "frame", None)
-        print(f"{name}: the search takes {cpu_seconds(find_leaks, dataset):.2f} CPU-seconds", flush=True)
+        print(f"{name}: the search takes {cpu_seconds(find_layout, dataset):.2f} CPU-seconds", flush=True)
     # An object among the algorithms keeps every fit in this process, where it is counted.
     whole = cpu_seconds(th.compare, [*DEFAULTS, DummyClassifier()], churn(7_043), target="y", track=False, n_jobs=1)
     print(f"A default study of 7,043 rows takes {whole:.1f} CPU-seconds. Target: ten times its search, or more.")

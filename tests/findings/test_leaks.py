@@ -9,6 +9,7 @@ from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit
 import tracked_harness as th
 from tests.support.tables import PENGUINS, artifacts, codes, customers, houses, saved
 from tracked_harness.algorithms.nested.inner_splits import Training
+from tracked_harness.data.layout import TableLayout
 from tracked_harness.spec import parse_spec
 from tracked_harness.study.planning.inputs import Inputs
 from tracked_harness.study.planning.plan import plan_studies
@@ -330,7 +331,7 @@ def test_every_page_an_extension_and_a_comparison_open_with_the_inflation(client
 @pytest.mark.slow
 def test_an_extension_says_what_its_study_did_not_see(client, monkeypatch):
     with monkeypatch.context() as blind:
-        blind.setattr("tracked_harness.study.planning.plan.find_leaks", lambda dataset: [])
+        blind.setattr("tracked_harness.study.planning.plan.find_layout", lambda dataset, kept: TableLayout())
         study = th.compare(["knn"], saved(herd()), target="y", cv=3, n_jobs=1)
     extension = th.compare(["tree"], extend=study.run_id, n_jobs=1)
     assert (study.verdict.inflated_by, extension.verdict.inflated_by) == ((), ("repeated-entity",))

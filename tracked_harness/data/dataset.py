@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tracked_harness.data import screening
+from tracked_harness.data.clocks import clock_of
 from tracked_harness.data.final_date import set_aside_from
 from tracked_harness.data.given import Given
 from tracked_harness.data.hashing import column_hashes, table_hash
@@ -90,6 +91,10 @@ class Dataset:
 
     def with_features(self, names: Collection[str] | None) -> "Dataset":
         return self if names is None else replace(self, summary=self.summary.with_features(names))
+
+    def named(self, names: Collection[str]) -> set[str]:
+        """The columns that the user means by these names."""
+        return {column for name in names for column in matching(name, self.frame)}
 
     @property
     def left_out(self) -> tuple[str, ...]:
@@ -223,6 +228,8 @@ def _assign_roles(table: Table, rows: Rows, named: dict[str, Role], kept: set[st
     if clash := [name for name in kept if named.get(name) in ("dropped", "group", "champion")]:
         raise InputError(f"{listing(clash)} cannot be kept as a feature, and be dropped, grouped on or the champion.")
     roles: dict[str, Role] = {}
+    clocks = {name: clock_of(values, table.kinds[name]) for name, values in table.frame.items() if name != table.target}
+    is_timed = rows.time is not None or any(clocks.values())
     for name, values in table.frame.items():
         if name == table.target:
             roles[name] = "target"
@@ -230,7 +237,7 @@ def _assign_roles(table: Table, rows: Rows, named: dict[str, Role], kept: set[st
             roles[name] = "feature"
         elif name in named:
             roles[name] = named[name]
-        elif screening.is_identifier(values, table.kinds[name], rows):
+        elif clocks[name] != "date" and screening.is_identifier(values, table.kinds[name], rows, is_timed):
             roles[name] = "identifier"
         elif screening.recodes_target(values, table.kinds[name], rows):
             raise InputError(

@@ -1,33 +1,22 @@
 """Tests of one column for the things that give the answer away."""
 
-import re
-
 import numpy as np
 import pandas as pd
+from scipy import stats
 
+from tracked_harness.data import vocabulary
 from tracked_harness.data.rows import Rows
 from tracked_harness.data.table import Kind
 from tracked_harness.data.trend import explained_by_order
+from tracked_harness.data.vocabulary import has_identifier_name, mentions
+from tracked_harness.errors import InputError
+from tracked_harness.text import quoted
 
 # In fewer rows than this, a real measurement can look like a counter or a copy by chance.
 FEWEST_ROWS = 12
 _SAMPLE = 2_000
-_FEWEST_KEYS, _SMALL_GAP = 30, 100
-_ID_WORDS = {"id", "uid", "uuid", "guid", "pid", "key", "index", "idx", "identifier", "unnamed", "rowid", "serial"}
-_OWNERS = "customer|client|patient|subject|user|account|member|employee|participant|order|case|record|row|invoice"
-_OWNER_NAME = re.compile(f"({_OWNERS}) ?(id|no|nr|num|number|code)|patient|subject|participant|customer|user")
-
-
-def words_of(name: str) -> list[str]:
-    return [word.casefold() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
-
-
-def has_identifier_name(name: str) -> bool:
-    words = words_of(name)
-    if _OWNER_NAME.fullmatch(" ".join(words)):
-        return True
-    # "Heat index" is a measurement, so only "id" counts at the end of a longer name.
-    return bool(words) and (words[0] in _ID_WORDS if len(words) == 1 else bool({words[0], words[-1]} & {"id", "uuid"}))
+_FEWEST_KEYS = 30
+_SIGNIFICANCE = 0.01
 
 
 def is_whole(values: pd.Series) -> bool:
@@ -49,36 +38,49 @@ def is_row_number(values: pd.Series) -> bool:
     )
 
 
-def is_identifier(values: pd.Series, kind: Kind, rows: Rows) -> bool:
+def is_identifier(values: pd.Series, kind: Kind, rows: Rows, is_timed: bool) -> bool:
+    """In a table that `is_timed`, populations and prices rise too, and the splits see to whatever follows the time."""
     known = values.dropna()
     if len(known) < FEWEST_ROWS or kind not in ("number", "category", "text"):
         return False
     named = has_identifier_name(str(values.name))
-    if kind == "number":
-        # A table pasted together from parts repeats a few of its row numbers.
-        counter = is_row_number(known) or (is_whole(known) and (_counts_up(known) or _is_rising_key(known, rows)))
-        return counter or (named and is_whole(known) and known.nunique() >= 0.9 * len(known))
-    return (named or kind == "category") and known.nunique() >= 0.9 * len(known)
+    if kind != "number":
+        return (named or kind == "category") and known.nunique() >= 0.9 * len(known)
+    if not is_whole(known):
+        return False
+    is_named_key = named and known.nunique() >= 0.9 * len(known)
+    return is_named_key or is_row_number(known) or _counts_up(known) or _is_rising_key(known, rows, is_timed)
 
 
 def _counts_up(values: pd.Series) -> bool:
+    """A table pasted together from parts repeats a few of its row numbers."""
     return bool((np.diff(values.to_numpy(dtype=float)) == 1).mean() >= 0.95 and values.nunique() >= len(values) / 3)
 
 
-def _is_rising_key(values: pd.Series, rows: Rows) -> bool:
-    """Whole numbers that rise, or fall, from nearly every row to the next."""
-    steps = np.diff(values.to_numpy(dtype=float))
+def _is_rising_key(values: pd.Series, rows: Rows, is_timed: bool) -> bool:
+    """Whole numbers that rise, or fall, from nearly every row to the next. The file may be sorted by a measurement."""
+    name, steps = str(values.name), np.diff(values.to_numpy(dtype=float))
     rising, falling = (steps > 0).mean(), (steps < 0).mean()
     if len(values) < _FEWEST_KEYS or max(rising, falling) < 0.95 or values.nunique() < len(values) / 3:
         return False
-    gaps = np.abs(steps)
-    # The file may be sorted by a measurement. That thins out towards its ends, and a key does not.
-    tenth = len(gaps) // 10
-    thinning = sorted(np.median(end) / max(1, np.median(gaps)) for end in (gaps[:tenth], gaps[-tenth:]))
-    if tenth >= 10 and thinning[0] >= 0.8 and thinning[1] >= 3:
+    if mentions(name, vocabulary.REFERENCES) != mentions(name, vocabulary.AMOUNTS):
+        return mentions(name, vocabulary.REFERENCES)
+    if is_timed:
         return False
-    # It may still be one, so it goes only if it would tell the target from the file's order.
-    return np.median(gaps) <= _SMALL_GAP or explained_by_order(np.arange(len(rows.role)), rows) > 0
+    gaps = np.abs(steps)
+    # Measurements that lie this close together would often be equal.
+    if gaps.all() and len(gaps) * np.log(2) / np.median(gaps) > -np.log(_SIGNIFICANCE):
+        return True
+    # They also thin out towards their ends, and a key does not. If the order tells nothing, a key does no harm.
+    place = np.linspace(-1, 1, len(gaps))
+    if np.ptp(gaps) and any(stats.spearmanr(gaps, along).pvalue < _SIGNIFICANCE for along in (place, abs(place))):
+        return False
+    if gaps.all() and explained_by_order(np.arange(len(rows.role)), rows):
+        raise InputError(
+            f"[identifier] The rows are in the order of {quoted(name)}, and that order tells the target. If it is a "
+            "measurement, name it with --keep. If it is a key, leave it out with --drop, or name it with --time."
+        )
+    return False
 
 
 def is_repeating_identifier(values: pd.Series, kind: Kind) -> bool:

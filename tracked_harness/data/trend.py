@@ -21,11 +21,7 @@ def explained_by_order(ranks: np.ndarray, rows: Rows, tied: np.ndarray | None = 
     sample = np.random.RandomState(0).permutation(rows.order[ranks[rows.order] >= 0])[:_SAMPLE]
     if len(sample) < 2 * _FEWEST_ROWS_EACH:
         return 0
-    actual = rows.actual[sample]
-    if rows.classes:
-        values = (actual[:, None] == np.argsort(-np.bincount(actual))[:_MOST_CLASSES]).astype(float)
-    else:
-        values = stats.rankdata(actual)[:, None]
+    values = _target_columns(rows, sample)
     earlier = stats.rankdata(ranks[sample], "min") - 1
     units = len(sample) if tied is None else len(pd.unique(tied[sample]))
     shares = [0.0]
@@ -37,6 +33,31 @@ def explained_by_order(ranks: np.ndarray, rows: Rows, tied: np.ndarray | None = 
         share = _between_periods(values[counted], pd.factorize(period[counted])[0])
         shares.append(share if share >= least else 0)
     return max(shares)
+
+
+def explained_by_levels(levels: np.ndarray, rows: Rows) -> float:
+    """The same share, between levels that have no order."""
+    sample = rows.order[np.argsort(levels[rows.order], kind="stable")[:_SAMPLE]]
+    return _between_periods(_target_columns(rows, sample), pd.factorize(levels[sample])[0])
+
+
+def variogram(values: np.ndarray, lag: int) -> float:
+    """How unlike values are that lie `lag` rows apart: 0 if they are equal, and 1 if they are unrelated."""
+    ranks = stats.rankdata(values[~np.isnan(values)][:_SAMPLE])
+    return float(np.mean((ranks[lag:] - ranks[:-lag]) ** 2) / 2 / ranks.var()) if len(set(ranks)) > 1 else 1
+
+
+def follows_itself(values: np.ndarray) -> bool:
+    """Whether each value is more like the one before it than chance explains."""
+    count = min(np.count_nonzero(~np.isnan(values)), _SAMPLE)
+    return count > 1 and 1 - variogram(values, 1) > max(stats.norm.isf(_SIGNIFICANCE) / np.sqrt(count), 0.15)
+
+
+def _target_columns(rows: Rows, sample: np.ndarray) -> np.ndarray:
+    actual = rows.actual[sample]
+    if rows.classes:
+        return (actual[:, None] == np.argsort(-np.bincount(actual))[:_MOST_CLASSES]).astype(float)
+    return stats.rankdata(actual)[:, None]
 
 
 def _between_periods(values: np.ndarray, period: np.ndarray) -> float:

@@ -1,8 +1,10 @@
 """Every check for something that a study's reader should know. docs/findings.md explains each code."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from tracked_harness.findings import (
+    after_outcome,
     different_features,
     drift,
     duplicate_rows,
@@ -17,6 +19,7 @@ from tracked_harness.findings import (
     repeated_entity,
     repeating_identifier,
     shuffled_dates,
+    synthetic_rows,
     target_copy,
     undefined_metric,
 )
@@ -28,6 +31,8 @@ __all__ = ["CHECKS", "Evidence", "find", "without"]
 CHECKS = (
     different_features.CHECK,
     near_perfect.CHECK,
+    after_outcome.CHECK,
+    synthetic_rows.CHECK,
     duplicate_rows.CHECK,
     repeated_entity.CHECK,
     drift.CHECK,
@@ -46,7 +51,10 @@ CHECKS = (
 
 
 def find(stage: Stage, evidence: Evidence) -> tuple[Finding, ...]:
-    return tuple(finding for check in CHECKS if check.stage == stage for finding in check.findings(evidence))
+    found: tuple[Finding, ...] = ()
+    for check in (check for check in CHECKS if check.stage == stage):
+        found += tuple(check.findings(replace(evidence, found=found)))
+    return found
 
 
 def without(stage: Stage, findings: Iterable[Finding]) -> tuple[Finding, ...]:

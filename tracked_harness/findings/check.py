@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from tracked_harness.data.dataset import Dataset
-from tracked_harness.data.leaks import Leak
+from tracked_harness.data.layout import TableLayout
 from tracked_harness.record.finding import Finding
 from tracked_harness.record.plan import Fits, Plan
 
@@ -24,7 +24,8 @@ class Evidence:
     table: Dataset | None = None
     fits: Fits = field(default_factory=dict)
     sources: Sequence[Plan] = ()  # the studies that are ranked together
-    leaks: Sequence[Leak] = ()
+    layout: TableLayout = field(default_factory=TableLayout)
+    found: Sequence[Finding] = ()  # by the earlier checks of this stage
 
     @property
     def dataset(self) -> Dataset:

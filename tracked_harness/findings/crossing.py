@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from tracked_harness.data.leaks import DRIFT, Leak
+from tracked_harness.data.layout import DRIFT, Leak, TableLayout
 from tracked_harness.record.plan import Plan
 
 NOTABLE_SHARE = 0.02
+_CUT_AT_THE_EDGES = 0.05  # folds that are not shuffled cut a few units
 _MOST_SPLITS = 200
 
 
@@ -20,6 +21,16 @@ def share_in_splits(leak: Leak, plan: Plan) -> float:
     """The share of tested rows that have a copy, a row of their entity or a later row in training."""
     splits = plan.splits[:: -(-len(plan.splits) // _MOST_SPLITS)]
     return sum(_leaked(leak, *split) for split in splits) / sum(split.n_test for split in splits)
+
+
+def keeps_apart(unit: Leak, plan: Plan) -> bool:
+    return share_in_splits(unit, plan) <= _CUT_AT_THE_EDGES
+
+
+def runs_forward(layout: TableLayout, plan: Plan) -> bool:
+    if plan.rows.time is not None or plan.info.scheme.kind.runs_forward:
+        return True
+    return bool(layout.period and share_in_splits(layout.period, plan) < NOTABLE_SHARE)
 
 
 def share_in_final_test(leak: Leak, plan: Plan) -> float:

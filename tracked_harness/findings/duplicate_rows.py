@@ -1,6 +1,6 @@
 """Copied rows, which were kept together or were tested while a copy was trained on."""
 
-from tracked_harness.data.leaks import COPIES
+from tracked_harness.data.layout import COPIES
 from tracked_harness.findings.check import Check, Evidence
 from tracked_harness.findings.crossing import NOTABLE_SHARE, share_in_splits
 from tracked_harness.record.finding import Finding
@@ -9,7 +9,7 @@ from tracked_harness.text import counted
 
 def _test(evidence: Evidence) -> list[Finding]:
     found = []
-    for leak in (leak for leak in evidence.leaks if leak.code == COPIES):
+    for leak in filter(None, [evidence.layout.copies]):
         repeats = f"The table has {counted(int(leak.size), 'repeated row')}"
         if leak.guarded:
             message = f"{repeats}, more than chance explains. Copies are kept on one side, so memorising does not pay."

@@ -1,15 +1,14 @@
 """A final test that lets through a leak which the splits do not."""
 
-from tracked_harness.data.leaks import COPIES, DRIFT, ENTITY, Leak
+from tracked_harness.data.layout import COPIES, DRIFT, ENTITY, Leak
 from tracked_harness.findings.check import Check, Evidence
-from tracked_harness.findings.crossing import NOTABLE_SHARE, share_in_final_test, share_in_splits
-from tracked_harness.text import quoted
+from tracked_harness.findings.crossing import NOTABLE_SHARE, runs_forward, share_in_final_test, share_in_splits
 
 CODE = "final-test-leak"
 _FAULTS = {
     COPIES: "are copies of rows that are trained on",
     ENTITY: "share their {} with rows that are trained on",
-    DRIFT: "have an earlier {} than rows that are trained on",
+    DRIFT: "come earlier along {} than rows that are trained on",
 }
 
 
@@ -20,9 +19,10 @@ def _test(evidence: Evidence) -> str | None:
         share = share_in_final_test(leak, plan)
         if share < NOTABLE_SHARE or share_in_splits(leak, plan) >= NOTABLE_SHARE:
             return None
-        return f"{share:.0%} of the final test rows {_FAULTS[leak.code].format(quoted(leak.column))}."
+        return f"{share:.0%} of the final test rows {_FAULTS[leak.code].format(leak.name)}."
 
-    leaks = [leak for leak in evidence.leaks if leak.code != ENTITY or not plan.info.scheme.kind.runs_forward]
+    layout = evidence.layout
+    leaks = [leak for leak in layout.leaks if leak.size and not (leak.code == ENTITY and runs_forward(layout, plan))]
     return " ".join(filter(None, map(fault, leaks))) or None
 
 

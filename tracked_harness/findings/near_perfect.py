@@ -10,6 +10,7 @@ from tracked_harness.findings.check import Check, Evidence
 from tracked_harness.inference.variance.measure import predictions_of
 from tracked_harness.inference.verdict.infer import complete_fits, tested_rows
 from tracked_harness.record.finding import Finding
+from tracked_harness.record.plan import Plan
 from tracked_harness.scoring.built_in.errors import R2
 from tracked_harness.scoring.built_in.labels import BALANCED_ACCURACY
 from tracked_harness.scoring.metric import Metric
@@ -34,18 +35,38 @@ def _test(evidence: Evidence) -> list[Finding]:
     best = max(scores, key=lambda name: np.nan_to_num(scores[name], nan=-np.inf), default=None)
     if best is None or not scores[best] >= SUSPICIOUS:
         return []
-    probe, is_perfect = _Probe(evidence.dataset, metric), scores[best] >= NEAR_PERFECT
-    # A few hundred rows of distinct species can all be got right honestly. Thousands, or an exact number, cannot.
-    is_beyond_belief = is_perfect and (not plan.rows.classes or len(tested.distinct) >= _MANY_ROWS)
-    if not (is_beyond_belief or probe.hangs_on_one_column(is_perfect)):
+    # The thresholds suppose a baseline at the level of chance. Only what it leaves unexplained is there to be won.
+    chance = 1 / len(plan.rows.classes) if plan.rows.classes else 0
+    known = [score for name, score in scores.items() if plan.algorithms[name].is_baseline]
+    left = (1 - np.nanmax([chance, *known, _score_of_the_row_before(plan, metric)])) / (1 - chance)
+    if not left or 1 - scores[best] > left * (1 - SUSPICIOUS):
+        return []
+    probe, is_perfect = _Probe(evidence.dataset, metric), 1 - scores[best] <= left * (1 - NEAR_PERFECT)
+    # Classes can all be got right honestly. An exact number cannot.
+    is_certain = (is_perfect and not plan.rows.classes) or probe.hangs_on_one_column(is_perfect)
+    if not (is_certain or (is_perfect and len(tested.distinct) >= _MANY_ROWS)):
         return []
     columns, reached = probe.columns_behind(_MOST_NAMED if is_perfect else 1)
+    if not is_certain and (reached < SUSPICIOUS or probe.score_without(columns) >= SUSPICIOUS):
+        return []
     message = (
         f"{quoted(best)} is near perfect ({metric.name} {number(scores[best])}), and {listing(columns)} alone "
         f"{'reaches' if len(columns) == 1 else 'reach'} {number(reached)}."
     )
     remedy = "If they are known only after the target is, leave them out with --drop."
     return [Finding(CODE, message, remedy, tuple(columns) if reached >= SUSPICIOUS else ())]
+
+
+def _score_of_the_row_before(plan: Plan, metric: Metric) -> float:
+    """Under forward splits, a feature may honestly hold the last period's target, which the baseline does not know."""
+    rows = plan.rows
+    if rows.time is None:
+        return 0
+    order = rows.order if rows.unit is None else rows.order[np.argsort(rows.unit[rows.order], kind="stable")]
+    follows = (np.diff(rows.time[order]) > 0) & np.isin(order[1:], tested_rows(plan).distinct)
+    if follows.sum() < len(tested_rows(plan).distinct) / 2:
+        return 0
+    return metric.score(rows.answers(order[1:][follows]), Prediction(rows.actual[order[:-1][follows]]))
 
 
 class _Probe:
@@ -74,13 +95,19 @@ class _Probe:
             scores.append(float(np.nan_to_num(self._metric.score(answers, Prediction(np.concatenate(made))))))
         return max(scores)
 
+    def score_without(self, names: list[str]) -> float:
+        others = [name for name in self._ranked if name not in names]
+        return self._score(others) if others else 0
+
     def hangs_on_one_column(self, is_perfect: bool) -> bool:
         """An easy problem shows in many columns, and stays easy without its best. A leak does not."""
         best = self._alone[self._ranked[0]]
         if best < SUSPICIOUS and not is_perfect:
             return False
-        others = [name for name in self._ranked[1:] if self._alone[name] < SUSPICIOUS]
-        rest = self._score(others) if others else 0
+        strong = [name for name in self._ranked if self._alone[name] >= SUSPICIOUS] or self._ranked[:1]
+        if len(strong) > max(_MOST_NAMED, len(self._ranked) / 2):
+            return False
+        rest = self.score_without(strong)
         return rest < (min(SUSPICIOUS, 1 - 3 * (1 - best)) if best >= SUSPICIOUS else _EASY)
 
     def columns_behind(self, most: int) -> tuple[list[str], float]:

@@ -9,7 +9,7 @@ def _test(evidence: Evidence) -> str | None:
     dataset = evidence.dataset
     if dataset.rows.group is not None or dataset.rows.time is not None or evidence.plan.info.scheme.kind.runs_forward:
         return None
-    known = {leak.column for leak in evidence.leaks}
+    known = {leak.column for leak in evidence.layout.leaks}
     names = [
         name
         for name, kind in dataset.summary.feature_kinds.items()
@@ -19,7 +19,9 @@ def _test(evidence: Evidence) -> str | None:
     ]
     if not names:
         return None
-    return f"{listing(names)} looks like an identifier that repeats. Its rows are not much alike, so it is a feature."
+    return (
+        f"{listing(names)} looks like an identifier that repeats. It does not behave like a unit, so it is a feature."
+    )
 
 
 CHECK = Check("repeating-identifier", "data", _test, "To score on new entities, name it with --group.")

@@ -78,6 +78,7 @@ class Scheme:
     stratified: bool
     sha256: str
     coverage: Coverage
+    question: str = ""  # whether the scores are for new rows, new units or later periods
 
     @property
     def kind(self) -> Kind:

@@ -16,7 +16,7 @@ from tracked_harness.algorithms.feature_sets import resolve_on_sets
 from tracked_harness.algorithms.resolve import implied_task, load_entries
 from tracked_harness.data.dataset import Dataset, build_dataset
 from tracked_harness.data.hashing import column_hashes, table_hash
-from tracked_harness.data.leaks import find_leaks
+from tracked_harness.data.layout import find_layout
 from tracked_harness.data.segments import with_segments
 from tracked_harness.errors import InputError, suggestion
 from tracked_harness.models.shipment import require_shippable
@@ -58,9 +58,9 @@ def plan_studies(spec: Spec, inputs: Inputs, tracking_uri: str | None = None) ->
         spec = spec.model_copy(update={"drop": (*spec.drop, column)})
     hint = _task_hint([*map(built_in, spec.metrics)], [thing for _, thing in entries])
     dataset = build_dataset(tables.main, tables.final, spec, tables.layout, hint)
-    leaks, sources = find_leaks(dataset), []
+    layout, sources = find_layout(dataset, dataset.named(spec.keep)), []
     for name in dict.fromkeys(spec.strategy or [AUTO]):
-        table = guard(dataset, leaks, spec) if leaves_splits_open(spec, name, inputs.cv) else Guarded(dataset, leaks)
+        table = guard(dataset, layout, spec, leaves_splits_open(spec, name, inputs.cv))
         sources.append(_split_source(name, spec, inputs, _with_final_test(table, spec)))
     is_given = inputs.cv is not None or spec.splits
     refuse_unused_options(spec, [Kind("given")] if is_given else [kind_named(source.cv.name) for source in sources])
@@ -128,14 +128,14 @@ def _plan_study(
         final_rows=_final_rows_hash(dataset),
         race=planned_race(scheme, splits) if spec.race else None,
         segments={segment.name: segment.levels for segment in rows.segments},
-        times=boundary_times(dataset, splits),
+        times=boundary_times(dataset, source.table.time_column, splits),
     )
     plan = within_limits(Plan(info, rows, splits, metrics))
     require_answerable(plan, added)
-    evidence = findings.Evidence(plan, dataset, leaks=source.table.leaks)
+    evidence = findings.Evidence(plan, dataset, layout=source.table.layout)
     work = Work(plan, dataset, {algorithm.name: algorithm for algorithm in algorithms})
     found = (findings.find("leaks", evidence), findings.find("data", evidence), findings.find("metric", evidence))
-    return work.with_info(findings=tuple(chain(*found)))
+    return work.with_info(findings=tuple(chain(*found)), scheme=replace(scheme, question=source.table.question(plan)))
 
 
 def _with_gap_of(cv: Any, spec: Spec) -> Spec:

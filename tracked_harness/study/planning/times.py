@@ -10,14 +10,14 @@ from tracked_harness.data.dataset import Dataset
 from tracked_harness.resampling.splits import Split
 
 
-def boundary_times(dataset: Dataset, splits: Sequence[Split]) -> dict[int, str]:
+def boundary_times(dataset: Dataset, column: str | None, splits: Sequence[Split]) -> dict[int, str]:
     """By rank: where each training set, each test set and the final test begin and end, and the middle."""
-    rows, columns = dataset.rows, dataset.summary.columns_with("time")
-    if rows.time is None or not columns:
+    rows = dataset.rows
+    if rows.time is None or not column:
         return {}
     parts = chain([rows.order, rows.order[: len(rows.order) // 2 + 1], rows.final_test], *splits)
     ends = {int(part[end(rows.time[part])]) for part in parts if len(part) for end in (np.argmin, np.argmax)}
-    values = dataset.frame[columns[0]].take(sorted(ends))
+    values = dataset.frame[column].take(sorted(ends))
     if pd.api.types.is_datetime64_any_dtype(values):
         has_seconds, has_hours = values.dt.second.any(), (values != values.dt.normalize()).any()
         values = values.dt.strftime("%Y-%m-%d" + " %H:%M" * bool(has_hours) + ":%S" * bool(has_seconds))

@@ -12,7 +12,7 @@ from tracked_harness.algorithms.catalogue.named import BASELINE
 from tracked_harness.algorithms.feature_sets import resolve_on_sets
 from tracked_harness.algorithms.resolve import load_entries
 from tracked_harness.data.dataset import Dataset
-from tracked_harness.data.leaks import find_leaks
+from tracked_harness.data.layout import find_layout
 from tracked_harness.data.reading.names import matching
 from tracked_harness.data.segments import with_segments
 from tracked_harness.errors import InputError
@@ -140,7 +140,8 @@ def plan_extension(spec: Spec, inputs: Inputs, source: Record, tracking_uri: str
 def _with_unsaid_leaks(plan: Plan, dataset: Dataset) -> Plan:
     """The splits stay as they are. But an earlier release may have made them, and not seen what they let through."""
     said = {finding.code for finding in plan.info.findings}
-    found = inflating(findings.find("leaks", findings.Evidence(plan, dataset, leaks=find_leaks(dataset))))
+    layout = find_layout(dataset, dataset.named(plan.info.spec.keep))
+    found = inflating(findings.find("leaks", findings.Evidence(plan, dataset, layout=layout)))
     unsaid = [finding for finding in found if finding.code not in said]
     return replace(plan, info=replace(plan.info, findings=(*unsaid, *plan.info.findings)))
 

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from tracked_harness.data.dataset import Dataset
-from tracked_harness.data.leaks.leak import COPIES, Leak
-from tracked_harness.data.leaks.unlikeness import FeatureUnlikeness, TargetUnlikeness, is_clearly_positive, is_prose
+from tracked_harness.data.layout.leak import COPIES, Leak
+from tracked_harness.data.layout.unlikeness import FeatureUnlikeness, TargetUnlikeness, is_clearly_positive, is_prose
 
 _FEWEST_REPEATS, _NOTABLE_SHARE = 3, 0.02
-_FEWEST_DISTINCT, _MOST_ROWS_EACH = 12, 15
+_FEWEST_DISTINCT, _MANY_ROWS_EACH = 12, 15
 _ABOVE_CHANCE, _FAR_ABOVE_CHANCE = 3, 50
 _MOST_CLASSES, _MOST_EXAMINED, _MOST_SEARCHED, _NEIGHBOURS = 3, 150, 10_000, 5
 
@@ -18,12 +18,16 @@ def find_copies(dataset: Dataset) -> Leak | None:
     identity, order = _identities(dataset), dataset.rows.order
     distinct = len(pd.unique(identity[order]))
     repeats = len(order) - distinct
-    if repeats < _FEWEST_REPEATS or distinct < _FEWEST_DISTINCT or len(order) > _MOST_ROWS_EACH * distinct:
+    if repeats < _FEWEST_REPEATS or distinct < _FEWEST_DISTINCT:
         return None
     own, actual = identity[order], dataset.rows.actual[order]
-    if _is_pasted(own, actual) or any(_has_copies(dataset, own, part) for part in _parts_with_repeats(dataset, own)):
+    if _is_pasted(own, actual):
         return Leak(COPIES, identity, repeats)
-    return None
+    # So many repeats are natural where the rows are made up of a few answers, and not where a column names each.
+    if len(order) > _MANY_ROWS_EACH * distinct and dataset.features.nunique().max() < distinct / 2:
+        return None
+    has_copies = any(_has_copies(dataset, own, part) for part in _parts_with_repeats(dataset, own))
+    return Leak(COPIES, identity, repeats) if has_copies else None
 
 
 def _identities(dataset: Dataset) -> np.ndarray:

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from tracked_harness.text import quoted
+
 COPIES, ENTITY, DRIFT = "duplicate-rows", "repeated-entity", "drift"
 
 
@@ -13,9 +15,14 @@ COPIES, ENTITY, DRIFT = "duplicate-rows", "repeated-entity", "drift"
 class Leak:
     code: str  # that of its finding
     levels: np.ndarray  # for each row, a number that its copies or its entity share; for drift, its date's rank
-    size: float  # the number of repeats, the number of entities, or the share of the target that the date explains
-    column: str | None = None
+    size: float  # the number of repeats, or the share of the target that the unit or the period explains
+    column: str | None = None  # None for copies, and for the file's order
+    is_measurement: bool = False  # or it may be one, so it stays a feature
     guarded: bool = False  # the splits were chosen to stop it
+
+    @property
+    def name(self) -> str:
+        return quoted(self.column) if self.column else "the file's order"
 
 
 def own_levels(values: pd.Series) -> np.ndarray:
@@ -35,3 +42,7 @@ def joined(first: np.ndarray | None, second: np.ndarray) -> np.ndarray:
     count = second.max() + 1
     links = sparse.coo_array((np.ones(len(first), dtype=bool), (first, second)), shape=(count, count))
     return pd.factorize(sparse.csgraph.connected_components(links, directed=False)[1][first])[0]
+
+
+def lies_within(levels: np.ndarray, groups: np.ndarray | None) -> bool:
+    return groups is not None and joined(groups, levels).max() == joined(groups, groups).max()

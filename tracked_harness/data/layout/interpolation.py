@@ -1,0 +1,49 @@
+"""Rows that were made by drawing a point on the line between two others, as SMOTE does."""
+
+import numpy as np
+
+from tracked_harness.data.dataset import Dataset
+
+_MOST_COLUMNS, _MOST_CLASSES, _MOST_ROWS = 40, 5, 50_000
+_FEWEST_ROWS, _PROBES, _NEIGHBOURS = 20, 60, 40
+_CHANCE = 1e-5  # that two given neighbours line up with a row
+_NOTABLE_SHARE, _TIMES_AS_OFTEN = 0.15, 5
+
+
+def find_interpolated(dataset: Dataset) -> tuple[int, float] | None:
+    """A class, and the share of its rows that line up with two others. What all classes do is the table's nature."""
+    rows, kinds, random = dataset.rows, dataset.summary.feature_kinds, np.random.RandomState(0)
+    head = dataset.frame.take(random.choice(rows.order, min(len(rows.order), 1_000), replace=False))
+    names = [name for name in kinds if kinds[name] == "number" and (head[name] % 1).any()][:_MOST_COLUMNS]
+    if not rows.classes or len(names) < 2:
+        return None
+    shares = {}
+    for label in np.argsort(-rows.class_counts)[:_MOST_CLASSES]:
+        own = random.permutation(rows.order[rows.actual[rows.order] == label])[:_MOST_ROWS]
+        points = dataset.frame[names].take(own).drop_duplicates().to_numpy(dtype=float)
+        if len(points := points[(np.abs(points) < 1e30).all(axis=1)]) >= _FEWEST_ROWS:
+            shares[int(label)] = _share_in_line(points)
+    most = max(shares, key=lambda label: shares[label], default=None)
+    if most is None or shares[most] < max(_NOTABLE_SHARE, _TIMES_AS_OFTEN * min(shares.values())):
+        return None
+    return most, shares[most]
+
+
+def _share_in_line(points: np.ndarray) -> float:
+    points = points - points.mean(axis=0)
+    # Lines stay lines when the cloud is made round, and related columns no longer look like one.
+    spreads, axes = np.linalg.eigh(np.cov((scaled := points / np.maximum(points.std(axis=0), 1e-300)).T))
+    rounded = scaled @ (axes / np.sqrt(np.maximum(spreads, 1e-12)))[:, spreads > 1e-6]
+    if rounded.shape[1] < 2:
+        return 0
+    least_cosine = np.cos(min(_CHANCE ** (1 / (rounded.shape[1] - 1)), 0.02))
+    distances = (points**2).sum(axis=1) - 2 * points[:_PROBES] @ points.T
+    count, in_line = min(_NEIGHBOURS, len(points) - 1), []
+    for probe, nearest in enumerate(np.argpartition(distances, count, axis=1)[:, : count + 1]):
+        # Rounded values line up along an axis by themselves.
+        nearest = nearest[(points[nearest] != points[probe]).sum(axis=1) > points.shape[1] / 2]
+        ways = rounded[nearest] - rounded[probe]
+        lengths = np.maximum(np.linalg.norm(ways, axis=1), 1e-300)
+        cosines = (ways @ ways.T) / np.outer(lengths, lengths).clip(1e-300)
+        in_line.append((cosines < -least_cosine).any())
+    return float(np.mean(in_line))
