@@ -50,7 +50,7 @@ def variogram(values: np.ndarray, lag: int) -> float:
 def follows_itself(values: np.ndarray) -> bool:
     """Whether each value is more like the one before it than chance explains."""
     count = min(np.count_nonzero(~np.isnan(values)), _SAMPLE)
-    return count > 1 and 1 - variogram(values, 1) > max(stats.norm.isf(_SIGNIFICANCE) / np.sqrt(count), 0.15)
+    return count > 1 and 1 - variogram(values, 1) > max(float(stats.norm.isf(_SIGNIFICANCE) / count**0.5), 0.15)
 
 
 def _target_columns(rows: Rows, sample: np.ndarray) -> np.ndarray:

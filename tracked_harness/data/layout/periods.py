@@ -104,7 +104,7 @@ def _file_order(dataset: Dataset) -> Leak | None:
         return None
 
     def wanders(values: np.ndarray) -> bool:
-        return np.count_nonzero(~np.isnan(values)) > 4 and variogram(values, 1) < min(0.2, variogram(values, 4) / 2)
+        return int((~np.isnan(values)).sum()) > 4 and variogram(values, 1) < min(0.2, variogram(values, 4) / 2)
 
     def is_sorted(values: np.ndarray) -> bool:
         steps = np.sign(np.diff(values[~np.isnan(values)]))

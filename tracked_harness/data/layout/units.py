@@ -191,9 +191,8 @@ class _Sample:
         likeness = self._likeness(name, pairs)
         marks = [other for other, share in likeness.items() if share >= 0.7]
         strength = float(1 + is_named + shared + (np.mean([*likeness.values()]) if likeness else 0))
-        if is_noun and self.is_code(column):
-            if marks or explained_by_levels(_as_unit(self._dataset, [column]).levels, self._dataset.rows):
-                return strength
+        if is_noun and self.is_code(column) and (marks or _as_unit(self._dataset, [column]).size):
+            return strength
         typical = sorted(likeness.values())[(len(likeness) - 1) // 2] if len(likeness) > 1 else 0
         are_many = pairs.levels >= _MANY_LEVELS
         are_small = len(self.positions) / self._share / pairs.levels <= _FEW_ROWS_EACH

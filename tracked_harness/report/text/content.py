@@ -153,8 +153,9 @@ def failures(record: Record) -> list[str]:
 
 
 def notes(record: Record) -> list[str]:
-    """Failures, missing scores, reuse, tuning and warnings: each said once."""
+    """Failures, the question that the splits answer, missing scores, reuse, tuning and warnings: each said once."""
     plan, result, lines = record.plan, record.result, failures(record)
+    lines += filter(None, [plan.info.scheme.question])
     shared: dict[str, list[str]] = {}
     for entry in result.leaderboard:
         for name, score in entry.estimates.items():
@@ -208,6 +209,7 @@ def plan_facts(plan: Plan) -> list[tuple[str, str]]:
     return [
         *facts,
         ("strategy", f"{info.scheme.label}, because {info.scheme.reason}"),
+        *([("question", info.scheme.question)] if info.scheme.question else []),
         ("splits", coverage(plan)),
         (
             "algorithms",

@@ -35,6 +35,7 @@ def plan_summary(plan: Plan) -> dict[str, Any]:
         "task": info.task,
         "strategy": info.scheme.strategy,
         "strategy_reason": info.scheme.reason,
+        "question": info.scheme.question or None,
         "metric": plan.metric.name,
         "greater_is_better": plan.metric.greater_is_better,
         "n_rows": len(rows.order) + len(rows.final_test),

@@ -50,7 +50,7 @@ class Guarded:
         """What the splits stand for, with the option for each other question."""
         layout = self.layout
         unit = next(iter([*self.dataset.summary.columns_with("group"), *(one.column for one in layout.units)]), None)
-        period = self.time_column or (layout.period and layout.period.column)
+        period = self.time_column or (layout.period.column if layout.period else None)
         is_forward = runs_forward(layout, plan)
         is_apart = plan.rows.group is not None and bool(unit) and not is_forward
         is_apart |= bool(layout.units) and keeps_apart(layout.units[0], plan)
