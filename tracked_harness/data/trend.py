@@ -49,7 +49,7 @@ def variogram(values: np.ndarray, lag: int) -> float:
 
 def follows_itself(values: np.ndarray) -> bool:
     """Whether each value is more like the one before it than chance explains."""
-    count = min(np.count_nonzero(~np.isnan(values)), _SAMPLE)
+    count = min(int((~np.isnan(values)).sum()), _SAMPLE)
     return count > 1 and 1 - variogram(values, 1) > max(float(stats.norm.isf(_SIGNIFICANCE) / count**0.5), 0.15)
 
 
