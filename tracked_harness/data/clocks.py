@@ -17,8 +17,8 @@ _RECENT_SERIALS = (36_526, 49_310)  # 2000 to 2035: few measurements stay within
 _DIGITS = {"%Y%m%d": (19_000_101, 21_001_231), "%Y%m": (190_001, 210_012)}
 _YEARS, _SHORT_YEARS = (1500, 2100), (40, 99)
 # A number that stays within its cycle comes round again. A time is a duration, unless it counts the rows.
-_CYCLES = {"quarter qtr season": 4, "month mon mnth mo": 12, "hour hr": 24, "day": 31, "week wk": 53, "minute": 60}
-_CYCLES |= {"time t year yr": 10**18}
+_CYCLES = {"quarter qtr season": 4, "month mon mnth mo": 12, "day": 31, "week wk": 53}
+_CYCLES |= {"time t year yr hour minute": 10**18}
 
 
 def clock_of(values: pd.Series, kind: Kind) -> Clock | None:

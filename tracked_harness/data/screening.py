@@ -8,7 +8,7 @@ from tracked_harness.data import vocabulary
 from tracked_harness.data.rows import Rows
 from tracked_harness.data.table import Kind
 from tracked_harness.data.trend import explained_by_order
-from tracked_harness.data.vocabulary import has_identifier_name, mentions
+from tracked_harness.data.vocabulary import has_identifier_name, is_called, mentions
 from tracked_harness.errors import InputError
 from tracked_harness.text import quoted
 
@@ -47,6 +47,8 @@ def is_identifier(values: pd.Series, kind: Kind, rows: Rows, is_timed: bool) -> 
     if kind != "number":
         return (named or kind == "category") and known.nunique() >= 0.9 * len(known)
     if not is_whole(known):
+        return False
+    if not named and is_called(str(values.name), vocabulary.AMOUNTS):
         return False
     is_named_key = named and known.nunique() >= 0.9 * len(known)
     return is_named_key or is_row_number(known) or _counts_up(known) or _is_rising_key(known, rows, is_timed)

@@ -16,11 +16,12 @@ _OWNER_NAME = re.compile(f"({_OWNERS}) ?(id|no|nr|num|number|code)|{_PEOPLE}")
 REFERENCES = _set("ticket invoice receipt order ref reference no nr code key serial sequence seq txn transaction")
 AMOUNTS = _set(
     "salary income wage pay price cost amount value revenue balance miles mileage population pop sales total count "
-    "size area weight volume distance"
+    "size area weight height volume distance age rank score"
 )
 UNITS = _set(
     "child student pupil teacher prof doctor worker player driver rater speaker mother family household firm company "
-    "school hospital clinic animal rat mouse dog cow pig chick bird litter herd plant tree batch specimen device unit"
+    "school hospital clinic animal rat mouse dog cow pig chick bird litter herd plant tree batch specimen device unit "
+    "volunteer infant employee athlete sire nest brood cage plot lot"
 )
 # New rows keep coming from the places that are known.
 PLACES = _set(
@@ -32,10 +33,14 @@ COORDINATES = _set("latitude longitude lat lon lng")
 DATES = _set("date day time datetime timestamp dt ts when week month period datum")
 YEARS = _set("year yr yyyy fy fyear jahr anno annee season")
 PARTS_OF_A_YEAR = (_set("quarter qtr month mon mnth mo week wk"), _set("day"))
-STEPS = DATES | YEARS | PARTS_OF_A_YEAR[0] | _set("t step timestep tick trend instant hour hr minute")
-OCCASIONS = STEPS | _set("visit wave round session occasion trial age days weeks months years hours minutes times")
+STEPS = DATES | YEARS | PARTS_OF_A_YEAR[0] | _set("t step timestep tick trend instant hour minute")
+OCCASIONS = STEPS | _set(
+    "visit wave round session occasion trial age hr days weeks months years hours minutes times cycles"
+)
 # Words that leave a period a period: "year sold" is one, and "year built" describes the house.
-_QUALIFIERS = _set("of the sale sold order fiscal calendar survey data report obs no nr num number index idx id")
+_QUALIFIERS = _set(
+    "of the sale sold order purchase fiscal calendar survey data report obs no nr num number index idx id"
+)
 ORIGINS = _set("birth birthday birthdate born dob built founded")
 ENDINGS = _set(
     "end ended closed cancel cancelled canceled cancellation churn churned death died exit left termination "

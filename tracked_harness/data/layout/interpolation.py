@@ -36,7 +36,7 @@ def _share_in_line(points: np.ndarray) -> float:
     rounded = scaled @ (axes / np.sqrt(np.maximum(spreads, 1e-12)))[:, spreads > 1e-6]
     if rounded.shape[1] < 2:
         return 0
-    least_cosine = np.cos(min(_CHANCE ** (1 / (rounded.shape[1] - 1)), 0.02))
+    angle, near_misses = min(_CHANCE ** (1 / (rounded.shape[1] - 1)), 0.02), 0
     distances = (points**2).sum(axis=1) - 2 * points[:_PROBES] @ points.T
     count, in_line = min(_NEIGHBOURS, len(points) - 1), []
     for probe, nearest in enumerate(np.argpartition(distances, count, axis=1)[:, : count + 1]):
@@ -45,5 +45,7 @@ def _share_in_line(points: np.ndarray) -> float:
         ways = rounded[nearest] - rounded[probe]
         lengths = np.maximum(np.linalg.norm(ways, axis=1), 1e-300)
         cosines = (ways @ ways.T) / np.outer(lengths, lengths).clip(1e-300)
-        in_line.append((cosines < -least_cosine).any())
-    return float(np.mean(in_line))
+        in_line.append(int((cosines < -np.cos(angle)).sum()))
+        near_misses += int((cosines < -np.cos(3 * angle)).sum()) - in_line[-1]
+    # Rows that line up by chance, as within a plane, miss narrowly more often than they hit.
+    return float(np.mean(np.array(in_line) > 0)) if near_misses < sum(in_line) / 2 else 0

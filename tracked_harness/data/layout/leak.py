@@ -33,6 +33,12 @@ def own_levels(values: pd.Series) -> np.ndarray:
     return codes
 
 
+def comes_in_blocks(values: pd.Series) -> bool:
+    """Whether the rows of each level stand together in the file."""
+    codes = pd.factorize(values)[0]
+    return bool(0 < np.count_nonzero(np.diff(codes)) <= 1.1 * codes.max())
+
+
 def joined(first: np.ndarray | None, second: np.ndarray) -> np.ndarray:
     """The smallest groups that cut no level of either. A negative level ties nothing."""
     if first is None:

@@ -29,9 +29,9 @@ def find_outcomes(dataset: Dataset) -> dict[str, str]:
             is_missing = values.isna().to_numpy()[rows.order]
             if _marks_one_outcome(~is_missing, outcome, 0.1):
                 found[column.name] = "is filled in for one outcome only"
-            elif _marks_one_outcome(is_missing, outcome, 0.5):
+            elif rows.classes and _marks_one_outcome(is_missing, outcome, 0.5):
                 found[column.name] = "is empty for one outcome only"
-        elif column.kind == "number":
+        elif column.kind == "number" and rows.classes:
             is_amount = values.to_numpy()[rows.order] != 0
             # Honest counts are often nearly all zero in one class, so here no exception is allowed.
             is_pure = len(np.unique(outcome[is_amount])) == 1

@@ -9,7 +9,7 @@ import pandas as pd
 from tracked_harness.data import vocabulary
 from tracked_harness.data.clocks import Clock, clock_of
 from tracked_harness.data.dataset import Column, Dataset
-from tracked_harness.data.layout.leak import DRIFT, Leak
+from tracked_harness.data.layout.leak import DRIFT, Leak, comes_in_blocks
 from tracked_harness.data.layout.outcomes import is_outcome_date
 from tracked_harness.data.trend import explained_by_order, follows_itself, variogram
 from tracked_harness.data.vocabulary import is_called, mentions
@@ -34,7 +34,7 @@ def calendars(dataset: Dataset) -> list[Leak]:
     """The columns of a time that all units share."""
     clocks = {column: clock_of(dataset.frame[column.name], column.kind) for column in _usable(dataset)}
     clocks = {column: clock for column, clock in clocks.items() if clock}
-    found = []
+    found = [period for column in _usable(dataset) if (period := _spelled_out(dataset, column))]
     for column, clock in clocks.items():
         # When something ended is seldom when it had to be predicted.
         is_ending = mentions(column.name, vocabulary.ENDINGS) and (len(clocks) > 1 or dataset.rows.classes)
@@ -43,6 +43,16 @@ def calendars(dataset: Dataset) -> list[Leak]:
         found.append(_along(dataset, column, clock))
         found += _within_years(dataset, found[-1]) if clock == "year" else []
     return found
+
+
+def _spelled_out(dataset: Dataset, column: Column) -> Leak | None:
+    """Labels such as `1970 Q1`, which first appear in the order of their years."""
+    if column.kind not in ("category", "text") or not is_called(column.name, vocabulary.STEPS):
+        return None
+    ranks, labels = pd.factorize(dataset.frame[column.name])
+    years = pd.Series(labels.astype(str)).str.extract(r"(?<!\d)((?:1[5-9]|20)\d\d)(?!\d)")[0].astype(float)
+    is_in_order = years.is_monotonic_increasing and years.nunique() > 1 and len(labels) >= _FEWEST_PERIODS
+    return Leak(DRIFT, ranks, 0, column.name) if is_in_order else None
 
 
 def _within_years(dataset: Dataset, period: Leak) -> Iterator[Leak]:
@@ -77,7 +87,9 @@ def find_period(
             target, *features = _columns_in(dataset, order, period.column)
             if follows_itself(target):
                 period = replace(period, size=(1 - variogram(target, 1)) ** 2)
-            is_series = bool(period.size) or sum(map(follows_itself, features)) > len(features) / 2
+            # Any table may note a date for each row, and only a series counts its periods.
+            is_counted = period.column in dataset.summary.columns_with("identifier")
+            is_series = bool(period.size) or is_counted or any(map(follows_itself, features))
         if is_series or period.size > (_NOTABLE_FOR_A_NUMBER if period.is_measurement else 0):
             found.append(period)
     if found or periods or tied is not None:
@@ -98,26 +110,34 @@ def _columns_in(dataset: Dataset, order: np.ndarray, but: str | None) -> list[np
 
 
 def _file_order(dataset: Dataset) -> Leak | None:
-    """A series wanders: rows grow steadily less alike with their distance. Those of a sorted file do not."""
+    """Where no column tells the time, a series still shows in the way that its columns wander."""
     order = dataset.rows.order
-    if len(order) < _FEWEST_WANDERING:
-        return None
-
-    def wanders(values: np.ndarray) -> bool:
-        return int((~np.isnan(values)).sum()) > 4 and variogram(values, 1) < min(0.2, variogram(values, 4) / 2)
-
-    def is_sorted(values: np.ndarray) -> bool:
-        steps = np.sign(np.diff(values[~np.isnan(values)]))
-        return bool(abs(steps.sum()) > 0.8 * abs(steps).sum())
-
     if not follows_itself(dataset.rows.actual[order].astype(float)):
         return None
     target, *features = _columns_in(dataset, order, None)
-    is_series = sum(map(wanders, features)) > max(1, len(features) / 2) if dataset.rows.classes else wanders(target)
-    if not is_series or any(map(is_sorted, [target, *features])):
+    by_itself = _wanders(target) and not any(map(_is_sorted, features)) and not _is_grouped(dataset)
+    if not by_itself and sum(map(_wanders, features)) < max(2, len(features) / 2):
         return None
     counters = [name for name in dataset.summary.columns_with("identifier") if _rises(dataset.frame[name])]
     return Leak(DRIFT, np.arange(len(dataset.frame)), (1 - variogram(target, 1)) ** 2, next(iter(counters), None))
+
+
+def _is_sorted(values: np.ndarray) -> bool:
+    steps = np.sign(np.diff(values[~np.isnan(values)]))
+    return bool(abs(steps.sum()) > max(1, 0.8 * abs(steps).sum()))
+
+
+def _is_grouped(dataset: Dataset) -> bool:
+    kinds = dataset.summary.feature_kinds
+    return any(comes_in_blocks(dataset.frame[name]) for name in kinds if kinds[name] == "category")
+
+
+def _wanders(values: np.ndarray) -> bool:
+    """Each value starts from the one before. Scatter about a sorted column would undo each step with the next."""
+    steps = np.diff(values[~np.isnan(values)])
+    if len(steps) < _FEWEST_WANDERING - 1 or np.mean(steps != 0) < 0.75 or _is_sorted(values):
+        return False
+    return variogram(values, 1) < min(0.2, variogram(values, 4) / 2) and variogram(steps, 1) < 1.2
 
 
 def _rises(values: pd.Series) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import combinations
 
 import numpy as np
@@ -10,7 +10,7 @@ import pandas as pd
 
 from tracked_harness.data import screening, vocabulary
 from tracked_harness.data.dataset import Column, Dataset
-from tracked_harness.data.layout.leak import ENTITY, Leak, own_levels
+from tracked_harness.data.layout.leak import ENTITY, Leak, comes_in_blocks, own_levels
 from tracked_harness.data.layout.unlikeness import FeatureUnlikeness, TargetUnlikeness, is_clearly_positive, is_prose
 from tracked_harness.data.trend import explained_by_levels
 from tracked_harness.data.vocabulary import has_identifier_name, is_called, mentions
@@ -48,7 +48,7 @@ def find_unit(dataset: Dataset, tied: np.ndarray | None, kept: Collection[str]) 
 
 
 def find_panel(dataset: Dataset, periods: Sequence[Leak], is_calendar: bool) -> tuple[Leak, Leak] | None:
-    """A unit and one of the periods that together identify the rows. Over a calendar, two columns may make the unit."""
+    """A unit and a period that together identify the rows. Over a calendar, a unit may be several columns."""
     if not periods:
         return None
     sample = _Sample(dataset, None, ())
@@ -60,8 +60,9 @@ def find_panel(dataset: Dataset, periods: Sequence[Leak], is_calendar: bool) -> 
         for column in labels if is_calendar else codes:
             if is_calendar or sample.codes[column].max() + 1 >= FEWEST_UNITS:
                 yield [column], sample.codes[column]
-        for pair in combinations(codes[:_MOST_COMBINED] if is_calendar else (), 2):
-            yield pair, _combined([sample.codes[column] for column in pair])
+        for size in (2, 3) if is_calendar else ():
+            for some in combinations(codes[:_MOST_COMBINED], size):
+                yield some, _combined([sample.codes[column] for column in some])
 
     for columns, levels in candidates():
         for period in periods:
@@ -73,7 +74,7 @@ def find_panel(dataset: Dataset, periods: Sequence[Leak], is_calendar: bool) -> 
 
 
 def _combined(codes: Sequence[np.ndarray]) -> np.ndarray:
-    return codes[0] if len(codes) == 1 else pd.factorize((codes[0] + 1) * (codes[1].max() + 2) + codes[1] + 1)[0]
+    return reduce(lambda left, right: pd.factorize((left + 1) * (right.max() + 2) + right + 1)[0], codes)
 
 
 def _clashes(codes: np.ndarray) -> float:
@@ -92,10 +93,17 @@ def _identify(first: np.ndarray, second: np.ndarray) -> bool:
     return expected >= _FEWEST_EXPECTED and _clashes(_combined([first, second])) <= min(expected / 10, count / 20)
 
 
+def _are_balanced(first: np.ndarray, second: np.ndarray) -> bool:
+    """Whether every pair of levels has the same number of rows, in too many cells for chance."""
+    sizes = np.bincount(_combined([first, second]))
+    is_full = len(sizes) == (first.max() + 1) * (second.max() + 1)
+    return bool(is_full and second.max() > 0 and len(sizes) >= _MANY_LEVELS and np.ptp(sizes) == 0)
+
+
 def _as_unit(dataset: Dataset, columns: Sequence[Column]) -> Leak:
     everywhere, (column, *_) = np.arange(len(dataset.frame)), columns
     levels = _combined([own_levels(_unit_names(one, dataset.frame[one.name], everywhere)) for one in columns])
-    stays = len(columns) > 1 or not _is_code(column, dataset.frame[column.name])
+    stays = len(columns) > 1 or column.kind == "date" or not _is_code(column, dataset.frame[column.name])
     return Leak(ENTITY, levels, explained_by_levels(levels, dataset.rows), column.name, stays)
 
 
@@ -109,12 +117,7 @@ def _is_code(column: Column, values: pd.Series) -> bool:
     is_even = counts.std() <= counts.mean() / 2
     is_numbering = counts.index.min() in (0, 1) and counts.index.max() < 1.25 * len(counts)
     is_roll = len(counts) >= _MANY_LEVELS and is_called(column.name, vocabulary.UNITS)
-    return bool((is_numbering and (is_even or is_roll)) or (_comes_in_blocks(values) and (is_numbering or is_even)))
-
-
-def _comes_in_blocks(values: pd.Series) -> bool:
-    codes = pd.factorize(values)[0]
-    return bool(np.count_nonzero(np.diff(codes)) <= 1.1 * codes.max())
+    return bool((is_numbering and (is_even or is_roll)) or (comes_in_blocks(values) and (is_numbering or is_even)))
 
 
 def _may_name_units(column: Column, values: pd.Series) -> bool:
@@ -165,8 +168,9 @@ class _Sample:
         return self._codes[column]
 
     def _is_crossed(self, column: Column) -> bool:
-        """Each level meets each level of some other column once at most, as subjects meet conditions."""
-        return any(_identify(self.codes[column], partner) for partner in self._partners)
+        """Each level meets the levels of some other column by plan, as subjects meet conditions."""
+        own = self.codes[column]
+        return any(_identify(own, partner) or _are_balanced(own, partner) for partner in self._partners)
 
     def evidence(self, column: Column) -> float:
         """Zero unless the rows of one level belong together as a unit's do."""
@@ -186,7 +190,8 @@ class _Sample:
             return 0
         # A measurement tells the target too, but then the next value up has much the same.
         is_smooth = (anywhere - near).mean() >= (near - same).mean()
-        if not self.is_code(column) and (is_smooth or name in self._kept):
+        seldom_repeats = codes.max() > len(codes) / 2 and self._share == 1
+        if not self.is_code(column) and (is_smooth or seldom_repeats or name in self._kept):
             return 0
         likeness = self._likeness(name, pairs)
         marks = [other for other, share in likeness.items() if share >= 0.7]
