@@ -1,9 +1,10 @@
 """Compare algorithms on identical splits, get an honest verdict, and keep the proof in MLflow."""
 
 import importlib
+import inspect
 from typing import TYPE_CHECKING, Any
 
-from tracked_harness.errors import HarnessError, InputError, RecordError, StoreError
+from tracked_harness.errors import HarnessError, InputError, RecordError, StoreError, for_python
 from tracked_harness.version import __version__
 
 if TYPE_CHECKING:
@@ -50,7 +51,8 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     for module, names in _HOMES.items():
         if name in names:
-            return getattr(importlib.import_module(f"{__name__}.{module}"), name)
+            found = getattr(importlib.import_module(f"{__name__}.{module}"), name)
+            return for_python(found) if inspect.isfunction(found) else found
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

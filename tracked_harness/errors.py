@@ -1,9 +1,23 @@
 """Errors that carry their remedy. The command line prints them without a traceback."""
 
 import difflib
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable
+from functools import cache, wraps
+from typing import Any
 
 from tracked_harness.text import listing, quoted, without_secrets
+
+# Advice is written once, with flags. A flag's keyword is its own name, but for these.
+_KEYWORDS = {"a": "algorithms", "algorithm": "algorithms", "m": "scoring", "metric": "scoring", "output": "path"}
+_KEYWORDS |= {name: f"{name}s" for name in ("cost", "group", "segment", "feature_set", "tag", "param")}
+_SWITCHES = ("header", "tune", "race", "refit", "allow_pickle", "save", "importance", "train_gap", "all_rows")
+_VALUE = (
+    r"'[^']*'|[.,](?= )|[A-Z]{2,}\b|(?:auto|holdout|kfold|loo|bootstrap|forward|regression|classification|dmy|mdy)\b"
+    r"|repeated-\w+|(?!--)[^\s,;()]*[\d_:/=][^\s,;()]*(?<![.:])"
+)
+_LEFT_ALONE = r"(?<!\w)'[^']*'|\b(?:tracked-harness|mlflow|pip|git|ssh-keygen) [-a-z].*?(?:\. |$)"
+_FLAG = re.compile(rf"{_LEFT_ALONE}|(?<![^\s(])(--[a-z][a-z-]*|-[am](?= ))((?: (?:{_VALUE}))?(?: \1 (?:{_VALUE}))*)")
 
 
 class HarnessError(Exception):
@@ -34,3 +48,47 @@ def suggestion(given: object, choices: Iterable[str]) -> str:
     return (
         f"Did you mean {quoted(by_folded[close[0]])}?" if close else f"Choose from {listing(by_folded.values(), 20)}."
     )
+
+
+def _keyword(flag: str, given: str = "") -> str:
+    name = flag.lstrip("-").replace("-", "_")
+    if name.startswith("no_") or name in _SWITCHES:
+        return f"{name.removeprefix('no_')}={name in _SWITCHES}{given}"
+
+    def literal(text: str) -> str:
+        return text if re.fullmatch(r"-?\d[\d.]*|'.*'|[A-Z]+", text) else repr(text)
+
+    values = given[1:].split(f" {flag} ") if given else []
+    if values and all(re.match(r"[^'=]+=", value) for value in values):
+        pairs = (value.split("=", 1) for value in values)
+        shown = "{" + ", ".join(f"{key!r}: {literal(value)}" for key, value in pairs) + "}"
+    else:
+        shown = ("[{}]" if len(values) > 1 else "{}").format(", ".join(map(literal, values)))
+    return f"{_KEYWORDS.get(name, name)}={shown}"
+
+
+def with_keywords(advice: str) -> str:
+    """`--drop` becomes `drop=`. Quoted text and whole commands stay as they are."""
+    return _FLAG.sub(lambda found: _keyword(found[1], found[2]) if found[1] else found[0], advice)
+
+
+def with_flags_and_keywords(advice: str) -> str:
+    """For advice that is stored, and so read by users of both kinds."""
+    keywords = dict.fromkeys(_keyword(*found.groups()) for found in _FLAG.finditer(advice) if found[1])
+    return f"{advice.removesuffix('.')} (in Python: {', '.join(keywords)})." if keywords else advice
+
+
+@cache
+def for_python(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The function, with errors that name keywords."""
+
+    @wraps(function)
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        try:
+            return function(*arguments, **keywords)
+        except HarnessError as error:
+            error.args = (with_keywords(str(error)),)
+            raise
+
+    call.__module__ = "tracked_harness"  # where pickle finds it
+    return call

@@ -169,7 +169,7 @@ def test_a_model_that_has_already_learnt_is_refused_unless_it_is_vouched_for():
     swapped_in = GridSearchCV(make_pipeline(LogisticRegression()), {"logisticregression": [frozen]})
     borrowed = make_pipeline(FunctionTransformer(forest.predict_proba), LogisticRegression())
     for model in (frozen, CalibratedClassifierCV(frozen), swapped_in, borrowed, line):
-        with pytest.raises(th.InputError, match=r"already fitted.*--champion"):
+        with pytest.raises(th.InputError, match=r"already fitted.*champion="):
             run({"learnt": model}, X, y)
     assert run({"reset by cloning": forest}, X, y)["mean"].max() < 0.7
     entry = {"use": make_pipeline(FrozenEstimator(StandardScaler().fit(X)), LogisticRegression()), "pretrained": True}

@@ -91,14 +91,14 @@ def with_code(column):
 
 
 def test_a_code_in_the_target_stops_until_it_is_called_missing_or_real():
-    with pytest.raises(InputError, match=r"-200 in 6 rows.*--missing -200 .*--keep 'price'"):
+    with pytest.raises(InputError, match=r"-200 in 6 rows.*missing=-200 .*keep='price'"):
         th.compare(["linear"], with_code("price"), **QUICK)
     for settings, rows in (({"missing": -200}, 114), ({"keep": "price"}, 120)):
         assert th.compare(["linear"], with_code("price"), **QUICK, **settings).to_dict()["n_rows"] == rows
 
 
 def test_a_code_in_the_target_of_a_final_test_stops_too():
-    with pytest.raises(InputError, match="--missing -200"):
+    with pytest.raises(InputError, match="missing=-200"):
         th.compare(["linear"], houses(seed=1), final_test=with_code("price"), **QUICK)
 
 

@@ -84,7 +84,7 @@ def test_what_cannot_be_told_is_asked_and_can_be_answered():
     random = np.random.default_rng(0)
     table = pd.DataFrame({"x": random.normal(size=240), "y": random.integers(12, size=240)})
     settings = {"target": "y", "cv": th.KFold(3, 1), "n_jobs": 1, "track": False}
-    with pytest.raises(InputError, match=r"12 whole values, from 0 to 11.*--task regression.*--task classification"):
+    with pytest.raises(InputError, match=r"12 whole values, from 0 to 11.*task='regression'.*task='classification'"):
         th.compare(["tree"], table, **settings)
     assert th.compare(["tree"], table, task="regression", **settings).to_dict()["task"] == "regression"
     assert th.compare(["tree"], table, scoring="accuracy", **settings).to_dict()["task"] == "classification"

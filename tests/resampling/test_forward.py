@@ -38,10 +38,10 @@ def test_a_final_test_begins_on_its_date(opening, zone):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"horizon": 60}, "--horizon"),
+        ({"horizon": 60}, "horizon="),
         ({"final_test": "2021-01-01"}, "2020-01-01 to 2020-02-29"),
         ({"final_test": "01/02/2020"}, "2024-03-31"),
-        ({"final_test": "2020-02-01", "time": None}, "--time"),
+        ({"final_test": "2020-02-01", "time": None}, "time="),
     ],
 )
 def test_what_cannot_be_met_is_refused_with_the_remedy(settings, message):

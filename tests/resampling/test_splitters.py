@@ -140,9 +140,9 @@ def test_kfold_iterator_splits_nested_lists_and_arrays_along_the_first_axis():
         ({"cv": model_selection.KFold(3), "groups": np.arange(120) % 7}, "group on both sides"),
         ({"cv": model_selection.KFold(3), "time": np.arange(120)}, "not earlier"),
         ({"cv": "kfold", "time": np.arange(120)}, "train on the future"),
-        ({"cv": "forward"}, "--time"),
+        ({"cv": "forward"}, "time="),
         ({"cv": "kfold", "folds": 200}, "200 folds are more than the 120 rows"),
-        ({"cv": "loo", "folds": 3}, "--folds has no effect"),
+        ({"cv": "loo", "folds": 3}, "folds= has no effect"),
     ],
 )
 @pytest.mark.filterwarnings("ignore:The groups parameter")

@@ -54,7 +54,7 @@ def test_a_long_series_goes_in_small_batches(managed):
 
 @pytest.mark.slow
 def test_an_experiment_that_must_be_a_path_is_asked_for_before_any_fit(managed):
-    with pytest.raises(th.InputError, match="--experiment /Users/YOUR_LOGIN/"):
+    with pytest.raises(th.InputError, match="experiment='/Users/YOUR_LOGIN/"):
         th.compare({"never": lambda *rows: pytest.fail("fitted")}, houses(), target="price", experiment="no path")
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from tracked_harness.errors import with_flags_and_keywords
 from tracked_harness.findings import (
     after_outcome,
     different_features,
@@ -54,7 +55,7 @@ def find(stage: Stage, evidence: Evidence) -> tuple[Finding, ...]:
     found: tuple[Finding, ...] = ()
     for check in (check for check in CHECKS if check.stage == stage):
         found += tuple(check.findings(replace(evidence, found=found)))
-    return found
+    return tuple(replace(finding, remedy=with_flags_and_keywords(finding.remedy)) for finding in found)
 
 
 def without(stage: Stage, findings: Iterable[Finding]) -> tuple[Finding, ...]:
