@@ -16,10 +16,10 @@ from tracked_harness.algorithms.adapting.abilities import (
     readers,
     sees_to_its_columns,
 )
-from tracked_harness.algorithms.adapting.boosters import booster_of, refuses_name
+from tracked_harness.algorithms.adapting.boosters import booster_of, gives_margins, refuses_name
 from tracked_harness.algorithms.adapting.parts import kind_of, parts, settings_of, tags_of, with_parts_replaced
 from tracked_harness.algorithms.adapting.preparing import LightPreparation, Preparation, most_levels
-from tracked_harness.algorithms.adapting.wrappers import NumberedLabels
+from tracked_harness.algorithms.adapting.wrappers import NumberedLabels, RawMargins
 from tracked_harness.algorithms.nested.search import searched_names, wrap_inside
 from tracked_harness.data.dataset import Dataset
 from tracked_harness.data.rows import Rows
@@ -36,6 +36,8 @@ def with_numbered_labels(model: Any, rows: Rows) -> Any:
     def numbered(part: Any) -> Any:
         if not booster_of(part) or kind_of(part) != "classifier":
             return part
+        if gives_margins(part):
+            return RawMargins(part, reverse)
         weights_positives = is_searched or settings_of(part).get("scale_pos_weight") not in (None, 1)
         is_needed = (weights_positives and reverse) or (booster_of(part) == "xgboost" and not is_numbered)
         return NumberedLabels(part, reverse) if is_needed else part

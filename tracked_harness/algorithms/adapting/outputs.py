@@ -1,5 +1,6 @@
 """Gets predictions out of a fitted model, checks them, and lines them up with the study's classes."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,8 @@ class BadPredictions(ValueError):
 
 def predict(model: Any, inputs: Any, count: int, rows: Rows) -> Prediction:
     while type(model) is Pipeline:
-        inputs = model[:-1].transform(inputs) if len(model) > 1 else inputs
+        for _, step in model.steps[:-1]:  # a slice would take a last step that learns nothing for an unfitted one
+            inputs = inputs if step in (None, "passthrough") else step.transform(inputs)
         model = model[-1]
     if not rows.classes or not hasattr(model, "classes_"):
         return Prediction(checked_values(model.predict(inputs), count, rows))
@@ -29,10 +31,11 @@ def predict(model: Any, inputs: Any, count: int, rows: Rows) -> Prediction:
     probabilities = decision = None
     if hasattr(model, "predict_proba"):
         given = _finite(model.predict_proba(inputs), (count, len(seen)), "probabilities")
-        if given.min() < -1e-6 or np.abs(given.sum(axis=1) - 1).max() > 1e-3:
-            raise BadPredictions("it returned probabilities that are negative or do not add up to 1")
-        probabilities = np.zeros((count, len(rows.classes)))
-        probabilities[:, seen] = given
+        if (shares := _as_shares(given)) is not None:
+            probabilities = np.zeros((count, len(rows.classes)))
+            probabilities[:, seen] = shares
+        elif len(rows.classes) == len(seen) == 2:
+            decision = given[:, 1] if seen[1] else -given[:, 1]
     if probabilities is not None and type(model) in _PREDICTS_LIKELIEST:
         return Prediction(probabilities.argmax(axis=1).astype(np.int32), probabilities)
     # Probabilities round to 0 and 1 at the ends, where the decision function still ranks.
@@ -40,6 +43,23 @@ def predict(model: Any, inputs: Any, count: int, rows: Rows) -> Prediction:
         decision = _finite(np.ravel(model.decision_function(inputs)), (count,), "decision values")
         decision = decision if seen[1] else -decision
     return Prediction(checked_values(model.predict(inputs), count, rows), probabilities, decision)
+
+
+def gives_probabilities(model: Any) -> bool:
+    """By its own account."""
+    return hasattr(model, "predict_proba") and hasattr(model, "classes_")
+
+
+def _as_shares(given: np.ndarray) -> np.ndarray | None:
+    """One-against-all models give each class a probability of its own. Unscaled, high ones would flatter log loss."""
+    totals = given.sum(axis=1, keepdims=True)
+    if given.min() >= -1e-6 and np.abs(totals - 1).max() <= 1e-3:
+        return given
+    if given.shape[1] > 2 and given.min() >= 0 and given.max() <= 1 and totals.min() > 0:
+        warnings.warn("Its probabilities do not add up to 1, so they were scaled to do so.", stacklevel=1)
+        return given / totals
+    warnings.warn("What its predict_proba gives is negative or does not add up to 1: no probabilities.", stacklevel=1)
+    return None
 
 
 def _finite(given: Any, shape: tuple[int, ...], what: str) -> np.ndarray:

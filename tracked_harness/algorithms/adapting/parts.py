@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import get_tags
 
@@ -81,7 +82,8 @@ def learnt_part(copy: Any) -> Any:
 
 def _holds_learning(part: Any, seen: set[int]) -> bool:
     """Without `get_params`, a copy keeps all that the object holds."""
-    if id(part) in seen or (hasattr(part, "get_params") and not hasattr(type(part), "__sklearn_clone__")):
+    usual = BaseEstimator.__sklearn_clone__
+    if id(part) in seen or (hasattr(part, "get_params") and getattr(type(part), "__sklearn_clone__", usual) is usual):
         return False
     if hasattr(part, "get_params"):
         return part.__sklearn_clone__() is part and _is_fitted(part)

@@ -48,7 +48,11 @@ class NumberedLabels(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         self.classes_, codes = np.unique(y, return_inverse=True)
         codes = len(self.classes_) - 1 - codes if self.reverse else codes
-        self.estimator_ = clone(self.estimator).fit(X, codes, sample_weight=sample_weight)
+        estimator = clone(self.estimator)
+        if isinstance(weights := getattr(estimator, "class_weight", None), dict):
+            labels = enumerate(self.classes_[:: -1 if self.reverse else 1])
+            estimator.set_params(class_weight={code: weights.get(label, 1) for code, label in labels})
+        self.estimator_ = estimator.fit(X, codes, sample_weight=sample_weight)
         return self
 
     @property
@@ -65,6 +69,26 @@ class NumberedLabels(ClassifierMixin, BaseEstimator):
     @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
     def predict_proba(self, X: Any) -> np.ndarray:
         return self.estimator_.predict_proba(X)[:, :: -1 if self.reverse else 1]
+
+
+class RawMargins(NumberedLabels):
+    """For a booster whose objective makes `predict_proba` give raw scores. LightGBM's `predict` then does so too."""
+
+    @available_if(lambda self: False)
+    def predict_proba(self, X: Any) -> np.ndarray:
+        raise NotImplementedError
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        margins = self.estimator_.predict_proba(X)
+        if len(self.classes_) > 2:
+            return margins
+        return margins.reshape(len(margins), -1)[:, -1] * (-1 if self.reverse else 1)
+
+    def predict(self, X: Any) -> np.ndarray:
+        made = self.estimator_.predict(X)
+        if made.dtype.kind == "f":
+            made = made.argmax(axis=1) if made.ndim == 2 else (made > 0).astype(int)
+        return self.classes_[:: -1 if self.reverse else 1][made]
 
 
 def in_layout(frame: pd.DataFrame, layout: str) -> Any:
