@@ -24,7 +24,8 @@ import tracked_harness as th
 from tests.support.tables import customers, houses, saved
 from tracked_harness.algorithms.candidate import FittedIn
 from tracked_harness.algorithms.recipes import packages
-from tracked_harness.algorithms.recipes.recipe import NotRebuildable, is_local, rebuild
+from tracked_harness.algorithms.recipes.modules import is_local
+from tracked_harness.algorithms.recipes.recipe import NotRebuildable, rebuild
 from tracked_harness.study.reopening import extend
 
 MODULE = """
@@ -86,7 +87,7 @@ def test_replay_takes_data_and_algorithms_from_python_and_refuses_other_data(cli
     algorithms = {"line": lambda train, test: [100 + 20 * row[0] for row in test]}
     run_id = th.compare(algorithms, X, y, cv=5, groups=np.arange(120) // 2).run_id
     assert th.replay(run_id, X, y, groups=np.arange(120) // 2, algorithms=algorithms)
-    with pytest.raises(th.InputError, match="--data"):
+    with pytest.raises(th.InputError, match="data="):
         th.replay(run_id)
     with pytest.raises(th.InputError, match="changed in the data: 'price'"):
         th.replay(run_id, X, y + 1, groups=np.arange(120) // 2)

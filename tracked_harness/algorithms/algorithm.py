@@ -27,6 +27,7 @@ class Algorithm:
     model: Any  # a Function or an unfitted estimator, with any preparation in it
     shared_steps: str | None = None  # equal for Pipelines whose first steps can be fitted once for all
     unprepared: "Algorithm | None" = None  # the same without preparation, if only a trial can tell that it needs any
+    secrets: frozenset[str] = field(default=frozenset(), repr=False)  # to keep out of what its fits report
 
     @property
     def name(self) -> str:

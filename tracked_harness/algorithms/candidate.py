@@ -60,6 +60,16 @@ class FittedIn:
 
 
 @dataclass(frozen=True)
+class CodeHashes:
+    """The user's own code that it reaches, as it was loaded."""
+
+    python: str
+    hashes: dict[str, tuple[str, str]]  # by name, of what was loaded and of its source
+    unproven: tuple[str, ...]  # what could not be hashed, or changes as the code runs
+    modules: tuple[str, ...]  # those that the code refers to, installed ones too
+
+
+@dataclass(frozen=True)
 class Candidate:
     name: str
     source: Source
@@ -68,6 +78,7 @@ class Candidate:
     recipe: Any  # the whole model as JSON
     params: dict[str, str] = field(default_factory=dict)
     code: dict[str, str] = field(default_factory=dict)  # a hash for each piece of code from outside scikit-learn
+    reached: CodeHashes | None = None
     simplicity: int = 0
     inner_fits: int = 0  # fits that a search makes inside each training set
     variant: Variant = Variant()

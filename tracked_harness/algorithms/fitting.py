@@ -14,7 +14,7 @@ from sklearn.pipeline import Pipeline
 
 from tracked_harness.algorithms.adapting.abilities import is_pairwise
 from tracked_harness.algorithms.adapting.boosters import copy_of
-from tracked_harness.algorithms.adapting.outputs import checked_values, predict
+from tracked_harness.algorithms.adapting.outputs import BadPredictions, checked_values, gives_probabilities, predict
 from tracked_harness.algorithms.adapting.view import View
 from tracked_harness.algorithms.algorithm import Algorithm, Function, fit_seed
 from tracked_harness.algorithms.candidate import Candidate
@@ -33,7 +33,7 @@ from tracked_harness.scoring.metric import Metric
 from tracked_harness.scoring.prediction import Prediction
 from tracked_harness.scoring.thresholds import best_threshold, positive_scores
 from tracked_harness.shared_state import caught_warnings
-from tracked_harness.text import shorten, without_secrets
+from tracked_harness.text import settings_without_secrets, shorten, without_secrets
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,11 +87,11 @@ class Problem:
         every = [*own, *(values for _, values in columns.items())]
         return {str(cell) for values in every for cell in values.dropna().unique()}
 
-    def for_the_record(self, kind: type, message: object) -> str:
-        """One line, without the feature values that libraries quote in their messages."""
-        text = re.sub(r"array=\[.*", "…", " ".join(str(message).split()))
+    def for_the_record(self, kind: type, message: object, secrets: frozenset[str]) -> str:
+        """One line, without the secrets and the feature values that libraries quote in their messages."""
+        text = re.sub(r"array=\[.*", "…", " ".join(without_secrets(str(message), secrets).split()))
         text = re.sub(r"(['\"])(.*?)\1", lambda quote: "'…'" if quote[2] in self._text_cells else quote[0], text)
-        return shorten(without_secrets(f"{kind.__name__}: {text}"), 400)
+        return shorten(f"{kind.__name__}: {text}", 400)
 
 
 class Fold:
@@ -113,10 +113,10 @@ class Fold:
                 with seeded(seed):
                     fit = self._predicted(fit, algorithm, shared)
             except (Exception, SystemExit) as raised:
-                fit = replace(fit, error=self.problem.for_the_record(type(raised), raised))
+                fit = replace(fit, error=self.problem.for_the_record(type(raised), raised, algorithm.secrets))
             seconds = time.perf_counter() - started
         distinct = [(category, text) for category, text in dict.fromkeys(caught) if category is not ResourceWarning]
-        notes = tuple(self.problem.for_the_record(category, text) for category, text in distinct[:5])
+        notes = tuple(self.problem.for_the_record(category, text, algorithm.secrets) for category, text in distinct[:5])
         return replace(fit, seconds=seconds, warnings=notes)
 
     def fit_whole(self, algorithm: Algorithm) -> Any:
@@ -179,6 +179,8 @@ class Fold:
         fitted = self._fit_model(algorithm.info, model, fit.seed, train)
         search = search_in(fitted)
         prediction = predict(fitted, test, len(self.test), problem.rows)
+        if problem.labelling.is_set and prediction.probabilities is None and gives_probabilities(fitted):
+            raise BadPredictions("its predict_proba gives no probabilities, so a threshold or costs cannot apply")
         threshold = self.threshold_for(algorithm, fitted)
         whole = problem.labelling.around(self._whole(algorithm, fitted) if shared else fitted, threshold, problem.rows)
         answers = problem.rows.answers(self.test)
@@ -186,7 +188,7 @@ class Fold:
         return replace(
             fit,
             prediction=problem.labelling.applied(prediction, threshold, problem.rows),
-            chosen={} if search is None else chosen_params(search),
+            chosen={} if search is None else settings_without_secrets(chosen_params(search), algorithm.secrets),
             estimator_scores=scores,
             threshold=threshold,
         )

@@ -5,7 +5,6 @@ import inspect
 import itertools
 import json
 import math
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -35,12 +34,14 @@ from tracked_harness.algorithms.catalogue.ridge import TunedRidge
 from tracked_harness.algorithms.nested.search import build_search, count_inner_fits, is_search, last_step, wrap_inside
 from tracked_harness.algorithms.recipes.configuration import changed_settings, fix_outputs
 from tracked_harness.algorithms.recipes.defaults import without_defaults
+from tracked_harness.algorithms.recipes.reached_code import hash_code
 from tracked_harness.algorithms.recipes.recipe import Describer
+from tracked_harness.algorithms.recipes.secrets import secrets_of
 from tracked_harness.data.dataset import Dataset
 from tracked_harness.errors import InputError, suggestion
 from tracked_harness.importing import import_object
 from tracked_harness.spec import AlgorithmSpec, Search, Spec, Task
-from tracked_harness.text import is_secret, quoted, shorten, without_secrets
+from tracked_harness.text import HIDDEN, is_secret, quoted, shorten, without_secrets
 
 _SIMPLICITY = {"linear_model": 0, "naive_bayes": 0, "discriminant_analysis": 0, "dummy": 0, "tree": 1, "neighbors": 1}
 
@@ -50,14 +51,19 @@ def load_entries(spec: Spec) -> list[tuple[AlgorithmSpec, Any]]:
     entries = spec.algorithms or [AlgorithmSpec(use=name) for name in catalogue.DEFAULTS]
     count = sum(math.prod(map(len, entry.variants.values())) for entry in entries)
     limits.enforce(count, limits.ALGORITHMS, "algorithms", "Turn variants into a search, which counts as one.")
-    return [(variant, load_entry(variant)) for entry in entries for variant in _variants(entry)]
+    secrets = secrets_of(entries)
+    return [(variant, load_entry(variant)) for entry in entries for variant in _variants(entry, secrets)]
 
 
-def _variants(entry: AlgorithmSpec) -> Iterator[AlgorithmSpec]:
-    for values in itertools.product(*entry.variants.values()):
-        chosen = dict(zip(entry.variants, values, strict=True))
-        suffix = " ".join(f"{name}={value}" for name, value in chosen.items())
-        name = f"{entry.name or _default_name(entry.use)} {suffix}".strip()
+def _variants(entry: AlgorithmSpec, secrets: frozenset[str]) -> Iterator[AlgorithmSpec]:
+    def shown(name: str, place: int, value: Any) -> str:
+        is_hidden = is_secret(name, value) or without_secrets(str(value), secrets) != str(value)
+        return f"{name}=(hidden {place})" if is_hidden else f"{name}={value}"
+
+    for values in itertools.product(*(enumerate(values, 1) for values in entry.variants.values())):
+        chosen = {name: value for name, (_, value) in zip(entry.variants, values, strict=True)}
+        suffix = " ".join(shown(name, *value) for name, value in zip(entry.variants, values, strict=True))
+        name = f"{without_secrets(entry.name or _default_name(entry.use), secrets)} {suffix}".strip()
         yield entry.model_copy(update={"name": name, "params": entry.params | chosen, "variants": {}})
 
 
@@ -83,7 +89,8 @@ def load_entry(entry: AlgorithmSpec) -> Any:
         if inspect.isfunction(thing) and _is_factory(thing):
             thing = thing()
     except Exception as error:
-        raise InputError(f"Cannot create {quoted(entry.name)}: {error}. Check its params.") from error
+        cause = without_secrets(str(error), secrets_of(entry))
+        raise InputError(f"Cannot create {quoted(entry.name)}: {cause}. Check its params.") from error
     if isinstance(thing, Function):
         return Function(thing.call, thing.args + entry.args, thing.kwargs | entry.params)
     # Stacking has no `predict` until it is fitted.
@@ -106,9 +113,10 @@ def implied_task(thing: Any) -> Task | None:
 def resolve_algorithms(entries: list[tuple[AlgorithmSpec, Any]], spec: Spec, dataset: Dataset) -> list[Algorithm]:
     """The baseline comes last, whether or not it was named."""
     algorithms: dict[str, Algorithm] = {}
+    secrets = secrets_of(entries)
     baseline = AlgorithmSpec(use=catalogue.BASELINE, name=catalogue.BASELINE)
     for entry, thing in [*(pair for pair in entries if pair[0] != baseline), (baseline, catalogue.BASELINE)]:
-        algorithm = resolve_algorithm(entry, thing, spec, dataset)
+        algorithm = resolve_algorithm(entry, thing, spec, dataset, secrets=secrets)
         if algorithm.name in algorithms:
             raise InputError(
                 f"The name {quoted(algorithm.name)} is used twice, counting the baseline that always runs. "
@@ -118,7 +126,14 @@ def resolve_algorithms(entries: list[tuple[AlgorithmSpec, Any]], spec: Spec, dat
     return list(algorithms.values())
 
 
-def resolve_algorithm(entry: AlgorithmSpec, thing: Any, spec: Spec, dataset: Dataset, routed: bool = True) -> Algorithm:
+def resolve_algorithm(
+    entry: AlgorithmSpec,
+    thing: Any,
+    spec: Spec,
+    dataset: Dataset,
+    routed: bool = True,
+    secrets: frozenset[str] = frozenset(),
+) -> Algorithm:
     """Without `routed`, it is put together as in a record of format 1."""
     assert entry.name
     named = isinstance(thing, str)
@@ -139,19 +154,22 @@ def resolve_algorithm(entry: AlgorithmSpec, thing: Any, spec: Spec, dataset: Dat
             fix_outputs(model)
         if prepared:
             model = adapting.prepared(model, dataset, named, blanked)
-    describer = Describer()
+    describer = Describer(secrets)
     innermost = _innermost(core)
     address = thing if named else entry.use if isinstance(entry.use, str) else None
     info = Candidate(
         name=entry.name,
         source=Source(
-            "catalogue" if named else "function" if is_function else "estimator", address, _plain_settings(entry)
+            "catalogue" if named else "function" if is_function else "estimator",
+            address,
+            _plain_settings(entry, secrets),
         ),
         role="baseline" if is_reference else "challenger",
         summary=_default_name(innermost) + (" (tuned)" if is_search(last_step(core)) else ""),
         recipe=without_defaults(describer.describe(model)),
-        params=_flat_params(core),
+        params=_flat_params(core, secrets),
         code=describer.code,
+        reached=hash_code(describer.outside),
         simplicity=_simplicity(innermost),
         inner_fits=count_inner_fits(model),
         handling=Handling(
@@ -166,8 +184,10 @@ def resolve_algorithm(entry: AlgorithmSpec, thing: Any, spec: Spec, dataset: Dat
     )
     unprepared = None
     if prepared and not named and entry.prepare is None and not all(map(is_known, readers(core))):
-        unprepared = resolve_algorithm(entry.model_copy(update={"prepare": False}), thing, spec, dataset)
-    return Algorithm(info, model, _shared_steps(model, info), unprepared)
+        unprepared = resolve_algorithm(
+            entry.model_copy(update={"prepare": False}), thing, spec, dataset, routed, secrets
+        )
+    return Algorithm(info, model, _shared_steps(model, info), unprepared, secrets)
 
 
 def _core(entry: AlgorithmSpec, thing: Any, spec: Spec, task: Task) -> Any:
@@ -203,21 +223,21 @@ def _as_in_format_1(model: Any, dataset: Dataset, prepared: bool) -> Any:
     return adapting.with_first_step(model, Preparation(dict(dataset.summary.feature_kinds))) if prepared else model
 
 
-def _plain_settings(entry: AlgorithmSpec) -> dict[str, Any] | None:
+def _plain_settings(entry: AlgorithmSpec, secrets: frozenset[str]) -> dict[str, Any] | None:
     settings = entry.model_dump(include={"params", "args", "search"}, exclude_defaults=True)
     try:
         text = json.dumps(settings, allow_nan=False)
     except (TypeError, ValueError):
         return None
-    has_secret = without_secrets(text) != text or any(map(is_secret, re.findall(r'"(\w+)":', text)))
-    return None if has_secret else json.loads(text)
+    return None if secrets_of(settings) or without_secrets(text, secrets) != text else json.loads(text)
 
 
 def with_model(info: Candidate, model: Any) -> Algorithm:
     """An algorithm from the record, described afresh so that changes in its code show."""
-    describer = Describer()
+    describer = Describer(secrets := secrets_of(model))
     recipe = without_defaults(describer.describe(model))
-    return Algorithm(replace(info, recipe=recipe, code=describer.code), model, _shared_steps(model, info))
+    described = replace(info, recipe=recipe, code=describer.code, reached=hash_code(describer.outside))
+    return Algorithm(described, model, _shared_steps(model, info), secrets=secrets)
 
 
 def _configured(estimator: Any, entry: AlgorithmSpec, search: Search | None) -> Any:
@@ -232,7 +252,9 @@ def _configured(estimator: Any, entry: AlgorithmSpec, search: Search | None) -> 
     try:
         estimator = copy_of(estimator)
     except Exception as error:
-        raise InputError(f"{quoted(entry.name)} cannot be copied for each fold: {error}") from error
+        # The message shows the estimator, with its long settings cut short, so hiding whole values would not do.
+        cause = type(error).__name__ if secrets_of(estimator) else error
+        raise InputError(f"{quoted(entry.name)} cannot be copied for each fold: {cause}") from error
     if entry.params and (known or not isinstance(entry.use, type | str)):
         estimator.set_params(**{path_of(name): value for name, value in entry.params.items()})
     return build_search(estimator, search, path_of) if search else estimator
@@ -252,19 +274,21 @@ def _simplicity(estimator: Any) -> int:
     return 0 if type(estimator).__name__.startswith("LinearSV") else _SIMPLICITY.get(rest.partition(".")[0], 2)
 
 
-def _flat_params(model: Any) -> dict[str, str]:
+def _flat_params(model: Any, secrets: frozenset[str]) -> dict[str, str]:
     if isinstance(model, Function):
         params = {f"arg{place}": value for place, value in enumerate(model.args)} | model.kwargs
     else:
         params = model.get_params() if hasattr(model, "get_params") else {}
     flat = {}
     for name, value in itertools.islice(params.items(), 500):
-        if value is None or isinstance(value, str | int | float | np.generic):
-            text = "(hidden)" if isinstance(value, str) and is_secret(name) else without_secrets(str(value))
+        if is_secret(name, value):
+            text = HIDDEN
+        elif value is None or isinstance(value, str | int | float | np.generic):
+            text = without_secrets(value, secrets) if isinstance(value, str) else str(value)
         elif hasattr(value, "get_params") or name.endswith(("steps", "transformers")):
             text = type(value).__name__
         else:
-            text = json.dumps(Describer().describe(value))
+            text = json.dumps(Describer(secrets).describe(value))
         flat[name] = shorten(text, 500)
     return flat
 

@@ -11,7 +11,8 @@ from typing import Any
 import cloudpickle
 
 from tracked_harness.algorithms.fitting import Fit
-from tracked_harness.algorithms.recipes.recipe import is_local, module_of
+from tracked_harness.algorithms.recipes.modules import is_local
+from tracked_harness.algorithms.recipes.recipe import module_of
 from tracked_harness.errors import HarnessError, InputError
 from tracked_harness.execution.job import Assignment, Job
 from tracked_harness.execution.pool import Dispatcher, Parcel, without_given_up

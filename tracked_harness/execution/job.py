@@ -14,7 +14,8 @@ from threadpoolctl import ThreadpoolController
 from tracked_harness.algorithms.algorithm import Algorithm
 from tracked_harness.algorithms.fitting import Fit, Fold, Problem
 from tracked_harness.algorithms.recipes.configuration import settings_with
-from tracked_harness.algorithms.recipes.recipe import is_local, module_of
+from tracked_harness.algorithms.recipes.modules import is_local
+from tracked_harness.algorithms.recipes.recipe import module_of
 from tracked_harness.resampling.splits import Split
 
 # Seeds and warnings are global to a process, so two fits at once would spoil each other.

@@ -1,17 +1,17 @@
 """Fits the chosen algorithm afresh on all the selection rows, as a model that takes raw rows."""
 
-import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
 from sklearn.pipeline import Pipeline
 
 from tracked_harness.algorithms.algorithm import Algorithm, Function
 from tracked_harness.algorithms.nested.search import is_search
-from tracked_harness.algorithms.recipes.packages import outside_modules, package_versions
-from tracked_harness.algorithms.recipes.recipe import is_local
+from tracked_harness.algorithms.recipes.packages import needs_of
+from tracked_harness.algorithms.recipes.secrets import holds_secret
 from tracked_harness.data.dataset import Dataset
 from tracked_harness.errors import HarnessError, InputError
 from tracked_harness.execution.job import Job
@@ -19,10 +19,11 @@ from tracked_harness.models.describe_rows import raw_rows_for
 from tracked_harness.older_mlflow import SKOPS, client_has, require_client
 from tracked_harness.record.plan import FINAL, Plan
 from tracked_harness.spec import Spec
-from tracked_harness.text import quoted
+from tracked_harness.text import quoted, secrets_in_environment, without_secrets
 
 READS_TEXT = "reads_text"  # in a model's metadata: it takes cells as its study's file had them
 _PICKLE_REMEDY = "Pass --allow-pickle to save it as a pickle, which runs code when it is loaded."
+_SECRET_REMEDY = "Have it read the secret from the environment when it needs it, and keep it in no attribute."
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,8 @@ def require_shippable(algorithms: Iterable[Algorithm], spec: Spec) -> None:
                     f"{quoted(algorithm.name)} is a plain function, so it has no model to save. Leave out --refit "
                     "(run 'refit' later if an estimator wins), or write it as an estimator."
                 )
+            if algorithm.secrets and holds_secret(algorithm.info.recipe):
+                raise InputError(f"A saved model of {quoted(algorithm.name)} would hold its secret. {_SECRET_REMEDY}")
             if not spec.allow_pickle and _trusted_types(algorithm.model, algorithm) is None:
                 raise InputError(f"skops cannot save {quoted(algorithm.name)}. {_PICKLE_REMEDY}")
 
@@ -83,7 +86,8 @@ def fit_shipment(plan: Plan, job: Job, dataset: Dataset, name: str, allow_pickle
             fitted = fold.fit_whole(algorithm)
             threshold = fold.threshold_for(algorithm, fitted)
     except Exception as error:
-        raise HarnessError(f"{quoted(name)} failed on all the rows: {type(error).__name__}: {error}") from error
+        cause = without_secrets(str(error), algorithm.secrets)
+        raise HarnessError(f"{quoted(name)} failed on all the rows: {type(error).__name__}: {cause}") from error
     rows = raw_rows_for(
         algorithm,
         fold,
@@ -94,14 +98,16 @@ def fit_shipment(plan: Plan, job: Job, dataset: Dataset, name: str, allow_pickle
     types = _trusted_types(model, algorithm)
     if types is None and not allow_pickle:
         raise HarnessError(f"skops cannot save the fitted {quoted(name)}. {_PICKLE_REMEDY}")
+    if algorithm.info.code and _holds_any(model, {*algorithm.secrets, *secrets_in_environment()}):
+        raise HarnessError(f"A saved model of {quoted(name)} would hold a secret. {_SECRET_REMEDY}")
     others = ["pyarrow", "cloudpickle" if types is None else "skops", *(["polars"] if rows.layout == "polars" else [])]
-    versions = package_versions([algorithm.info], *others)
-    code = [
-        _source_path(module)
-        for module in outside_modules([algorithm.info])
-        if is_local(module) and module != "__main__"
-    ]
-    return Shipment(name, model, types, [f"{package}=={version}" for package, version in versions.items()], code)
+    return Shipment(name, model, types, *needs_of(algorithm.info, *others))
+
+
+def _holds_any(model: Any, secrets: set[str]) -> bool:
+    """A short one could be there by chance."""
+    wanted = [secret.encode(errors="replace") for secret in secrets if len(secret) > 7]
+    return bool(wanted) and any(map(cloudpickle.dumps(model).__contains__, wanted))
 
 
 def _without_search(model: Any) -> Any:
@@ -111,8 +117,3 @@ def _without_search(model: Any) -> Any:
     if isinstance(model, Pipeline):
         model.steps[-1] = (model.steps[-1][0], _without_search(model.steps[-1][1]))
     return model
-
-
-def _source_path(module: str) -> Path:
-    loaded = sys.modules[module]
-    return Path(next(iter(loaded.__path__)) if hasattr(loaded, "__path__") else loaded.__file__ or "")

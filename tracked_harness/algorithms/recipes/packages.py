@@ -4,9 +4,11 @@ import sys
 from collections.abc import Iterable
 from functools import cache
 from importlib import metadata
+from pathlib import Path
 
 from tracked_harness.algorithms.candidate import Candidate
-from tracked_harness.algorithms.recipes.recipe import is_local, module_of
+from tracked_harness.algorithms.recipes.modules import is_local, own_path, with_imports
+from tracked_harness.algorithms.recipes.recipe import module_of
 
 CORE_PACKAGES = ("scikit-learn", "numpy", "scipy", "pandas")
 _version = cache(metadata.version)
@@ -22,3 +24,13 @@ def package_versions(algorithms: Iterable[Candidate], *others: str) -> dict[str,
     installed = [name for name in outside_modules(algorithms) if name in sys.modules and not is_local(name)]
     packages = [package for name in installed for package in _distributions().get(name, [])]
     return {package: _version(package) for package in (*CORE_PACKAGES, *packages, *others)}
+
+
+def needs_of(algorithm: Candidate, *others: str) -> tuple[list[str], list[Path]]:
+    """The pinned requirements and the user's own modules without which its model could not load or predict."""
+    reached = algorithm.reached.modules if algorithm.reached else ()
+    tops = sorted({name.partition(".")[0] for name in with_imports([*map(module_of, algorithm.code), *reached])})
+    own = {name: path for name in tops if (path := own_path(name))}
+    packages = [package for name in tops if name not in own for package in _distributions().get(name, [])]
+    versions = package_versions([], *packages, *others)
+    return [f"{package}=={version}" for package, version in versions.items()], list(own.values())

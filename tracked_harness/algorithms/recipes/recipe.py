@@ -5,11 +5,9 @@ import hashlib
 import inspect
 import math
 import sys
-import sysconfig
 from collections.abc import Collection
 from copy import deepcopy
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -24,6 +22,7 @@ from tracked_harness.algorithms.catalogue.logistic import for_this_version
 from tracked_harness.algorithms.catalogue.ridge import TunedRidge
 from tracked_harness.algorithms.recipes.configuration import output_of, set_own_output
 from tracked_harness.algorithms.recipes.defaults import without_defaults
+from tracked_harness.algorithms.recipes.secrets import OF_COLUMNS, SECRET
 from tracked_harness.errors import InputError
 from tracked_harness.importing import import_object
 from tracked_harness.resampling import strategies
@@ -44,7 +43,9 @@ class NotRebuildable(InputError):
 class Describer:
     """Collects, beside the JSON, a hash of each piece of outside code that it meets."""
 
+    secrets: Collection[str] | None = ()  # to hide wherever they turn up; None for what holds none
     code: dict[str, str] = field(default_factory=dict)
+    outside: list[tuple[str, Any]] = field(default_factory=list)  # that code itself, and objects with no settings
 
     def describe(self, value: Any) -> Any:
         if isinstance(value, np.generic):
@@ -52,7 +53,8 @@ class Describer:
         if isinstance(value, float) and not math.isfinite(value):
             return {"float": str(value)}
         if isinstance(value, str):
-            return without_secrets(value)
+            shown = value if self.secrets is None else without_secrets(value, self.secrets)
+            return value if shown == value else {"opaque": SECRET, "like": shown}
         if value is None or isinstance(value, int | float):
             return value
         if isinstance(value, list):
@@ -84,19 +86,22 @@ class Describer:
         if isinstance(value, np.random.RandomState):
             return {"opaque": "RandomState", "sha256": _hash(repr(deepcopy(value).bytes(64)))}
         if isinstance(value, FrozenEstimator):
+            self.outside.append(("a fitted estimator", value))
             return {"opaque": "a fitted estimator", "like": self.describe(value.estimator)}
         if hasattr(value, "__name__") and callable(value):
             cells = [cell.cell_contents for cell in getattr(value, "__closure__", None) or ()]
             captured = [cell for cell in cells if isinstance(cell, int | float)]
             return {"name": self._path(value), **({"captured": self.describe(captured)} if captured else {})}
         if (params := _constructor_params(value)) is not None:
-            settings = {name: self._setting(name, item) for name, item in params.items()}
+            describer = replace(self, secrets=None) if isinstance(value, OF_COLUMNS) else self
+            settings = {name: describer._setting(name, item) for name, item in params.items()}
             output = {"output": output_of(value)} if output_of(value) else {}
             return {"class": self._path(type(value)), "params": settings, **output}
-        return {"opaque": self._path(type(value))}
+        self.outside.append((f"{(path := self._path(type(value)))} object", value))
+        return {"opaque": path}
 
     def _setting(self, name: object, value: Any) -> Any:
-        return {"opaque": "secret"} if isinstance(value, str) and is_secret(name) else self.describe(value)
+        return {"opaque": SECRET} if self.secrets is not None and is_secret(name, value) else self.describe(value)
 
     def _path(self, thing: Any) -> str:
         module = getattr(thing, "__module__", None) or "numpy"
@@ -108,6 +113,7 @@ class Describer:
         path = f"{module}:{getattr(thing, '__qualname__', thing.__name__)}"
         if module.split(".")[0] not in _LIBRARIES:
             self.code[path] = _hash(_source_of(thing))
+            self.outside.append((path, thing))
         return path
 
 
@@ -140,15 +146,6 @@ def module_of(path: str) -> str:
     return path.partition(":")[0]
 
 
-def is_local(module_name: str) -> bool:
-    """Whether the module is the user's own, and not an installed package."""
-    file = getattr(sys.modules.get(module_name), "__file__", None)
-    if file is None:
-        return True
-    is_installed = not {"site-packages", "dist-packages"}.isdisjoint(Path(file).parts)
-    return not is_installed and not Path(file).is_relative_to(sysconfig.get_path("stdlib"))
-
-
 @functools.cache
 def _vouched_for() -> dict[str, Any]:
     """What a record may build by itself: things that only compute."""
@@ -166,7 +163,7 @@ def _vouched_for() -> dict[str, Any]:
     things += [np.log, np.log1p, np.log10, np.exp, np.expm1, np.sqrt, np.square, np.abs, np.mean, np.median]
     things += [np.float64, np.float32, np.int64, np.int32, np.number, float, int, bool, make_column_selector]
     things += [preparing.Preparation, preparing.LightPreparation]
-    things += [wrappers.RandomGuess, wrappers.NumberedLabels, TunedRidge]
+    things += [wrappers.RandomGuess, wrappers.NumberedLabels, wrappers.RawMargins, TunedRidge]
     things += [strategies.KFold, strategies.Holdout, strategies.Bootstrap, strategies.LeaveOneOut, strategies.Forward]
     return {Describer()._path(thing): thing for thing in things}
 
@@ -205,6 +202,8 @@ def rebuild(recipe: Any, trusted: Collection[str]) -> Any:
                 if "output" in part:
                     set_own_output(built, part["output"])
                 return built
+            case {"opaque": "secret"}:
+                raise NotRebuildable("it has a secret among its settings, which the record hides")
             case None | str() | int() | float():
                 return part
         raise NotRebuildable(f"it holds {quoted(part.get('opaque', 'something'))}, which the record cannot describe")

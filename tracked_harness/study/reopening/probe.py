@@ -68,7 +68,8 @@ def probe(plan: Plan, names: Sequence[str], questions: Questions, observer: Obse
                 try:
                     _ask(Probe(job.fold(split), algorithm), name, split, work.plan, questions, found)
                 except Exception as error:
-                    found.left_out[name] = f"it failed ({job.problem.for_the_record(type(error), error)})"
+                    cause = job.problem.for_the_record(type(error), error, algorithm.secrets)
+                    found.left_out[name] = f"it failed ({cause})"
                     for table in (found.test, found.training, found.losses):
                         table.pop(name, None)
                     break

@@ -12,7 +12,9 @@ from tracked_harness.algorithms.candidate import Candidate
 from tracked_harness.algorithms.champion import is_model
 from tracked_harness.algorithms.recipes.configuration import settings_with
 from tracked_harness.algorithms.recipes.defaults import without_defaults
+from tracked_harness.algorithms.recipes.reached_code import code_changes
 from tracked_harness.algorithms.recipes.recipe import NotRebuildable, import_trusted, is_trusted, module_of, rebuild
+from tracked_harness.algorithms.recipes.secrets import is_same_but_for_secrets
 from tracked_harness.algorithms.resolve import load_entry, resolve_algorithm, with_model
 from tracked_harness.data.dataset import Dataset
 from tracked_harness.errors import InputError, suggestion
@@ -103,8 +105,9 @@ def _restore_champion(info: Candidate, source: str, dataset: Dataset, supplied: 
 def changes_in(algorithm: Algorithm, recorded: Candidate) -> list[str]:
     edited = [path for path, digest in algorithm.info.code.items() if recorded.code.get(path, digest) != digest]
     changes = [f"the code of {quoted(path)} has changed" for path in edited]
+    changes = changes or code_changes(recorded.reached, algorithm.info.reached)
     now = algorithm.info.recipe if recorded.handling.config is not None else _without_outputs(algorithm.info.recipe)
-    is_same = now == without_defaults(recorded.recipe)
+    is_same = is_same_but_for_secrets(now, without_defaults(recorded.recipe))
     return changes + ([] if is_same else ["its definition or parameters have changed"])
 
 
