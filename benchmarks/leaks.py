@@ -1,7 +1,7 @@
 """Do the defaults see through a leak, and leave a clean table alone?
 
 A leaky table is a clean one whose target is replaced by noise, and which then gets one leak. Nothing in it can honestly
-be predicted, so every recommendation is a false one.
+be predicted, so every recommendation that is not called inflated is a false one.
 """
 
 import argparse
@@ -19,7 +19,10 @@ from benchmarks.tables import churn_like
 from tracked_harness.algorithms.catalogue.named import DEFAULTS
 from tracked_harness.data.dataset import build_dataset
 from tracked_harness.data.layout import find_layout
+from tracked_harness.data.layout.interpolation import find_interpolated
+from tracked_harness.data.layout.outcomes import find_outcomes
 from tracked_harness.data.reading import read_table
+from tracked_harness.findings.inflation import inflating
 from tracked_harness.spec import parse_spec
 from tracked_harness.study.planning.inputs import Inputs
 from tracked_harness.study.planning.plan import plan_studies
@@ -141,12 +144,50 @@ def keyed(table, gap, random):
     return table.assign(ticket=random.integers(1, gap + 1, len(table)).cumsum(), y=as_target(target, table))
 
 
+def panel(table, periods, random):
+    """Units with a level of their own, which nothing but their code and the period tells apart."""
+    unit, period = np.divmod(np.arange(len(table)), periods)
+    target = random.normal(size=unit.max() + 1)[unit] + random.normal(0, 0.5, len(table))
+    when = {"year": 2000 + period} if random.random() < 0.5 else {"visit": period}
+    return table.assign(source=unit, **when, y=as_target(target, table)).sample(frac=1, random_state=random)
+
+
+def counted(table, rows_each, random):
+    """A random walk along a year or a step."""
+    period = np.arange(len(table)) // rows_each
+    target = random.normal(size=period.max() + 1).cumsum()[period] + random.normal(0, 0.5, len(table))
+    return table.assign(**({"year": 1950 + period} if rows_each > 1 else {"step": period}), y=as_target(target, table))
+
+
+def filled_in_later(table, share, random):
+    left = random.random(len(table)) < 0.4
+    reason = pd.Series(random.choice(["price", "service"], len(table)))
+    return table.assign(reason=reason.where(left & (random.random(len(table)) < share)), y=left)
+
+
+def interpolated(table, times, random):
+    """SMOTE, on four added measurements."""
+    table = table.assign(**{f"m{n}": random.normal(size=len(table)) for n in range(4)})
+    table = table.assign(y=random.random(len(table)) < 0.15)
+    rare, numbers = table[table.y], table.select_dtypes(["float", "int"]).columns
+    points = rare[numbers].to_numpy(dtype=float)
+    nearest = np.linalg.norm(points[:, None] - points, axis=2).argsort(axis=1)[:, 1:6]
+    start = random.integers(len(rare), size=len(rare) * (times - 1))
+    way = points[nearest[start, random.integers(5, size=len(start))]] - points[start]
+    made = points[start] + random.random((len(start), 1)) * way
+    return pd.concat([table, rare.iloc[start].assign(**dict(zip(numbers, made.T, strict=True)))])
+
+
 LEAKS = {
-    "Rare class copied, times": (oversampled, (2, 4, 8)),
+    "Rare class copied, times": (oversampled, (2, 4, 16)),
     "Share of rows pasted again": (pasted, (0.1, 0.5, 1)),
     "Entities, blurred by": (entities, (1, 0.5, 0.1)),
     "Share of the target that drifts": (drifting, (0.1, 0.4, 0.9)),
     "Rising key, gaps up to": (keyed, (2, 10, 5_000)),
+    "Panel, periods": (panel, (3, 10)),
+    "Year or step, rows each": (counted, (1, 10)),
+    "Filled in for this share of one class": (filled_in_later, (0.3, 0.8)),
+    "Rare class made by SMOTE, times": (interpolated, (2, 6)),
 }
 
 
@@ -157,6 +198,10 @@ def planned(table):
 
 def was_changed(plan):
     return plan.rows.group is not None or plan.rows.time is not None or bool(plan.info.data.columns_with("identifier"))
+
+
+def raises_alarm(work):
+    return was_changed(work.plan) or bool(inflating(work.plan.info.findings) or find_outcomes(work.dataset))
 
 
 def study(table, cv):
@@ -177,7 +222,8 @@ def run_leaky(seed):
                 sample = clean.sample(min(ROWS, len(clean)), random_state=random, ignore_index=True)
                 table = add_leak(sample, strength, random)
                 ours, fixed = study(table, None), study(table, "kfold").verdict
-                counts.update(tables=1, acted=was_changed(ours.record.plan), ours=bool(ours.verdict.recommended))
+                acted, wins = was_changed(ours.record.plan) or ours.verdict.inflated_by, ours.verdict.recommended
+                counts.update(tables=1, acted=bool(acted), ours=bool(wins and not ours.verdict.inflated_by))
                 counts.update(fixed=bool(fixed.recommended), silent=bool(fixed.recommended and not fixed.inflated_by))
             print(f"| {title} | {strength:,} | {' | '.join(str(int(n)) for n in counts.values())} |", flush=True)
             total.update(counts)
@@ -192,7 +238,7 @@ def run_clean(seeds):
         for name, table in clean_tables(seed).items():
             small = table.sample(min(ROWS, len(table) // 2), random_state=random)
             forms = {"whole": table, "small": small, "with decoys": with_decoys(table, random)}
-            changed += [f"{name}, {form}" for form, one in forms.items() if was_changed(planned(one).plan)]
+            changed += [f"{name}, {form}" for form, one in forms.items() if raises_alarm(planned(one))]
             count += len(forms)
     print(f"{len(changed)} of {count} clean tables were changed: {changed}. Target: at most 5%.")
 
@@ -217,7 +263,8 @@ def run_cost():
     for name, table in tables.items():
         spec = parse_spec({"target": "y"})
         dataset = build_dataset(read_table(table, spec, "y"), None, spec, "frame", None)
-        print(f"{name}: the search takes {cpu_seconds(find_layout, dataset):.2f} CPU-seconds", flush=True)
+        seconds = sum(cpu_seconds(search, dataset) for search in (find_layout, find_outcomes, find_interpolated))
+        print(f"{name}: the search takes {seconds:.2f} CPU-seconds", flush=True)
     # An object among the algorithms keeps every fit in this process, where it is counted.
     whole = cpu_seconds(th.compare, [*DEFAULTS, DummyClassifier()], churn(7_043), target="y", track=False, n_jobs=1)
     print(f"A default study of 7,043 rows takes {whole:.1f} CPU-seconds. Target: ten times its search, or more.")

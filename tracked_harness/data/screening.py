@@ -50,7 +50,7 @@ def is_identifier(values: pd.Series, kind: Kind, rows: Rows, is_timed: bool) -> 
         return False
     if not named and is_called(str(values.name), vocabulary.AMOUNTS):
         return False
-    is_named_key = named and known.nunique() >= 0.9 * len(known)
+    is_named_key = (named or is_called(str(values.name), vocabulary.PLACES)) and known.nunique() >= 0.9 * len(known)
     return is_named_key or is_row_number(known) or _counts_up(known) or _is_rising_key(known, rows, is_timed)
 
 

@@ -33,7 +33,8 @@ COORDINATES = _set("latitude longitude lat lon lng")
 DATES = _set("date day time datetime timestamp dt ts when week month period datum")
 YEARS = _set("year yr yyyy fy fyear jahr anno annee season")
 PARTS_OF_A_YEAR = (_set("quarter qtr month mon mnth mo week wk"), _set("day"))
-STEPS = DATES | YEARS | PARTS_OF_A_YEAR[0] | _set("t step timestep tick trend instant hour minute")
+COUNTERS = _set("t step timestep tick trend instant period")
+STEPS = DATES | YEARS | PARTS_OF_A_YEAR[0] | COUNTERS | _set("hour minute")
 OCCASIONS = STEPS | _set(
     "visit wave round session occasion trial age hr days weeks months years hours minutes times cycles"
 )

@@ -43,7 +43,7 @@ def _test(evidence: Evidence) -> list[Finding]:
         return []
     probe, is_perfect = _Probe(evidence.dataset, metric), 1 - scores[best] <= left * (1 - NEAR_PERFECT)
     # Classes can all be got right honestly. An exact number cannot.
-    is_certain = (is_perfect and not plan.rows.classes) or probe.hangs_on_one_column(is_perfect)
+    is_certain = (is_perfect and not plan.rows.classes) or probe.hangs_on_one_column(is_perfect, left)
     if not (is_certain or (is_perfect and len(tested.distinct) >= _MANY_ROWS)):
         return []
     columns, reached = probe.columns_behind(_MOST_NAMED if is_perfect else 1)
@@ -99,16 +99,16 @@ class _Probe:
         others = [name for name in self._ranked if name not in names]
         return self._score(others) if others else 0
 
-    def hangs_on_one_column(self, is_perfect: bool) -> bool:
+    def hangs_on_one_column(self, is_perfect: bool, left: float) -> bool:
         """An easy problem shows in many columns, and stays easy without its best. A leak does not."""
-        best = self._alone[self._ranked[0]]
-        if best < SUSPICIOUS and not is_perfect:
+        best, suspicious = self._alone[self._ranked[0]], 1 - left * (1 - SUSPICIOUS)
+        if best < suspicious and not is_perfect:
             return False
-        strong = [name for name in self._ranked if self._alone[name] >= SUSPICIOUS] or self._ranked[:1]
+        strong = [name for name in self._ranked if self._alone[name] >= suspicious] or self._ranked[:1]
         if len(strong) > max(_MOST_NAMED, len(self._ranked) / 2):
             return False
         rest = self.score_without(strong)
-        return rest < (min(SUSPICIOUS, 1 - 3 * (1 - best)) if best >= SUSPICIOUS else _EASY)
+        return rest < (min(suspicious, 1 - 3 * (1 - best)) if best >= suspicious else _EASY)
 
     def columns_behind(self, most: int) -> tuple[list[str], float]:
         """Adds the column that helps most, until the small model is near perfect too."""

@@ -36,7 +36,7 @@ def _share_in_line(points: np.ndarray) -> float:
     rounded = scaled @ (axes / np.sqrt(np.maximum(spreads, 1e-12)))[:, spreads > 1e-6]
     if rounded.shape[1] < 2:
         return 0
-    angle, near_misses = min(_CHANCE ** (1 / (rounded.shape[1] - 1)), 0.02), 0
+    angle, near_misses = min(_CHANCE ** (1 / (rounded.shape[1] - 1)), 0.05), 0
     distances = (points**2).sum(axis=1) - 2 * points[:_PROBES] @ points.T
     count, in_line = min(_NEIGHBOURS, len(points) - 1), []
     for probe, nearest in enumerate(np.argpartition(distances, count, axis=1)[:, : count + 1]):

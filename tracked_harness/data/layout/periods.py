@@ -90,7 +90,8 @@ def find_period(
             # Any table may note a date for each row, and only a series counts its periods.
             is_counted = period.column in dataset.summary.columns_with("identifier")
             is_series = bool(period.size) or is_counted or any(map(follows_itself, features))
-        if is_series or period.size > (_NOTABLE_FOR_A_NUMBER if period.is_measurement else 0):
+        may_describe = period.is_measurement and not is_called(str(period.column), vocabulary.COUNTERS)
+        if is_series or period.size > (_NOTABLE_FOR_A_NUMBER if may_describe else 0):
             found.append(period)
     if found or periods or tied is not None:
         return max(found, key=lambda period: (not period.is_measurement, period.size), default=None)

@@ -61,11 +61,11 @@ class Guarded:
         else:
             asked = "new rows"
         shuffle = "--strategy repeated-kfold" + (" without --time" if plan.info.spec.time else "")
-        shuffle += " without --group" if plan.info.spec.group else ""
+        ungrouped = " without --group" if plan.info.spec.group else ""
         others = {
-            "new rows": (is_forward or is_apart) and shuffle,
+            "new rows": (is_forward or is_apart) and shuffle + ungrouped,
             "new units": not is_apart and _option("--group", unit),
-            "later periods": not is_forward and _option("--time", period),
+            "later periods": not is_forward and _option("--time", period) + (ungrouped if layout.is_panel else ""),
         }
         options = "; ".join(f"for {other}, {option}" for other, option in others.items() if option)
         return f"Scores are for {asked}. {options[0].upper()}{options[1:]}."
@@ -112,7 +112,7 @@ def _choices(layout: TableLayout, rows: Rows, kept: set[str]) -> Iterator[Sequen
         elif layout.is_calendar:
             yield from (*forward, *apart) if rows.group is None else (*apart, *forward)
         else:
-            yield from (*apart, *forward)
+            yield from apart if unit.column in kept else (*apart, *forward)
 
 
 def _guarded_rows(rows: Rows, leaks: Sequence[Leak]) -> Rows:
