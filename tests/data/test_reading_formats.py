@@ -147,8 +147,19 @@ def test_an_arff_name_may_hold_the_name_of_a_type(read, name):
         ("'yy-MM-dd'", "24-03-02", 0),
         ('"d.M.yyyy hh:mm a"', "'2.3.2024 04:00 PM'", 16),
         ("", "2024-03-02T16:00:00", 16),
+        ("yyyy.dd.MM", "2024.02.03", 0),
+        ("yyyyddMMHH", "2024020316", 16),
+        ("\"dd-MM-yyyy 'um' H 'Uhr'\"", "'02-03-2024 um 16 Uhr'", 16),
+        ('"EEEE, d MMM yyyy HH:mm Z"', "'Saturday, 2 Mar 2024 18:00 +0200'", 16),
+        ('"EEE MMM dd HH:mm:ss zzz yyyy"', "'Sat Mar 02 17:00:00 CET 2024'", 16),
     ],
 )
 def test_an_arff_date_is_read_as_declared(read, form, cell, hour):
     table = read(f"@relation r\n@attribute seen date {form}\n@attribute kind {{a}}\n@data\n{cell},a\n?,a\n")
     assert table.frame["seen"].tolist() == [datetime(2024, 3, 2, hour), pd.NaT]
+
+
+@pytest.mark.parametrize(("form", "cell"), [("dd/MM/yyyy", "12/31/2024"), ("dd/MM/yyyy/ww", "02/03/2024/09")])
+def test_an_arff_date_that_cannot_be_read_as_declared_is_not_guessed(read, form, cell):
+    with pytest.raises(InputError, match="'seen' cannot be read as the 'dd/MM/yyyy"):
+        read(f"@relation r\n@attribute seen date {form}\n@attribute kind {{a}}\n@data\n{cell},a\n")

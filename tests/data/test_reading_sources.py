@@ -178,3 +178,68 @@ def test_the_limit_on_bytes_holds_after_unpacking(tmp_path, monkeypatch):
     for path in (tmp_path / "t.gz", save_workbook(tmp_path / "t.xlsx", data=[["x", "y"]] + [[1, "a"]] * 300)):
         with pytest.raises(InputError, match="once unpacked"):
             read_table(path, PLAIN, "y")
+
+
+def downloaded(body, headers):
+    class Handler(SimpleHTTPRequestHandler):
+        def do_GET(self):
+            lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+            self.wfile.write(f"HTTP/1.0 200 OK\r\n{lines}\r\n".encode() + body)
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        return read_table(f"http://127.0.0.1:{server.server_port}/t", PLAIN, "kind").frame
+
+
+def test_a_download_is_read_whole_or_not_at_all():
+    text = "size,kind\n" + "".join(f"{row * 7919 % 1000},{'ab'[row % 2]}\n" for row in range(900))
+    packed = gzip.compress(text.encode())
+    assert len(downloaded(packed, {"Content-Encoding": "gzip"})) == 900
+    with pytest.raises(InputError, match="incomplete gzip"):
+        downloaded(packed[:-200], {"Content-Encoding": "gzip"})
+    with pytest.raises(InputError, match="could not be fetched"):
+        downloaded(text.encode(), {"Content-Length": len(text) + 6})
+
+
+@pytest.mark.parametrize(
+    ("word", "encoding", "declared"),
+    [
+        ("да", "koi8-r", "KOI8-R"),
+        ("はい", "shift_jis", '"Shift_JIS"'),
+        ("né", "utf-8", "koi8-r"),
+        ("€", "cp1252", "ISO-8859-1"),
+    ],
+)
+def test_a_download_is_read_in_its_charset_unless_that_is_only_the_servers_default(word, encoding, declared):
+    frame = downloaded(f"size,kind\n1,{word}\n".encode(encoding), {"Content-Type": f"text/csv; charset={declared}"})
+    assert frame.kind.tolist() == [word]
+
+
+@pytest.mark.parametrize("version", [114, 118])
+def test_stata_codes_that_share_a_label_stay_apart(version):
+    labels = {"kind": {1: "yes", 7: "refused", 9: "refused"}}
+    pd.DataFrame({"kind": [1, 7, 9]}).to_stata("t.dta", write_index=False, value_labels=labels, version=version)
+    assert read_table("t.dta", PLAIN, "kind").frame.kind.tolist() == ["yes", "refused (7)", "refused (9)"]
+
+
+@pytest.mark.parametrize(
+    "text", ['"size","kind"\n"Fiat",1.5,"a"\n"Opel",2,"b"\n', "size\tkind\nFiat\t1.5\ta\nOpel\t2\tb\n"]
+)
+def test_the_row_names_that_r_writes_are_a_column_without_a_name(tmp_path, text):
+    (tmp_path / "t").write_text(text)
+    expected = {"column_0": ["Fiat", "Opel"], "size": [1.5, 2], "kind": ["a", "b"]}
+    assert read_table("t", PLAIN, "kind").frame.to_dict("list") == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"id,size,kind\n1,0,5,a\n2,1,5,b\n", "has 4 cells"),
+        (b"$FL3@(#) IBM" + bytes(99), "SPSS.*Save it as CSV"),
+        (b"HEADER RECORD*******LIBV8   HEADER RECORD!!!!!!!", "SAS.*Save it as CSV"),
+    ],
+)
+def test_what_only_looks_like_a_table_is_refused_by_its_cause(tmp_path, content, cause):
+    (tmp_path / "t").write_bytes(content)
+    with pytest.raises(InputError, match=cause):
+        read_table("t", PLAIN, "kind")

@@ -7,13 +7,13 @@ import pandas as pd
 
 from tracked_harness.data.reading.raw import Places, RawColumn, RawTable, as_cells, as_numbers, enforce_size
 from tracked_harness.errors import InputError
-from tracked_harness.text import printable, shorten
+from tracked_harness.text import printable, quoted, shorten
 
 START = re.compile(r"\s*+(?:%[^\n]*+\s*+)*+@relation\s", re.I)
 _ATTRIBUTE = r"""(?im)^([ \t]*@attribute\s+(?>'[^'\n]*'|"[^"\n]*"|\S+)[ \t]+)"""
 _CELL = r"""(?>[ \t]*(?:'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*")?[^,\n]*)"""
-_DATE_FIELDS = {"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m", "dd": "%d", "d": "%d"}
-_DATE_FIELDS |= {"HH": "%H", "H": "%H", "hh": "%I", "h": "%I", "mm": "%M", "ss": "%S", "SSS": "%f", "a": "%p", "'": ""}
+_FIELDS = {"yy": "%y", "MMMM": "%B", "MMM": "%b", "EEEE": "%A", "T": "T"}  # Java's; the letters below may repeat
+_FIELDS |= {java: f"%{ours}" for java, ours in zip("yMdHhmsSaEzZX", "YmdHIMSfpaZzz", strict=True)}
 
 
 def read_arff(text: str, name: str) -> RawTable:
@@ -33,17 +33,17 @@ def read_arff(text: str, name: str) -> RawTable:
             reason = shorten(printable(error), 200)
         raise InputError(f"{name} is not valid ARFF: {reason} Mend the file, or save it as CSV.") from None
     names, kinds = zip(*loaded["attributes"], strict=True)
-    columns = dict(enumerate(map(_column, zip(*loaded["data"], strict=True), kinds, formats)))
+    columns = dict(enumerate(map(_column, zip(*loaded["data"], strict=True), kinds, formats, names)))
     nominal = frozenset(position for position, kind in enumerate(kinds) if isinstance(kind, list))
     places = Places(name, "data row", range(1, len(loaded["data"]) + 1))
     return RawTable(list(names), columns, places, True, declared_labels=nominal)
 
 
-def _column(cells: tuple, kind: str | list[str], date_format: str) -> RawColumn:
-    date_format = date_format.strip("\"' \t")
-    # Dates that start with a full year, or do not fit their format, are read like those of any other file.
-    if "d" in date_format and "y" in date_format and not date_format.startswith("yyyy"):
-        pattern = re.sub("|".join(_DATE_FIELDS), lambda field: _DATE_FIELDS[field[0]], date_format)
-        with suppress(ValueError, re.error):
-            return pd.to_datetime(pd.Series(cells), format=pattern)
-    return as_numbers(cells) if kind in ("NUMERIC", "REAL") else as_cells(cells)
+def _column(cells: tuple, kind: str | list[str], declared: str, name: str) -> RawColumn:
+    form = re.sub(r"""^(["'])(.*)\1$""", r"\2", declared.strip()).replace("\\", "")
+    if not {"d", "y"} <= {*form} or re.fullmatch(r"yyyy\W?MM?\W?d('[TZ]'|[^'])*", form):  # read as in any other file
+        return as_numbers(cells) if kind in ("NUMERIC", "REAL") else as_cells(cells)
+    with suppress(KeyError, ValueError, re.error):
+        pattern = re.sub(r"'(.*?)'|([a-zA-Z])\2*", lambda part: part[1] or _FIELDS.get(part[0], _FIELDS[part[2]]), form)
+        return pd.to_datetime(pd.Series(cells), format=pattern, utc=True).dt.tz_localize(None)
+    raise InputError(f"Column {quoted(name)} cannot be read as the {quoted(form)} that it declares. Mend either.")

@@ -110,8 +110,12 @@ class _Body:
         if not head:
             raise InputError(f"{name} is empty. Export the table again.")
         enforce_size(0, max(map(len, head.values())))
-        lines = list(head)
-        self.table, first_row = find_start(list(head.values()), Places(name, "line", lines), wanted)
+        lines, (top, *rows) = list(head), head.values()
+        # R gives its row names no heading. They are distinct, and quoted where a decimal comma could look the same.
+        row_names = {row[0] for row in rows if len(row) == len(top) + 1 > 2 and row[-1].strip()}
+        if len(row_names) == len(rows) > 1 and (separator in " \t" or content.count(b'\n"') >= len(rows)):
+            top = ["", *top]
+        self.table, first_row = find_start([top, *rows], Places(name, "line", lines), wanted)
         if first_row == len(head):
             line, _, spanned = next(_records(content, separator, lines[-1]))
             self._check_quotes(spanned, line)

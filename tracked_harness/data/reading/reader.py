@@ -116,7 +116,7 @@ def _load(source: Any, wanted: Wanted) -> tuple[RawTable, str]:
     source = source if isinstance(source, str) else Path(source)
     location, name = sources.identify(source)
     notes: list[str] = []
-    content = sources.fetch(source, location, name)
+    content, charsets = sources.fetch(source, location, name)
     file_sha256 = hashlib.sha256(content).hexdigest()
     content = sources.unpack(content, name, notes)
     if content.startswith(workbook.SIGNATURES):
@@ -127,7 +127,7 @@ def _load(source: Any, wanted: Wanted) -> tuple[RawTable, str]:
     elif typed_formats.STATA_START.match(content):
         raw = typed_formats.read_stata(content, name)
     else:
-        text = sources.decode(content, name, notes)
+        text = sources.decode(content, charsets, name, notes)
         del content  # at most two copies of a large file are alive at once
         if arff_file.START.match(text):
             raw = arff_file.read_arff(text, name)

@@ -17,6 +17,7 @@ from tracked_harness.text import listing, printable, without_secrets
 
 _CHUNK_BYTES = 1 << 20
 _TIMEOUT_SECONDS = 60
+_OTHER_FORMATS = {"SAS": rb"\0{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}LIB", "SPSS": rb"\$FL[23]@", "Arrow": b"ARROW1\0"}
 
 
 def identify(source: str | Path) -> tuple[str, str]:
@@ -49,8 +50,9 @@ def unless_damaged(name: str, form: str, remedy: str = "Download or save it agai
         raise InputError(f"{name} is a damaged or incomplete {form} file, or an unusual one. {remedy}") from error
 
 
-def fetch(source: str | Path, location: str, name: str) -> bytes:
-    return _download(str(source), name) if "://" in location else _read(Path(location), Path(source), name)
+def fetch(source: str | Path, location: str, name: str) -> tuple[bytes, list[str]]:
+    """With the charset, if a server names one."""
+    return _download(str(source), name) if "://" in location else (_read(Path(location), Path(source), name), [])
 
 
 def unpack(content: bytes, name: str, notes: list[str]) -> bytes:
@@ -72,11 +74,14 @@ def unpack(content: bytes, name: str, notes: list[str]) -> bytes:
             return _gather(member.read, f"{name}, once unpacked,")
 
 
-def decode(content: bytes, name: str, notes: list[str]) -> str:
+def decode(content: bytes, charsets: list[str], name: str, notes: list[str]) -> str:
     """The text, with every kind of line end as a line feed."""
     if not content:
         raise InputError(f"{name} is empty. Export the table again.")
-    decoded = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"])
+    if other := next((form for form, start in _OTHER_FORMATS.items() if re.match(start, content)), None):
+        raise InputError(f"{name} is in the format of {other}, which is not read. Save it as CSV, xlsx or Parquet.")
+    # UTF-8 comes first, since servers name a default charset for any file, and other text is not UTF-8 by chance.
+    decoded = UnicodeDammit(content, user_encodings=["utf-8", *charsets, "cp1252"])
     text = decoded.unicode_markup or ""
     if "\0" in text or decoded.contains_replacement_characters:
         line = re.split("[\0\ufffd]", text, maxsplit=1)[0].count("\n") + 1
@@ -114,20 +119,20 @@ def _read(resolved: Path, given: Path, name: str) -> bytes:
         raise InputError(f"{printable(resolved)} cannot be read: {error.strerror}. Check the path.") from None
 
 
-def _download(url: str, name: str) -> bytes:
+def _download(url: str, name: str) -> tuple[bytes, list[str]]:
     import requests
 
     try:
-        with requests.get(url, stream=True, timeout=_TIMEOUT_SECONDS) as response:
+        with requests.get(url, stream=True, timeout=_TIMEOUT_SECONDS, headers={"Accept-Encoding": None}) as response:
             if not response.ok:
                 raise InputError(f"{name} answered with HTTP status {response.status_code}. Check the address.")
             length = response.headers.get("Content-Length", "")
             enforce_bytes(int(length) if length.isdecimal() else 0, name)
-            chunks = response.iter_content(_CHUNK_BYTES)
-            return _gather(lambda _: next(chunks, b""), name)
-    except InputError:
+            charsets = re.findall(r'(?i)charset="?(?!iso-8859-1\b)([-\w]+)', response.headers.get("Content-Type", ""))
+            return _gather(response.raw.read, name), charsets  # raw, since requests unpacks a cut-off gzip silently
+    except (InputError, MemoryError):
         raise
-    except (OSError, ValueError) as error:
+    except Exception as error:
         # Only the kind of error is shown, because its text repeats the query.
         raise InputError(
             f"{name} could not be fetched ({type(error).__name__}). Check the address, or download the file first."

@@ -3,6 +3,7 @@
 import io
 import json
 import re
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -89,8 +90,11 @@ def read_parquet(content: bytes, name: str) -> RawTable:
 
 
 def read_stata(content: bytes, name: str) -> RawTable:
-    with unless_damaged(name, "Stata"), caught_warnings():
-        frame = pd.read_stata(io.BytesIO(content))
+    with unless_damaged(name, "Stata"), caught_warnings(), pd.read_stata(io.BytesIO(content), iterator=True) as file:
+        for labels in file.value_labels().values():  # pandas refuses codes that share a label
+            uses = Counter(labels.values())
+            labels.update({code: f"{label} ({code})" for code, label in labels.items() if uses[label] > 1})
+        frame = file.read()
     # Stata can label only some of a column's numbers, as in 99 "refused", so labels are typed like a file's cells.
     return read_frame(frame.astype(dict.fromkeys(frame.select_dtypes("category"), object)), name)
 
