@@ -21,20 +21,25 @@ FITS, PREDICTIONS = "fits.json", "predictions.parquet"
 # Apart, so that nobody averages them in with the splits by mistake.
 _OWN_FILES = {APPARENT: "apparent_predictions.parquet", FINAL: "final_predictions.parquet"}
 _PARTS = ("values", "probabilities", "decision")
+_FLOAT32 = "is_float32"
 
 
 def _facts(fit: Fit) -> dict[str, Any]:
-    return {name: value for name, value in vars(fit).items() if name not in ("prediction", "scores")}
+    facts = {name: value for name, value in vars(fit).items() if name not in ("prediction", "scores")}
+    return facts | ({_FLOAT32: True} if fit.prediction and fit.prediction.is_float32 else {})
 
 
 def _from_facts(facts: dict[str, Any], prediction: Prediction | None = None) -> Fit:
+    facts = dict(facts)
+    if facts.pop(_FLOAT32, False) and prediction:
+        prediction = replace(prediction, is_float32=True)
     return Fit(**{**facts, "warnings": tuple(facts["warnings"]), "prediction": prediction})
 
 
 def pack(fits: Sequence[Fit]) -> bytes:
     arrays: dict[str, Any] = {"fits": np.frombuffer(to_json([_facts(fit) for fit in fits]), dtype=np.uint8)}
     for place, fit in enumerate(fits):
-        parts = vars(fit.prediction).items() if fit.prediction else ()
+        parts = [(name, getattr(fit.prediction, name)) for name in _PARTS] if fit.prediction else ()
         arrays |= {f"{place}_{name}": values for name, values in parts if values is not None}
     buffer = io.BytesIO()
     np.savez(buffer, **arrays)
@@ -102,9 +107,8 @@ def write_fits(plan: Plan, fits: Fits, folder: Path) -> None:
 
 def read_fits(plan: Plan, folder: Path) -> Fits:
     """Raises ValueError where the predictions are not exactly those that the plan calls for."""
-    fits = {
-        (facts["algorithm"], facts["split"]): _from_facts(facts) for facts in json.loads((folder / FITS).read_bytes())
-    }
+    stored = {(facts["algorithm"], facts["split"]): facts for facts in json.loads((folder / FITS).read_bytes())}
+    fits = {key: _from_facts(facts) for key, facts in stored.items()}
     if any((name, index) not in fits for index in plan.steps for name in plan.algorithms_on(index)):
         raise ValueError(f"{FITS} lacks a fit that the plan calls for")
     for file, indices in _files(plan).items():
@@ -112,7 +116,7 @@ def read_fits(plan: Plan, folder: Path) -> Fits:
         wanted = [key for key in wanted if key in fits and not fits[key].error]
         if wanted:
             for key, prediction in zip(wanted, _read_predictions(plan, folder / file, wanted), strict=True):
-                fits[key] = replace(fits[key], prediction=prediction)
+                fits[key] = _from_facts(stored[key], prediction)
     return fits
 
 
@@ -141,10 +145,10 @@ def _read_predictions(plan: Plan, path: Path, wanted: list[tuple[str, int]]) -> 
         table["decision"].to_numpy() if len(chances) == 2 else None,
     )
     for end, size in zip(np.cumsum(sizes), sizes, strict=True):
-        parts = (
+        probabilities, decision = (
             None if extra is None or np.isnan(extra[end - size]).any() else extra[end - size : end] for extra in extras
         )
-        yield Prediction(values[end - size : end], *parts)
+        yield Prediction(values[end - size : end], probabilities, decision)
 
 
 def same_fits(first: Sequence[Fit], second: Sequence[Fit]) -> bool:

@@ -89,6 +89,15 @@ class Call:
     def needs(self) -> Literal["values", "ranking", "probabilities"]:
         return "values" if LABELS in self.responses else "ranking" if DECISION in self.responses else "probabilities"
 
+    def with_classes(self, rows: Rows) -> "Call":
+        """Or scikit-learn would refuse a column of probabilities for a class that the test rows lack."""
+        wants = self.is_from_scikit_learn and "labels" in self.parameters and LABELS not in self.responses
+        return (
+            replace(self, keywords={"labels": list(rows.classes)} | self.keywords)
+            if wants and len(rows.classes) > 2
+            else self
+        )
+
     def for_positive_class(self, rows: Rows) -> "Call":
         """A label that the user named stands."""
         if rows.positive is None or "pos_label" in self.keywords:

@@ -28,6 +28,7 @@ class MetricInfo:
     stands_for: str | None = None  # the usual name of a metric that the user renamed
     scorer_code: str | None = None  # a hash of a `scorer(estimator, X, y)`, whose values are kept with the fits
     costs: CostMatrix | None = None
+    knows_classes: bool = False  # scikit-learn's function is told them, so a split that lacks one has a score too
 
 
 def mean_actual(answers: Answers) -> float:
@@ -50,6 +51,7 @@ class Metric:
     stands_for: str | None = None
     scorer_code: str | None = None
     costs: CostMatrix | None = None  # set for the metric that is their mean
+    knows_classes: bool = False
     task: Task | None = None
     needs: Literal["values", "positive values", "ranking", "probabilities"] = "values"
     bounds: tuple[float, float] = (-np.inf, np.inf)
@@ -67,7 +69,15 @@ class Metric:
 
     @property
     def info(self) -> MetricInfo:
-        return MetricInfo(self.name, self.greater_is_better, self.origin, self.stands_for, self.scorer_code, self.costs)
+        return MetricInfo(
+            self.name,
+            self.greater_is_better,
+            self.origin,
+            self.stands_for,
+            self.scorer_code,
+            self.costs,
+            self.knows_classes,
+        )
 
     @property
     def sign(self) -> int:

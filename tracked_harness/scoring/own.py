@@ -67,7 +67,7 @@ def own_metric(own: OwnMetric, rows: Rows, as_scorer_returns: bool = False) -> M
         loss = call.is_loss or call.function is metrics.hinge_loss
         scorer = metrics.make_scorer(call.function, response_method=DECISION, **call.keywords)
         return estimator_metric(scorer, name, not loss if stated is None else stated, rows)
-    call = call.for_positive_class(rows)
+    call = call.for_positive_class(rows).with_classes(rows)
     require_weights_taken(name, call.function, rows)
     gain = gain_of_good_predictions(name, call, rows)
     if not is_scorer(given):

@@ -1,7 +1,7 @@
 """What an algorithm said about some rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,10 +11,11 @@ class Prediction:
     values: np.ndarray  # positions in the study's classes, or numbers
     probabilities: np.ndarray | None = None  # a column for each of the study's classes
     decision: np.ndarray | None = None  # two classes only: larger means the second class
+    is_float32: bool = False  # the model gave its probabilities so, and those near 0 or 1 may have been rounded
 
     def take(self, positions: np.ndarray) -> "Prediction":
         probabilities, decision = (None if part is None else part[positions] for part in self.extras)
-        return Prediction(self.values[positions], probabilities, decision)
+        return replace(self, values=self.values[positions], probabilities=probabilities, decision=decision)
 
     @property
     def extras(self) -> tuple[np.ndarray | None, np.ndarray | None]:
@@ -26,7 +27,8 @@ class Prediction:
             None if any(part is None for part in column) else np.concatenate(column)
             for column in zip(*(part.extras for part in parts), strict=True)
         )
-        return Prediction(np.concatenate([part.values for part in parts]), probabilities, decision)
+        values = np.concatenate([part.values for part in parts])
+        return Prediction(values, probabilities, decision, all(part.is_float32 for part in parts))
 
 
 def distance(first: Prediction | None, second: Prediction | None) -> float:
@@ -34,7 +36,7 @@ def distance(first: Prediction | None, second: Prediction | None) -> float:
     if first is None or second is None:
         return 0.0 if first is second else np.inf
     largest = 0.0
-    for one, other in zip(vars(first).values(), vars(second).values(), strict=True):
+    for one, other in zip((first.values, *first.extras), (second.values, *second.extras), strict=True):
         if one is None and other is None:
             continue
         if one is None or other is None or one.shape != other.shape or (one.dtype.kind == "i" and (one != other).any()):

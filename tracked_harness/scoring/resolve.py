@@ -48,7 +48,7 @@ def restore_metric(info: MetricInfo, rows: Rows) -> Metric:
     if info.origin == "built-in" and (found := built_in(usual_name)):
         return _renamed(found, info.name)
     if info.origin == "scikit-learn" and (call := named_call(usual_name, rows)):
-        return _renamed(named_metric(usual_name, call), info.name)
+        return _renamed(named_metric(usual_name, call.with_classes(rows) if info.knows_classes else call), info.name)
     return Metric(name=info.name, greater_is_better=info.greater_is_better, origin="own", scorer_code=info.scorer_code)
 
 
@@ -94,7 +94,7 @@ def _resolve(own: OwnMetric, rows: Rows, as_recorded: bool = False) -> Metric:
 def _from_scikit_learn(name: str, rows: Rows) -> Metric:
     if not (call := named_call(name, rows)):
         raise InputError(f"Unknown metric {quoted(name)}. {suggestion(name, [*BUILT_IN, *get_scorer_names()])}")
-    found = named_metric(name, call)
+    found = named_metric(name, call.with_classes(rows))
     require_weights_taken(found.name, call.function, rows)
     gain_of_good_predictions(found.name, call, rows)
     return found

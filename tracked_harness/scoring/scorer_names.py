@@ -21,4 +21,4 @@ def named_call(name: str, rows: Rows) -> Call | None:
 
 def named_metric(name: str, call: Call) -> Metric:
     found = call.as_metric(name.removeprefix("neg_"), not call.is_loss, "scikit-learn")
-    return replace(found, is_defined=lambda answers: len(answers) > 1)
+    return replace(found, is_defined=lambda answers: len(answers) > 1, knows_classes="labels" in call.keywords)

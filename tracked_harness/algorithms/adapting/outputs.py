@@ -28,21 +28,22 @@ def predict(model: Any, inputs: Any, count: int, rows: Rows) -> Prediction:
     if not rows.classes or not hasattr(model, "classes_"):
         return Prediction(checked_values(model.predict(inputs), count, rows))
     seen = checked_values(model.classes_, len(model.classes_), rows)
-    probabilities = decision = None
+    probabilities = decision = given = None
     if hasattr(model, "predict_proba"):
-        given = _finite(model.predict_proba(inputs), (count, len(seen)), "probabilities")
-        if (shares := _as_shares(given)) is not None:
+        scores = _finite(given := np.asarray(model.predict_proba(inputs)), (count, len(seen)), "probabilities")
+        if (shares := _as_shares(scores)) is not None:
             probabilities = np.zeros((count, len(rows.classes)))
             probabilities[:, seen] = shares
         elif len(rows.classes) == len(seen) == 2:
-            decision = given[:, 1] if seen[1] else -given[:, 1]
+            decision = scores[:, 1] if seen[1] else -scores[:, 1]
     if probabilities is not None and type(model) in _PREDICTS_LIKELIEST:
         return Prediction(probabilities.argmax(axis=1).astype(np.int32), probabilities)
     # Probabilities round to 0 and 1 at the ends, where the decision function still ranks.
     if hasattr(model, "decision_function") and len(rows.classes) == len(seen) == 2:
         decision = _finite(np.ravel(model.decision_function(inputs)), (count,), "decision values")
         decision = decision if seen[1] else -decision
-    return Prediction(checked_values(model.predict(inputs), count, rows), probabilities, decision)
+    is_float32 = given is not None and given.dtype == np.float32
+    return Prediction(checked_values(model.predict(inputs), count, rows), probabilities, decision, is_float32)
 
 
 def gives_probabilities(model: Any) -> bool:

@@ -103,7 +103,8 @@ def _as_ranks(prediction: Prediction) -> Prediction:
         return (rankdata(values, axis=0) - 0.5) / len(values)
 
     values = ranks(prediction.values) if prediction.values.dtype.kind == "f" else prediction.values
-    return Prediction(values, *(None if part is None else ranks(part) for part in prediction.extras))
+    probabilities, decision = (None if part is None else ranks(part) for part in prediction.extras)
+    return Prediction(values, probabilities, decision)
 
 
 def _influence(metric: Metric, answers: Answers, prediction: Prediction, bundles: Bundles) -> np.ndarray:

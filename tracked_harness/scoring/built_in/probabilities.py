@@ -6,8 +6,6 @@ from tracked_harness.data.rows import Answers
 from tracked_harness.scoring.built_in.sums import LOSS, mean_of
 from tracked_harness.scoring.prediction import Prediction
 
-_EPSILON = np.finfo(float).eps
-
 
 def _chance_of_actual(answers: Answers, prediction: Prediction) -> np.ndarray:
     assert prediction.probabilities is not None
@@ -15,7 +13,8 @@ def _chance_of_actual(answers: Answers, prediction: Prediction) -> np.ndarray:
 
 
 def _log_loss(answers: Answers, prediction: Prediction) -> np.ndarray:
-    return -np.log(np.clip(_chance_of_actual(answers, prediction), _EPSILON, 1 - _EPSILON))
+    least = float(np.finfo(np.float32 if prediction.is_float32 else float).eps)  # as in scikit-learn
+    return -np.log(np.clip(_chance_of_actual(answers, prediction), least, 1 - least))
 
 
 def _brier(answers: Answers, prediction: Prediction) -> np.ndarray:
