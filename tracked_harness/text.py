@@ -168,3 +168,8 @@ def key(name: str) -> str:
     """One segment of an MLflow key. A name that had to change gets a hash, so two names never share a key."""
     safe = re.sub(r"[^A-Za-z0-9_-]+", "_", name)[:60]
     return name if safe == name else f"{safe.strip('_')}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+
+
+def metric_key(name: str) -> str:
+    """MLflow's keys cannot hold the @ of `pinball@0.9`."""
+    return name.replace("@", "_")

@@ -90,3 +90,70 @@ def test_a_model_that_only_ranks_well_is_pointed_to_auc():
     )
     assert study.verdict.recommended is None and "baseline" in study.verdict.could_be_best
     assert study.verdict.better_ranking.first == "linear" and "--metric roc_auc" in study.verdict.text
+
+
+def with_a_giant():
+    """`steady` always makes up a third of the way. `close` is far better, mostly by getting one huge row right."""
+    x = np.r_[np.random.default_rng(2).lognormal(0, 0.5, 199), 60]
+    algorithms = {
+        "close": lambda train, test: [row[0] for row in test],
+        "steady": lambda train, test: [1 + (min(row[0], 3) - 1) / 3 for row in test],
+        "old": lambda train, test: [1 + (min(row[0], 3) - 1) / 6 for row in test],
+    }
+    return algorithms, pd.DataFrame({"x": x, "y": x + np.random.default_rng(3).normal(0, 0.15, 200)})
+
+
+@pytest.mark.parametrize("rule", ["one-se", "best", "simplest"])
+def test_the_leader_is_named_with_its_doubt_where_only_a_far_weaker_one_is_shown_to_win(rule):
+    study = run(*with_a_giant(), rule=rule, scoring="mae", keep=["x"], simplicity=["steady"])
+    verdict, entry = study.verdict, study.record.result.entry
+    assert [entry(name).vs_baseline.relation for name in ("close", "steady")] == ["not shown to differ", "better"]
+    assert (verdict.recommended, verdict.beats_baseline, verdict.reason) == ("close", False, "leader-in-doubt")
+    assert "close scores far better than steady" in verdict.text and "That beats" not in verdict.text
+
+
+def test_a_challenger_far_behind_the_leader_does_not_replace_the_champion():
+    study = run(*with_a_giant(), scoring="mae", keep=["x"], champion="old")
+    verdict = study.verdict
+    assert study.record.result.entry("steady").vs_champion.relation == "better"
+    assert (verdict.beats_champion, verdict.challenger, verdict.recommended) == (False, "close", "old")
+    assert "close scores far better than steady" in verdict.text and "no challenger is shown" not in verdict.text
+
+
+@pytest.mark.parametrize("mistakes", [0, 0.02])
+def test_a_model_that_is_nearly_always_right_mostly_beats_a_baseline_that_fails_in_spells(mistakes):
+    rule, shown = {"rule": lambda train, test: [row[0] >= 1 for row in test]}, []
+    for random in map(np.random.default_rng, range(8)):
+        y = random.random(900) < np.where(np.arange(900) // 70 % 3 == 1, 0.5, 0.04)
+        table = pd.DataFrame({"x": (y ^ (random.random(900) < mistakes)) + random.random(900) / 2, "y": y})
+        study = run(rule, table, cv="forward", time=np.arange(900), scoring="accuracy", keep=["x"])
+        gap, baseline = study.record.result.entry("rule").vs_baseline, study.leaderboard.scores[1]
+        assert gap.ci_low < gap.gap - 2 * stats.sem(baseline) and (gap.ci_low > 0) == study.verdict.beats_baseline
+        shown.append(study.verdict.beats_baseline)
+    assert sum(shown) >= 6
+
+
+def test_the_corrected_score_lies_between_the_algorithms():
+    for seed in range(6):
+        level, one, other = np.random.default_rng(seed).normal(size=(3, 200)).cumsum(axis=1)
+        table = pd.DataFrame({"a": 9 * level + one, "b": 9 * level + other, "y": 9 * level})
+        columns = {
+            name: th.function(lambda train, test, at: [row[at] for row in test], at) for at, name in enumerate("ab")
+        }
+        study = run(columns, table, cv="forward", time=np.arange(200), keep=["a", "b"])
+        means = study.leaderboard.set_index("algorithm")["mean"]
+        assert means.min() <= study.verdict.leader_corrected <= means[["a", "b"]].max()
+
+
+@pytest.mark.parametrize(
+    ("algorithms", "settings", "metric"),
+    [
+        (["linear", "svm", "random"], {}, "roc_auc"),
+        (["linear"], {"threshold": 0.2}, "balanced_accuracy"),
+        (["linear"], {"costs": {"fn": 9, "fp": 1}}, "cost"),
+        ({"linear": "linear", "rule": lambda train, test: [row[0] > 1 for row in test]}, {}, "balanced_accuracy"),
+        (["linear"], {"champion": np.arange(200) % 9 == 0}, "balanced_accuracy"),
+    ],
+)
+def test_a_rare_class_is_decided_on_the_ranking_where_every_algorithm_gives_one(algorithms, settings, metric):
+    assert run(algorithms, line().assign(y=lambda table: table.y > 2.8), **settings).to_dict()["metric"] == metric

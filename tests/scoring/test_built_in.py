@@ -9,6 +9,7 @@ from scipy import stats
 from sklearn import metrics
 
 from tracked_harness.data.rows import Answers
+from tracked_harness.errors import InputError
 from tracked_harness.scoring.built_in import BUILT_IN, built_in
 from tracked_harness.scoring.prediction import Prediction
 
@@ -112,3 +113,17 @@ def test_the_unrelated_score_and_the_best_constant_agree_with_brute_force(name):
     assert metric.unrelated(answers, Prediction(made)) == pytest.approx(metric.score(*pairs))
     constants = [metric.best_constant(answers), *actual, *made]
     assert np.argmin([metric.score(answers, Prediction(np.full(15, value))) for value in constants]) == 0
+
+
+def test_forecast_metrics_agree_with_their_definitions():
+    actual, made, weight = np.random.default_rng(0).exponential(size=(3, 40)) - [[0.3], [0], [0]]
+    given = Answers(actual, weight=weight), Prediction(made)
+    assert built_in("wape").score(*given) == pytest.approx(weight @ abs(actual - made) / (weight @ abs(actual)))
+    expected = metrics.mean_pinball_loss(actual, made, alpha=0.25, sample_weight=weight)
+    assert built_in("pinball@0.25").score(*given) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("name", ["pinball", "pinball@90", "pinball@0.0", "pinball@nan"])
+def test_a_pinball_loss_needs_a_quantile(name):
+    with pytest.raises(InputError, match=r"as in pinball@0\.9"):
+        built_in(name)

@@ -69,7 +69,7 @@ def test_the_default_metric_follows_the_task_and_the_class_shares():
         th.compare(["linear"], table, target="last", cv="holdout", track=False).to_dict()["metric"]
         for table in (houses(), customers(), rare)
     ]
-    assert chosen == ["rmse", "accuracy", "balanced_accuracy"]
+    assert chosen == ["rmse", "accuracy", "roc_auc"]
 
 
 @pytest.mark.parametrize(

@@ -192,3 +192,30 @@ def test_a_scorers_values_are_stored_verified_extended_and_resumed(client, monke
         th.compare(["tree"], X, PRICE, extend=first.run_id, scoring=another)
     with pytest.raises(th.InputError, match="needs fitted estimators"):
         th.compare_studies([first.run_id, second.run_id], scoring=another)
+
+
+def top_fifth(actual, score):
+    return np.asarray(actual)[np.argsort(-score, kind="stable")[: len(score) // 5]].mean()
+
+
+@pytest.mark.parametrize("kind", [bool, float])
+@pytest.mark.parametrize("ascending", [True, False])
+def test_tied_rows_count_alike_however_the_file_is_sorted(kind, ascending):
+    random = np.random.default_rng(0)
+    y = random.random(400) < 0.3 if kind is bool else random.random(400)
+    scorer = make_scorer(top_fifth, response_method="predict_proba" if kind is bool else "predict")
+    settings = {"cv": 4, "scoring": scorer, "n_jobs": 1, "track": False}
+    study = th.compare(["linear"], random.normal(size=(400, 1)), np.sort(y)[:: 1 if ascending else -1], **settings)
+    assert study.record.result.entry("baseline").estimates["top_fifth"].mean == pytest.approx(y.mean(), abs=0.025)
+
+
+def test_a_metric_that_reads_the_rows_as_a_series_gets_them_in_order():
+    def relative_error(actual, predicted):
+        return np.abs(actual - predicted).mean() / np.abs(np.diff(actual)).mean()
+
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(120, 1)), random.normal(size=120).cumsum()
+    study = th.compare(["linear"], X, y, time=np.arange(120), scoring=relative_error, n_jobs=1, track=False)
+    made = study.predictions.query("algorithm == 'baseline' and split == 0")
+    expected = relative_error(made.actual.to_numpy(), made.predicted.to_numpy())
+    assert study.record.fits["baseline", 0].scores["relative_error"] == pytest.approx(expected)

@@ -18,6 +18,7 @@ from tracked_harness.algorithms.adapting.outputs import BadPredictions, checked_
 from tracked_harness.algorithms.adapting.view import View
 from tracked_harness.algorithms.algorithm import Algorithm, Function, fit_seed
 from tracked_harness.algorithms.candidate import Candidate
+from tracked_harness.algorithms.catalogue.baselines import BestConstant, LastValue
 from tracked_harness.algorithms.champion import FixedPredictions
 from tracked_harness.algorithms.nested.inner_splits import Training, count_folds
 from tracked_harness.algorithms.nested.labelling import TUNING_FOLDS, Labelling
@@ -31,7 +32,7 @@ from tracked_harness.resampling.strategies import Strategy
 from tracked_harness.scoring.estimator_scorers import score_estimator
 from tracked_harness.scoring.metric import Metric
 from tracked_harness.scoring.prediction import Prediction
-from tracked_harness.scoring.thresholds import best_threshold, positive_scores
+from tracked_harness.scoring.thresholds import ALWAYS, NEVER, best_threshold, positive_scores
 from tracked_harness.shared_state import caught_warnings
 from tracked_harness.text import settings_without_secrets, shorten, without_secrets
 
@@ -121,6 +122,8 @@ class Fold:
 
     def fit_whole(self, algorithm: Algorithm) -> Any:
         """The model that `fit` predicts with, as one estimator."""
+        if isinstance(algorithm.model, LastValue) and self.problem.rows.unit is not None:
+            raise ValueError("each unit's last value is a look-up in your own table, and makes no model")
         seed = fit_seed(self.problem.seed, algorithm.name, self.index)
         with caught_warnings():
             shared = self._shared_inputs(algorithm)
@@ -143,6 +146,10 @@ class Fold:
 
     def _fit_model(self, info: Candidate, model: Any, seed: int, inputs: Any) -> Any:
         model, problem = copy_of(model), self.problem
+        if isinstance(model, BestConstant):
+            return model.fitted(
+                problem.metric, problem.rows, self.train, self.test, seed, lambda at: problem.view(info).take(at)
+            )
         fill_in(model, seed, everywhere=info.handling.routed)
         if (search := search_in(model)) is not None:
             scorer = Scorer(problem.tuning.get(info.name, problem.metric), problem.rows)
@@ -199,6 +206,9 @@ class Fold:
         has_probabilities = hasattr(fitted, "predict_proba")
         if rows.positive is None or not labelling.is_set or labelling.metric is None:
             return None
+        if isinstance(algorithm.model, BestConstant) and labelling.metric is self.problem.metric:
+            said = np.unique(fitted.values)  # its labels are already the best
+            return None if len(said) > 1 else ALWAYS if said[0] == rows.classes[rows.positive] else NEVER
         if algorithm.info.is_baseline and (labelling.tunes or labelling.costs):  # the better of the two constants
             constant = Prediction(np.zeros(len(self.train), int), np.full((len(self.train), 2), 0.5))
             return best_threshold(labelling.metric, rows.answers(self.train), constant)

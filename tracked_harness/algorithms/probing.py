@@ -12,6 +12,7 @@ from tracked_harness.algorithms.algorithm import Algorithm, Function, fit_seed
 from tracked_harness.algorithms.fitting import Fold
 from tracked_harness.algorithms.seeding import seeded
 from tracked_harness.scoring.prediction import Prediction
+from tracked_harness.scoring.series import naive_errors
 
 
 class Probe:
@@ -50,11 +51,14 @@ class Probe:
         rows, answers = problem.rows, problem.rows.answers(positions)
         with seeded(fit_seed(problem.seed, self._algorithm.name, self._fold.index)):
             if isinstance(model, Function):
-                return problem.metric.score(answers, self._call(model, inputs))
-            if problem.metric.of_estimator:
+                prediction = self._call(model, inputs)
+            elif problem.metric.of_estimator:
                 whole = problem.labelling.around(model, self._threshold, rows)
                 return problem.metric.of_estimator(whole, inputs, answers.labels(answers.actual), answers.weight)
-            prediction = predict(model, inputs, len(positions), rows)
+            else:
+                prediction = predict(model, inputs, len(positions), rows)
+        if problem.metric.is_scaled:
+            prediction = replace(prediction, scale=naive_errors(rows, self._fold.train, positions))
         return problem.metric.score(answers, problem.labelling.applied(prediction, self._threshold, rows))
 
     def _call(self, function: Function, test: object) -> Prediction:

@@ -30,6 +30,7 @@ from tracked_harness.algorithms.adapting.wrappers import NumberedLabels
 from tracked_harness.algorithms.algorithm import Algorithm, Function
 from tracked_harness.algorithms.candidate import Candidate, Handling, Source
 from tracked_harness.algorithms.catalogue import named as catalogue
+from tracked_harness.algorithms.catalogue.baselines import BestConstant
 from tracked_harness.algorithms.catalogue.ridge import TunedRidge
 from tracked_harness.algorithms.nested.search import build_search, count_inner_fits, is_search, last_step, wrap_inside
 from tracked_harness.algorithms.recipes.configuration import changed_settings, fix_outputs
@@ -137,7 +138,7 @@ def resolve_algorithm(
     """Without `routed`, it is put together as in a record of format 1."""
     assert entry.name
     named = isinstance(thing, str)
-    is_reference = named and thing in (catalogue.BASELINE, "random")
+    is_reference = named and thing in catalogue.REFERENCES
     core = _core(entry, thing, spec, dataset.rows.task)
     is_function = isinstance(core, Function)
     if not is_function and routed and not entry.pretrained:
@@ -177,7 +178,9 @@ def resolve_algorithm(
             as_given=not (named or prepared or is_function),
             blanked=() if prepared else blanked,
             routed=routed,
-            weighted=dataset.rows.weight is not None and not is_function and takes_weights(model),
+            weighted=dataset.rows.weight is not None
+            and not is_function
+            and (isinstance(core, BestConstant) or takes_weights(model)),
             pretrained=entry.pretrained,
             config={} if named else changed_settings(),
         ),

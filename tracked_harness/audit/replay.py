@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from tracked_harness.algorithms.candidate import Candidate
+from tracked_harness.algorithms.catalogue.named import BASELINE
 from tracked_harness.errors import HarnessError
 from tracked_harness.inference import METHOD
 from tracked_harness.inference.verdict.infer import infer
@@ -45,7 +46,9 @@ class Replay:
 
     @property
     def ok(self) -> bool:
-        outcomes = {replayed.outcome for replayed in self.algorithms.values()}
+        # The baseline is chosen for the deciding metric, so without that there is neither it nor a verdict.
+        excused = (BASELINE, "not replayed") if self.verdict is None else None
+        outcomes = {one.outcome for name, one in self.algorithms.items() if (name, one.outcome) != excused}
         return outcomes <= {"identical", "within tolerance"} and self.verdict_stands is not False
 
     def __bool__(self) -> bool:

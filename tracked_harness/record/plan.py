@@ -15,6 +15,7 @@ from tracked_harness.data.rows import Label, Rows
 from tracked_harness.record.finding import Finding
 from tracked_harness.resampling.splits import Scheme, Split, to_ranges
 from tracked_harness.scoring.metric import Metric, MetricInfo
+from tracked_harness.scoring.series import naive_errors
 from tracked_harness.spec import Rule, Spec, Task
 
 # Two fits on all the selection rows stand outside the numbered splits.
@@ -169,10 +170,14 @@ class Plan:
         """The one place where a fit is scored."""
         if fit.prediction is None or fit.split == APPARENT:
             return fit
-        answers = self.rows.answers(self.split(fit.split).test)
-        scores = {metric.name: metric.score(answers, fit.prediction) for metric in self.computable_metrics}
+        split, prediction = self.split(fit.split), fit.prediction
+        if any(metric.is_scaled for metric in self.metrics):
+            prediction = replace(prediction, scale=naive_errors(self.rows, split.train, split.test))
+        answers = self.rows.answers(split.test)
+        scores = {metric.name: metric.score(answers, prediction) for metric in self.computable_metrics}
         kept = [metric.name for metric in self.metrics if metric.scorer_code]
-        return replace(fit, scores=scores | {name: fit.estimator_scores.get(name, np.nan) for name in kept})
+        scores |= {name: fit.estimator_scores.get(name, np.nan) for name in kept}
+        return replace(fit, prediction=prediction, scores=scores)
 
     def all_scored(self, fits: Fits) -> Fits:
         return {key: self.scored(fit) for key, fit in fits.items()}

@@ -24,6 +24,7 @@ _RESPONSES_BY_ARGUMENT = {
     **dict.fromkeys(("y_prob", "y_proba", "y_pred_proba"), (PROBABILITIES,)),
 }
 _EPSILON = np.finfo(float).eps
+_GOLDEN, _ORDERS = (5**0.5 - 1) / 2, 8
 
 
 def is_scorer(thing: object) -> bool:
@@ -55,6 +56,7 @@ class Call:
     responses: tuple[str, ...] = (LABELS,)
     is_loss: bool = False  # its scorer negates it
     as_zero_one: bool = False  # two classes are given as 0 and 1, with the positive one as 1
+    mixes_ties: bool = False  # the function would favour the first of tied rows
 
     @staticmethod
     def of(thing: Any) -> "Call":
@@ -108,8 +110,16 @@ class Call:
         return replace(self, as_zero_one=self.is_from_scikit_learn and self.name.endswith("likelihood_ratio"))
 
     def __call__(self, answers: Answers, prediction: Prediction) -> float:
-        every_row = np.arange(len(answers))  # taking them makes copies, which the function may change
-        answers, prediction = answers.take(every_row), prediction.take(every_row)
+        if not self.mixes_ties:
+            return self._on_rows(answers, prediction, np.arange(len(answers)))
+        # Steps of the golden ratio give every stretch of tied rows its fair share of each outcome.
+        response = self._response(answers, prediction).reshape(len(answers), -1)
+        order, steps = np.lexsort([answers.actual, *response.T]), np.arange(len(answers)) * _GOLDEN
+        mixed = (order[np.argsort((steps + turn / _ORDERS) % 1)] for turn in range(_ORDERS))
+        return float(np.mean([self._on_rows(answers, prediction, rows) for rows in mixed]))
+
+    def _on_rows(self, answers: Answers, prediction: Prediction, rows: np.ndarray) -> float:
+        answers, prediction = answers.take(rows), prediction.take(rows)  # copies, which the function may change
         weights = {} if answers.weight is None else {"sample_weight": answers.weight}
         with caught_warnings():
             given = self._labels(answers, answers.actual), self._response(answers, prediction)

@@ -64,7 +64,9 @@ class Metric:
     is_defined: Callable[[Answers], bool] = lambda answers: True
     trials: Callable[[Answers], float] | None = None  # Wilson's n, for a metric that is like a share
     root_of: "Metric | None" = None  # the metric that this one is the square root of
-    best_constant: Callable[[Answers], float] = mean_actual  # of a numeric target
+    best_constant: Callable[[Answers], float] | None = None  # of a numeric target; without it, that is searched for
+    rewards_any_order: bool = False  # a random order scores more on average than ties do
+    is_scaled: bool = False  # it needs each prediction's `scale`
     unrelated: Score | None = None  # the mean of `per_row` over all pairs of an actual value and a prediction
 
     @property
@@ -82,6 +84,12 @@ class Metric:
     @property
     def sign(self) -> int:
         return 1 if self.greater_is_better else -1
+
+    @property
+    def perfect(self) -> float | None:
+        """The best score that there can be, if that is known."""
+        best = self.bounds[self.greater_is_better]
+        return float(best) if np.isfinite(best) else None
 
     @property
     def is_computable(self) -> bool:

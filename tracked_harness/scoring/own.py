@@ -10,7 +10,7 @@ from tracked_harness.errors import InputError
 from tracked_harness.scoring.estimator_scorers import estimator_metric, takes_estimator
 from tracked_harness.scoring.functions import DECISION, LABELS, Call, is_scorer, require_weights_taken
 from tracked_harness.scoring.metric import Metric
-from tracked_harness.scoring.trials import gain_of_good_predictions
+from tracked_harness.scoring.trials import breaks_ties_by_position, gain_of_good_predictions
 from tracked_harness.text import key, quoted
 
 _BUILT_IN_FUNCTIONS = {
@@ -70,6 +70,7 @@ def own_metric(own: OwnMetric, rows: Rows, as_scorer_returns: bool = False) -> M
     call = call.for_positive_class(rows).with_classes(rows)
     require_weights_taken(name, call.function, rows)
     gain = gain_of_good_predictions(name, call, rows)
+    call = replace(call, mixes_ties=breaks_ties_by_position(call, rows, call.needs == "values"))
     if not is_scorer(given):
         if stated is None and not abs(gain) > 0:
             raise InputError(f"Is a larger {quoted(name)} better? Say so with th.metric(f, greater_is_better=...).")

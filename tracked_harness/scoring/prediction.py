@@ -12,10 +12,12 @@ class Prediction:
     probabilities: np.ndarray | None = None  # a column for each of the study's classes
     decision: np.ndarray | None = None  # two classes only: larger means the second class
     is_float32: bool = False  # the model gave its probabilities so, and those near 0 or 1 may have been rounded
+    scale: np.ndarray | None = None  # the naive forecast's error in training; `Plan.scored` adds it where it is needed
 
     def take(self, positions: np.ndarray) -> "Prediction":
-        probabilities, decision = (None if part is None else part[positions] for part in self.extras)
-        return replace(self, values=self.values[positions], probabilities=probabilities, decision=decision)
+        parts = (*self.extras, self.scale)
+        probabilities, decision, scale = (None if part is None else part[positions] for part in parts)
+        return replace(self, values=self.values[positions], probabilities=probabilities, decision=decision, scale=scale)
 
     @property
     def extras(self) -> tuple[np.ndarray | None, np.ndarray | None]:
@@ -23,12 +25,12 @@ class Prediction:
 
     @staticmethod
     def join(parts: Sequence["Prediction"]) -> "Prediction":
-        probabilities, decision = (
+        probabilities, decision, scale = (
             None if any(part is None for part in column) else np.concatenate(column)
-            for column in zip(*(part.extras for part in parts), strict=True)
+            for column in zip(*((*part.extras, part.scale) for part in parts), strict=True)
         )
         values = np.concatenate([part.values for part in parts])
-        return Prediction(values, probabilities, decision, all(part.is_float32 for part in parts))
+        return Prediction(values, probabilities, decision, all(part.is_float32 for part in parts), scale)
 
 
 def distance(first: Prediction | None, second: Prediction | None) -> float:

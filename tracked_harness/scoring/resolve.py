@@ -93,7 +93,9 @@ def _resolve(own: OwnMetric, rows: Rows, as_recorded: bool = False) -> Metric:
 
 def _from_scikit_learn(name: str, rows: Rows) -> Metric:
     if not (call := named_call(name, rows)):
-        raise InputError(f"Unknown metric {quoted(name)}. {suggestion(name, [*BUILT_IN, *get_scorer_names()])}")
+        raise InputError(
+            f"Unknown metric {quoted(name)}. {suggestion(name, [*BUILT_IN, 'pinball@0.9', *get_scorer_names()])}"
+        )
     found = named_metric(name, call.with_classes(rows))
     require_weights_taken(found.name, call.function, rows)
     gain_of_good_predictions(found.name, call, rows)

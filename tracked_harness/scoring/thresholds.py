@@ -9,6 +9,7 @@ from tracked_harness.scoring.metric import Metric
 from tracked_harness.scoring.prediction import Prediction
 
 _MOST_CANDIDATES, _MOST_FOR_OWN_METRIC = 1_000, 50
+ALWAYS, NEVER = 0.0, 1.01  # thresholds on a probability
 _FAR = 1e30  # beyond any decision value
 
 
@@ -43,7 +44,7 @@ def best_threshold(metric: Metric, answers: Answers, prediction: Prediction) -> 
     most = _MOST_CANDIDATES if metric.tally else _MOST_FOR_OWN_METRIC
     if len(halfway) > most:
         halfway = halfway[np.linspace(0, len(halfway) - 1, most).round().astype(int)]
-    always, never = (-_FAR, _FAR) if prediction.probabilities is None else (0.0, 1.01)
+    always, never = (-_FAR, _FAR) if prediction.probabilities is None else (ALWAYS, NEVER)
     candidates = np.r_[always, halfway, never]
     goodness = np.nan_to_num(metric.sign * _scores_at(candidates, metric, answers, scores), nan=-np.inf)
     equally_good = np.flatnonzero(np.isclose(goodness, goodness.max(), rtol=1e-12, atol=0))
@@ -65,9 +66,3 @@ def _scores_at(candidates: np.ndarray, metric: Metric, answers: Answers, scores:
     from_there_on = as_positive[::-1].cumsum(axis=0)[::-1][1:]
     with np.errstate(all="ignore"):
         return metric.finish(below + from_there_on, answers)
-
-
-def best_constant_label(metric: Metric, answers: Answers) -> int:
-    constants = (Prediction(np.full(len(answers), label)) for label in range(len(answers.classes)))
-    goodness = [metric.sign * metric.score(answers, constant) for constant in constants]
-    return int(np.nan_to_num(goodness, nan=-np.inf).argmax())

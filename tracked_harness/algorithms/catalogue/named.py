@@ -4,7 +4,6 @@ from typing import Any
 
 from sklearn.base import BaseEstimator
 from sklearn.compose import TransformedTargetRegressor
-from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.ensemble import (
     HistGradientBoostingClassifier,
     HistGradientBoostingRegressor,
@@ -19,14 +18,16 @@ from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from tracked_harness.algorithms.adapting.wrappers import RandomGuess
+from tracked_harness.algorithms.catalogue.baselines import BestConstant, LastValue
 from tracked_harness.algorithms.catalogue.logistic import STRENGTH
 from tracked_harness.algorithms.catalogue.ridge import TunedRidge
 from tracked_harness.errors import InputError
 from tracked_harness.spec import Task
 
 BASELINE = "baseline"
+REFERENCES = ("random", "last-value", BASELINE)  # yardsticks, which are never recommended
 DEFAULTS = ("linear", "tree", "forest", "boosting")
-NAMES = ("linear", "least-squares", "naive-bayes", "tree", "knn", "svm", "forest", "boosting", "random", BASELINE)
+NAMES = ("linear", "least-squares", "naive-bayes", "tree", "knn", "svm", "forest", "boosting", *REFERENCES)
 
 
 def named_estimator(name: str, task: Task, searched: bool) -> BaseEstimator:
@@ -45,7 +46,8 @@ def named_estimator(name: str, task: Task, searched: bool) -> BaseEstimator:
             HistGradientBoostingRegressor(early_stopping=False),
         ),
         "random": (RandomGuess(), RandomGuess()),
-        BASELINE: (DummyClassifier(strategy="prior"), DummyRegressor()),
+        "last-value": (LastValue(), LastValue()),
+        BASELINE: (BestConstant(), BestConstant()),
     }[name]
     estimator = classifier if task == "classification" else regressor
     if estimator is None:

@@ -7,23 +7,28 @@ import numpy as np
 
 from tracked_harness.data.rows import Answers
 from tracked_harness.inference.variance.formulas import point_632
+from tracked_harness.inference.variance.measure import Measurement
 from tracked_harness.inference.variance.out_of_fold import OutOfFoldRows
 from tracked_harness.scoring.metric import Metric
 from tracked_harness.scoring.prediction import Prediction
 
 
-def selection_optimism(
-    metric: Metric, predictions: Sequence[Sequence[Prediction]], tested: OutOfFoldRows
-) -> float | None:
+def selection_optimism(found: Measurement, ranking: Sequence[str]) -> float | None:
     """How much the first algorithm, the leader, gained from being picked as the best.
 
     This is BBC-CV: pick the winner on resampled rows and score it on the others. The leader is scored on those
     same rows, so that pooling the splits, which shifts both alike, cancels out.
     """
+    metric, tested, rows = found.metric, found.tested, [found.names.index(name) for name in ranking]
     draws = tested.draws_for(metric)
     weights = np.vstack([draws, draws == 0])
-    scores = metric.sign * np.array([tested.scores_under(weights, metric, Prediction.join(p)) for p in predictions])
-    drawn, others = np.split(scores, 2, axis=1)
+    if found.basis.source == "windows" and not found.squared:  # pooled, the worst windows would outweigh the rest
+        by_window = weights[:, tested.unit[np.searchsorted(tested.split_of, np.flatnonzero(found.usable))]]
+        with np.errstate(invalid="ignore"):
+            scores = found.scores[rows][:, found.usable] @ by_window.T / by_window.sum(axis=1)
+    else:
+        scores = np.array([tested.scores_under(weights, metric, Prediction.join(found.made[row])) for row in rows])
+    drawn, others = np.split(metric.sign * scores, 2, axis=1)
     usable = ~np.isnan(drawn + others).any(axis=0)
     if not usable.any():
         return None

@@ -6,7 +6,7 @@ from scipy import special
 from tracked_harness.inference.variance import formulas
 from tracked_harness.inference.variance.measure import Measurement, half_width, perfect_loss
 from tracked_harness.inference.variance.over_time import GAP_FACTOR, spread_over_time
-from tracked_harness.inference.variance.spread import Spread
+from tracked_harness.inference.variance.spread import Error, Spread
 from tracked_harness.record.result import Gap
 
 _SKEW, _MOST_REACH = 2, 1
@@ -26,8 +26,7 @@ class Pairing:
         gap, noise = float(means[0] - means[1]), 1e-9 * float(np.abs(means).max())
         if self._spread is None:
             return Gap(first, second, gap)
-        se, degrees = self._spread.error(rows, self._contrast(rows))
-        se = se / float(means.sum()) if found.squared and means.any() else se
+        se, degrees = self._error(rows, self._contrast(rows))
         if se <= noise:
             degrees = self._spread.parts[0].degrees  # or rounding errors would set them
             if abs(gap) <= noise:
@@ -43,18 +42,29 @@ class Pairing:
             se = float(np.hypot(se, unseen)) if len(found.tested.splits) == 1 else max(se, unseen)
         p = formulas.two_sided_p(gap, se, degrees) if se else 1.0
         near, far = quantile * se, quantile * se * self._stretch(rows[int(self.metric.sign * gap > 0)])
+        if self.source == "windows" and gap:
+            # The ratio shows which is better. By how much is known no better than the difference is, on the log scale.
+            plain = quantile * self._error(rows, [1, -1]).se
+            near, far = max(near, -abs(gap) * float(np.expm1(-plain / abs(gap)))), max(far, plain)
+            se = near / quantile
         low, high = (gap - near, gap + far) if gap > 0 else (gap - far, gap + near)
         return Gap(first, second, gap, se, low, high, p, degrees=degrees)
+
+    def _error(self, rows: list[int], contrast: list[float]) -> Error:
+        assert self._spread
+        error, total = self._spread.error(rows, contrast), float(self.found.means[rows].sum())
+        return error._replace(se=error.se / total) if self.found.squared and total else error
 
     def _contrast(self, rows: list[int]) -> list[float]:
         """Over time, losses swell and shrink by factors, so it is the ratio of their means that is tested.
 
-        Their logarithmic mean scales its error back to the gap's.
+        A score's loss is its distance from a perfect one. Their logarithmic mean scales the error back to the gap's.
         """
-        perfect = perfect_loss(self.metric)
+        perfect = self.metric.perfect
         if self.source != "windows" or perfect is None:
             return [1, -1]
-        first, second = np.abs((self.found.squared or self.found).means[rows] - perfect)
+        least = 0.5 / self.found.trials if self.found.trials else 0  # no mistake at all counts as half of one
+        first, second = np.maximum(np.abs((self.found.squared or self.found).means[rows] - perfect), least)
         if not first or not second:
             return [1, -1]
         between = second * special.exprel(np.log(first / second))

@@ -16,6 +16,7 @@ from tracked_harness.inference.variance.over_time import SCORE_FACTOR, spread_ov
 from tracked_harness.inference.variance.spread import Part, Spread, centred
 from tracked_harness.record.result import Basis, Estimate
 from tracked_harness.resampling.splits import Scheme
+from tracked_harness.scoring.constants import best_constant
 from tracked_harness.scoring.metric import Metric
 from tracked_harness.scoring.prediction import Prediction
 
@@ -56,7 +57,7 @@ class Measurement:
         answers, perfect = self.tested.evenly_weighted, perfect_loss(self.metric)
         if answers.classes or perfect is None or not self.metric.tally or self.tested.windows:
             return 0
-        constant = Prediction(np.full(len(answers), self.metric.best_constant(answers)))
+        constant = best_constant(self.metric, answers, self.metric.score, len(answers), seed=0)
         loss = abs(self.metric.score(answers, constant) - perfect)
         if not loss > 0:
             return 0
@@ -99,8 +100,7 @@ class Measurement:
 
 def perfect_loss(metric: Metric) -> float | None:
     """The best score of a metric that has one, and no worst."""
-    worst, best = metric.bounds[:: metric.sign]
-    return float(best) if np.isinf(worst) and np.isfinite(best) else None
+    return metric.perfect if np.isinf(metric.bounds).any() else None
 
 
 def half_width(spread: Spread, row: int) -> float:

@@ -37,7 +37,7 @@ def advised(
         else _open_gap(verdict, contenders, pairs, plan.metric.sign)
     )
     # Against the baseline or the champion the test is two-sided, and among rivals one-sided.
-    is_among_rivals = verdict.recommended and not verdict.keeps_champion
+    is_among_rivals = verdict.beats_baseline and not verdict.keeps_champion
     tail = formulas.ALPHA / (max(len(contenders), 2) if is_among_rivals else 2 * len(contenders))
     examined = dict.fromkeys([verdict.recommended or contenders[0], *contenders])
     return replace(
@@ -57,7 +57,7 @@ def _open_challenge(plan: Plan, verdict: Verdict, pairs: Pairs) -> Gap | None:
 def _open_gap(verdict: Verdict, contenders: Sequence[str], pairs: Pairs, sign: int) -> Gap | None:
     """The one that matters most of those that are not settled."""
     best = contenders[0]
-    if verdict.recommended is None:
+    if verdict.recommended is None or not verdict.beats_baseline:
         others = [BASELINE]
     else:
         others = [name for name in (verdict.recommended, *contenders) if name in verdict.could_be_best and name != best]

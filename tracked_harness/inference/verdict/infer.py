@@ -11,6 +11,7 @@ import numpy as np
 from tracked_harness.algorithms.catalogue.named import BASELINE
 from tracked_harness.algorithms.fitting import Fit
 from tracked_harness.inference import METHOD
+from tracked_harness.inference.comparing.baseline import is_left_out_singly, stand_in
 from tracked_harness.inference.comparing.corrections import bootstrap_632, selection_optimism
 from tracked_harness.inference.comparing.families import Pairs, as_family
 from tracked_harness.inference.comparing.gaps import Pairing
@@ -23,12 +24,9 @@ from tracked_harness.inference.verdict.challenge import challenged
 from tracked_harness.inference.verdict.rules import choose
 from tracked_harness.record.plan import APPARENT, Fits, Plan
 from tracked_harness.record.result import Entry, Estimate, Gap, Result, Status
-from tracked_harness.scoring.metric import Metric
-from tracked_harness.scoring.prediction import Prediction
-from tracked_harness.scoring.thresholds import best_constant_label
 
-# Leaving a row out pushes the zero rule away from that row, so noise would seem to beat it. No name is empty.
-_BEST_CONSTANT = ""
+# Takes the baseline's place in the gaps, where noise would beat the baseline itself. No name is empty.
+_STAND_IN = ""
 
 
 def tested_rows(plan: Plan) -> OutOfFoldRows:
@@ -44,11 +42,9 @@ def complete_fits(plan: Plan, fits: Fits) -> dict[str, list[Fit]]:
 def infer(plan: Plan, fits: Fits) -> Result:
     """`fits` are scored. A user's own metric that is known only from a record is skipped, and must not be the first."""
     tested, complete = tested_rows(plan), complete_fits(plan, fits)
-    one_row_each = len(plan.splits) > 1 and len(tested.answers) == len(plan.splits)
-    left_out_singly = plan.info.scheme.kind.leaves_one_out or one_row_each
     measured = {}
     for metric in plan.computable_metrics:
-        yardstick = {_BEST_CONSTANT: _best_constant(plan, metric, tested)} if left_out_singly else {}
+        yardstick = {_STAND_IN: own} if (own := stand_in(plan, fits, metric, tested)) else {}
         measured[metric.name] = measure(metric, complete | yardstick, tested, plan.info.scheme)
     main = measured[plan.metric.name]
     untested = "metric-undefined" if main.basis.source == "pooled" else None if main.spread else "too-few-splits"
@@ -62,8 +58,8 @@ def infer(plan: Plan, fits: Fits) -> Result:
         board.append(replace(entry, dropped=left.get(name)))
     optimism = None
     if ranks and not untested:
-        optimism = selection_optimism(plan.metric, [predictions_of(complete[name]) for name in ranks], tested)
-    bases = {name: replace(found.basis, against_best_constant=left_out_singly) for name, found in measured.items()}
+        optimism = selection_optimism(main, list(ranks))
+    bases = {name: replace(one.basis, against_best_constant=_STAND_IN in one.names) for name, one in measured.items()}
     bases[plan.metric.name] = replace(bases[plan.metric.name], gaps_from=pairing.source)
     verdict = challenged(plan, choose(plan, board, pairs, optimism, untested), board, pairs)
     segments = segment_scores(plan, {name: complete[name] for name in ranks})
@@ -79,26 +75,9 @@ def _ranks(plan: Plan, found: Measurement) -> dict[str, int]:
     losses = {
         name: float(f"{-plan.metric.sign * mean:.12g}") for name, mean in zip(found.names, found.means, strict=True)
     }
-    losses.pop(_BEST_CONSTANT, None)
+    losses.pop(_STAND_IN, None)
     order = sorted(losses, key=lambda name: (losses[name], name != BASELINE, plan.algorithms[name].simplicity, name))
     return {name: 1 + sum(loss < losses[name] for loss in losses.values()) for name in order}
-
-
-def _best_constant(plan: Plan, metric: Metric, tested: OutOfFoldRows) -> list[Fit]:
-    everything = plan.rows.answers(plan.rows.order)
-    if everything.classes:
-        shares = np.bincount(everything.actual, everything.weight, len(everything.classes))
-        is_decided = plan.labelling.is_set and metric.needs == "values"
-        label = best_constant_label(metric, everything) if is_decided else shares.argmax()
-        constant = Prediction(np.array([label]), np.array([shares / shares.sum()]))
-    else:
-        constant = Prediction(np.array([metric.best_constant(everything)]))
-    fits = []
-    for split, answers in zip(plan.splits, tested.answers_by_split, strict=True):
-        prediction = constant.take(np.zeros(split.n_test, dtype=int))
-        scores = {metric.name: metric.score(answers, prediction)}
-        fits.append(Fit(_BEST_CONSTANT, split.index, seed=0, prediction=prediction, scores=scores))
-    return fits
 
 
 def against(plan: Plan, pairing: Pairing, names: Sequence[str], reference: str) -> list[Gap]:
@@ -119,8 +98,8 @@ def _all_pairs(plan: Plan, pairing: Pairing, ranking: Sequence[str]) -> dict[tup
 
 
 def _gap(pairing: Pairing, first: str, second: str) -> Gap:
-    stand_in = {BASELINE: _BEST_CONSTANT} if _BEST_CONSTANT in pairing.found.names else {}
-    return replace(pairing.gap(stand_in.get(first, first), stand_in.get(second, second)), first=first, second=second)
+    instead = {BASELINE: _STAND_IN} if _STAND_IN in pairing.found.names else {}
+    return replace(pairing.gap(instead.get(first, first), instead.get(second, second)), first=first, second=second)
 
 
 def estimate_or_lack(found: Measurement, name: str, fits: Sequence[Fit]) -> Estimate:
@@ -138,8 +117,9 @@ def _estimate(plan: Plan, fits: Fits, name: str, found: Measurement, tested: Out
     estimate = estimate_or_lack(found, name, own)
     if estimate.lack:
         return estimate
-    if name == BASELINE and _BEST_CONSTANT in found.names and estimate.ci_low is not None:
-        ends = [end for one in (estimate, found.estimate(_BEST_CONSTANT)) for end in (one.ci_low, one.ci_high)]
+    is_biased = name == BASELINE and _STAND_IN in found.names and is_left_out_singly(plan, tested)
+    if is_biased and estimate.ci_low is not None and found.basis.source != "pooled":
+        ends = [end for one in (estimate, found.estimate(_STAND_IN)) for end in (one.ci_low, one.ci_high)]
         known = [end for end in ends if end is not None]
         estimate = replace(estimate, ci_low=min(known), ci_high=max(known))
     if plan.has_apparent_fit and (apparent := fits[name, APPARENT].prediction):

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 
 from tracked_harness.algorithms.catalogue.named import BASELINE
 from tracked_harness.inference.comparing.families import Pairs, could_be_best, most_behind
+from tracked_harness.inference.variance.measure import perfect_loss
 from tracked_harness.record.plan import Plan
 from tracked_harness.record.result import Entry, Verdict
 
 # An erratic algorithm has a large standard error, and must not qualify by that alone.
 _MOST_OF_THE_GAIN = 0.02
+_FAR_BEHIND = 0.25  # of the leader's gain on the baseline, or of its loss
 
 
 def choose(plan: Plan, board: Sequence[Entry], pairs: Pairs, optimism: float | None, untested: str | None) -> Verdict:
@@ -20,20 +22,38 @@ def choose(plan: Plan, board: Sequence[Entry], pairs: Pairs, optimism: float | N
     if untested or all(entry.algorithm != BASELINE for entry in ranked):
         return Verdict(None, None, False, untested or "no-baseline-score")
     leader, sign, n_started = ranked[0], plan.metric.sign, field_size(plan, len(ranked))
-    mean = leader.estimates[plan.metric.name].mean
-    corrected = None if optimism is None or mean is None else mean - sign * optimism
+    # Resamples overdo the luck where units are few: whichever is picked, it is no worse than the weakest.
+    best, weakest = _goodness(plan, leader), _goodness(plan, contenders[-1])
+    corrected = None if optimism is None else sign * max(best - optimism, weakest)
     candidates = could_be_best([entry.algorithm for entry in ranked], pairs, sign, n_started, BASELINE)
-    # Only an algorithm that is itself shown to beat the baseline can be recommended.
     proven = [entry for entry in contenders if beats_baseline(entry)]
     if not proven:
         return Verdict(leader.algorithm, None, False, "none-beats-baseline", corrected, could_be_best=candidates)
-    chosen, reason = pick(plan, proven, leader, candidates)
+    near = not_far_behind(plan, proven, contenders[0])
+    # Some algorithm does beat the baseline. If only weak ones are steady enough to show it, the leader is the best bet.
+    chosen, reason = pick(plan, near, leader, candidates) if near else (contenders[0], "leader-in-doubt")
     may_cost = worst_case(plan, chosen, candidates, pairs, n_started)
-    return Verdict(leader.algorithm, chosen.algorithm, True, reason, corrected, may_cost, candidates)
+    return Verdict(leader.algorithm, chosen.algorithm, bool(near), reason, corrected, may_cost, candidates)
 
 
 def beats_baseline(entry: Entry) -> bool:
     return entry.vs_baseline is not None and entry.vs_baseline.relation == "better"
+
+
+def _goodness(plan: Plan, entry: Entry) -> float:
+    return plan.metric.sign * (entry.estimates[plan.metric.name].mean or 0)
+
+
+def not_far_behind(plan: Plan, entries: Sequence[Entry], leader: Entry) -> list[Entry]:
+    """Those that keep most of the leader's gain on the baseline, and whose loss is not much above the leader's."""
+    best, perfect = _goodness(plan, leader), perfect_loss(plan.metric)
+    gain = abs(leader.vs_baseline.gap) if leader.vs_baseline else 0
+    if perfect is not None:
+        loss = plan.metric.sign * perfect - best
+    else:
+        loss = -best if not plan.metric.greater_is_better and best <= 0 else gain
+    most = max(_FAR_BEHIND * min(gain, loss), 1e-9 * gain)
+    return [entry for entry in entries if best - _goodness(plan, entry) <= most]
 
 
 def complexity(plan: Plan, name: str) -> tuple[int, int]:

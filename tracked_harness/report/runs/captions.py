@@ -15,7 +15,7 @@ from tracked_harness.report.runs import links
 from tracked_harness.report.text import content
 from tracked_harness.report.text.standing import headline, standing
 from tracked_harness.resampling.splits import Split
-from tracked_harness.text import counted, markdown, printable, shorten
+from tracked_harness.text import counted, markdown, metric_key, printable, shorten
 
 HEADLINE, STANDING = "harness.headline", "harness.standing"
 SCORE, FINAL_SCORE = "harness.score", "harness.final_test"
@@ -25,7 +25,7 @@ _ROWS_IN_SIGHT = 7  # on a laptop
 
 
 def score_tag(metric: str) -> str:
-    return f"score/{metric}"
+    return f"score/{metric_key(metric)}"
 
 
 def _study_name(record: Record) -> str:

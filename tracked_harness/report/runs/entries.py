@@ -34,7 +34,7 @@ from tracked_harness.report.runs import links
 from tracked_harness.report.runs.description import link_label
 from tracked_harness.report.text import terms
 from tracked_harness.resampling.splits import Split
-from tracked_harness.text import key, printable, shorten
+from tracked_harness.text import key, metric_key, printable, shorten
 
 VERDICT, ERROR, INFLATED_BY = "harness.verdict", "harness.error", "harness.inflated_by"
 
@@ -43,13 +43,14 @@ def lasting_keys(plan: Plan) -> set[str]:
     """Those that users' filters and scripts rely on, and that every release therefore writes."""
     keys = {PARENT, ROLE, STUDY, DATA, COMPARABLE, RECOMMENDED, VERDICT, ERROR, "rank"}
     for metric in plan.metrics:
-        keys |= {metric.name, f"{metric.name}_ci_low", f"{metric.name}_ci_high", f"by_fold/{metric.name}"}
+        name = metric_key(metric.name)
+        keys |= {name, f"{name}_ci_low", f"{name}_ci_high", f"by_fold/{name}"}
         keys |= {fold_score_key(metric.name, algorithm) for algorithm in plan.algorithms}
     return keys
 
 
 def fold_score_key(metric: str, algorithm: str) -> str:
-    return f"{metric}/{key(algorithm)}"
+    return f"{metric_key(metric)}/{key(algorithm)}"
 
 
 def fold_key(split: Split) -> str:
@@ -70,7 +71,11 @@ def _tags(values: Mapping[str, object]) -> dict[str, str | None]:
 
 
 def _scalars(values: dict[str, float | None]) -> dict[str, dict[int, float]]:
-    return {name: {0: float(value)} for name, value in values.items() if value is not None and np.isfinite(value)}
+    return {
+        metric_key(name): {0: float(value)}
+        for name, value in values.items()
+        if value is not None and np.isfinite(value)
+    }
 
 
 def comparable_set(plan: Plan) -> str:
@@ -200,7 +205,7 @@ def algorithm_run(record: Record, entry: Entry) -> RunEntry:
     for name, estimate in entry.estimates.items():
         values |= _estimate_values(name, estimate) | {f"baseline_{name}": baseline.estimates[name].mean}
         if steps := {step: score for step, score in enumerate(estimate.scores, 1) if score is not None}:
-            series[f"by_fold/{name}"] = steps
+            series[f"by_fold/{metric_key(name)}"] = steps
     params: dict[str, object] = {key(name): value for name, value in info.params.items()}
     params |= {"harness.model": info.summary, "harness.prepared": info.handling.prepared}
     params |= {
@@ -220,7 +225,7 @@ def algorithm_run(record: Record, entry: Entry) -> RunEntry:
         ERROR: entry.error,
         "harness.reused_from": info.reused_from and info.reused_from.run_id,
         **{
-            f"harness.unavailable.{name}": score.unavailable
+            f"harness.unavailable.{metric_key(name)}": score.unavailable
             for name, score in entry.estimates.items()
             if not entry.error and not entry.dropped
         },

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from tracked_harness.algorithms.catalogue.baselines import LastValue
+from tracked_harness.algorithms.catalogue.named import BASELINE
 from tracked_harness.record.plan import FINAL, Fits, Plan
 from tracked_harness.record.result import Entry, Estimate, FinalTest, HeavyRows, Result, Verdict
 from tracked_harness.report.text.names import shown_name, shown_names
@@ -49,9 +51,21 @@ def verdict_text(plan: Plan, result: Result) -> str:
     return " ".join(
         filter(
             None,
-            [*sentences, _weak_segments(plan, verdict), _heavy_rows(plan, verdict.heavy_rows), _what_next(verdict)],
+            [
+                *sentences,
+                _last_value(plan),
+                _weak_segments(plan, verdict),
+                _heavy_rows(plan, verdict.heavy_rows),
+                _what_next(verdict),
+            ],
         )
     )
+
+
+def _last_value(plan: Plan) -> str:
+    whose = "the" if plan.rows.unit is None else "each unit's"
+    is_last = plan.algorithms[BASELINE].summary == LastValue.__name__
+    return f"The baseline repeats {whose} last known value." if is_last else ""
 
 
 def _estimate(plan: Plan, entry: Entry) -> Estimate:
@@ -69,15 +83,31 @@ def _choice(plan: Plan, result: Result, chosen: Entry, aside: str) -> list[str]:
     verdict, metric, estimate = result.verdict, plan.metric.name, _estimate(plan, chosen)
     rivals = [name for name in verdict.could_be_best if name != chosen.algorithm]
     gain, low, high = chosen.vs_baseline.advantage(plan.metric.sign)
+    margin = f"the baseline's {_baseline_score(plan, chosen)} by {number(gain)} ({span(low, high)})"
     return [
         *(_replace(plan, chosen, aside) if plan.champion else [f"Choose {shown_name(chosen.algorithm)}{aside}."]),
-        _how_sure(plan, result, rivals),
+        _how_sure(plan, result, rivals) if verdict.beats_baseline else _in_doubt(plan, result, chosen),
         f"Its expected {metric} is {number(estimate.mean)} (95% interval {span(estimate.ci_low, estimate.ci_high)}).",
-        f"That beats the baseline's {_baseline_score(plan, chosen)} by {number(gain)} ({span(low, high)}).",
+        f"That {'beats' if verdict.beats_baseline else 'is ahead of'} {margin}.",
         _grounds(plan, result, chosen),
         _at_worst(plan, verdict, chosen) if rivals else "",
         _equivalents(plan, result, rivals),
     ]
+
+
+def _in_doubt(plan: Plan, result: Result, leader: Entry) -> str:
+    """Where only algorithms that lie far behind are shown to beat the one to beat."""
+
+    def unbeaten(entry: Entry) -> list[str]:
+        return [gap.second for gap in (entry.vs_champion, entry.vs_baseline) if gap and gap.relation != "better"]
+
+    steady = next(entry for entry in result.leaderboard if entry.algorithm in plan.challengers and not unbeaten(entry))
+    return (
+        f"{shown_name(leader.algorithm)} scores far better than {shown_name(steady.algorithm)} "
+        f"({number(_estimate(plan, leader).mean)} against {number(_estimate(plan, steady).mean)}), which is shown to "
+        f"beat {shown_name(plan.reference)}. But its own lead varies too much for it to be shown to beat "
+        f"{shown_names(unbeaten(leader), 'or')}."
+    )
 
 
 def _champion(plan: Plan) -> str:
@@ -99,10 +129,13 @@ def _replace(plan: Plan, chosen: Entry, aside: str) -> list[str]:
 
 def _keep(plan: Plan, result: Result, aside: str) -> list[str]:
     verdict, metric, champion = result.verdict, plan.metric.name, _estimate(plan, result.entry(plan.reference))
+    score = f"Its {metric} is {number(champion.mean)} (95% interval {span(champion.ci_low, champion.ci_high)})"
+    to_beat = "that" if verdict.beats_baseline else "both that and the baseline"
     sentences = [
         f"Keep {_champion(plan).removesuffix(',')}{aside}.",
-        f"Its {metric} is {number(champion.mean)} (95% interval {span(champion.ci_low, champion.ci_high)}), and no "
-        f"challenger is shown to beat {'that' if verdict.beats_baseline else 'both that and the baseline'}.",
+        f"{score}. {_in_doubt(plan, result, result.entry(verdict.challenger))}"
+        if verdict.challenger and verdict.reason == "leader-in-doubt"
+        else f"{score}, and no challenger is shown to beat {to_beat}.",
     ]
     if verdict.challenger and (gap := result.entry(verdict.challenger).vs_champion):
         gain, low, high = gap.advantage(plan.metric.sign)
@@ -140,8 +173,8 @@ def _how_sure(plan: Plan, result: Result, rivals: Sequence[str]) -> str:
 
 def _grounds(plan: Plan, result: Result, chosen: Entry) -> str:
     leader = result.leaderboard[0]
-    if chosen is leader:
-        return _luck(plan, result)
+    if chosen is leader or not result.verdict.beats_baseline:
+        return _luck(plan, result) if chosen is leader else ""
     score = number(_estimate(plan, leader).mean)
     names = {"leader": f"The leader, {shown_name(leader.algorithm)},", "chosen": shown_name(chosen.algorithm)}
     return _GROUNDS[result.verdict.reason or ""].format(score=score, **names)

@@ -62,5 +62,7 @@ def _method(plan: Plan, basis: Basis) -> str:
     if basis.splits_without_value:
         sentences.append(f"It has no value on {basis.splits_without_value} of {len(plan.splits)} splits.")
     if basis.against_best_constant:
-        sentences.append("The baseline is biased low here, so gaps are to the best constant on all rows.")
+        stronger = "the best constant or last value" if plan.runs_forward else "the best constant"
+        stronger += "" if plan.metric.needs == "values" else ", with tied rows in random order"
+        sentences.append(f"The baseline is too easy to beat here, so gaps are to {stronger}.")
     return " ".join(sentences)

@@ -28,4 +28,4 @@ _LONG_NAMES = {
 def built_in(wanted: object) -> Metric | None:
     name = wanted.strip().casefold().removeprefix("neg_") if isinstance(wanted, str) else ""
     named = (metric for metric in BUILT_IN.values() if name in (metric.name, *metric.aliases))
-    return next(named, None) or _LONG_NAMES.get(name) or deviances.with_power_in(name)
+    return next(named, None) or _LONG_NAMES.get(name) or deviances.with_power_in(name) or errors.with_quantile_in(name)

@@ -42,6 +42,7 @@ def _deviance(name: str, power: float) -> Metric:
         task="regression",
         needs="positive values",
         objection=objection,
+        best_constant=mean_actual,
         unrelated=unrelated,
         **LOSS,
     )

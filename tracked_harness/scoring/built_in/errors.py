@@ -1,14 +1,16 @@
 """Metrics of the distance between a predicted number and the actual one."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
 
 from tracked_harness.data.rows import Answers
+from tracked_harness.errors import InputError
 from tracked_harness.scoring.built_in.sums import LOSS, mean_of, varies, weighted_sums
 from tracked_harness.scoring.metric import Metric, mean_actual
 from tracked_harness.scoring.prediction import Prediction
-from tracked_harness.text import counted
+from tracked_harness.text import counted, quoted
 
 
 def _squared_error(answers: Answers, prediction: Prediction) -> np.ndarray:
@@ -58,10 +60,35 @@ def _has_zeros(answers: Answers) -> str | None:
     return f"it divides by the target, which is zero in {counted(zeros, 'row')}. Use mae" if zeros else None
 
 
+def _quantile(answers: Answers, level: float) -> float:
+    return float(np.quantile(answers.actual, level, weights=answers.weight, method="inverted_cdf"))
+
+
 def _median(answers: Answers) -> float:
-    if answers.weight is None:
-        return float(np.median(answers.actual))
-    return float(np.quantile(answers.actual, 0.5, weights=answers.weight, method="inverted_cdf"))
+    return float(np.median(answers.actual)) if answers.weight is None else _quantile(answers, 0.5)
+
+
+def _scaled_error(answers: Answers, prediction: Prediction) -> np.ndarray:
+    """A search has no scale, and needs none to choose among its candidates."""
+    return _absolute_error(answers, prediction) / (1 if prediction.scale is None else prediction.scale)
+
+
+def _tally_wape(answers: Answers, prediction: Prediction, unit: np.ndarray, count: int) -> np.ndarray:
+    return weighted_sums(answers, unit, count, _absolute_error(answers, prediction), np.abs(answers.actual))
+
+
+def with_quantile_in(name: str) -> Metric | None:
+    """The metric for a name such as `pinball@0.9`."""
+    if name.partition("@")[0] != "pinball":
+        return None
+    if not re.fullmatch(r"pinball@0?\.\d{1,6}", name) or not (level := float(name.partition("@")[2])):
+        raise InputError(f"The pinball loss needs a quantile between 0 and 1, as in pinball@0.9, not {quoted(name)}.")
+
+    def loss(answers: Answers, prediction: Prediction) -> np.ndarray:
+        error = answers.actual - prediction.values
+        return np.maximum(level * error, (level - 1) * error)
+
+    return mean_of(name, loss, task="regression", best_constant=lambda answers: _quantile(answers, level), **LOSS)
 
 
 def _tally_r2(answers: Answers, prediction: Prediction, unit: np.ndarray, count: int) -> np.ndarray:
@@ -79,6 +106,7 @@ MSE = mean_of(
     _squared_error,
     aliases=("mean_squared_error",),
     task="regression",
+    best_constant=mean_actual,
     unrelated=_unrelated_squared_error,
     **LOSS,
 )
@@ -96,6 +124,7 @@ RMSE = Metric(
     aliases=("root_mean_squared_error",),
     task="regression",
     root_of=MSE,
+    best_constant=mean_actual,
     tally=MSE.tally,
     finish=lambda sums, answers: np.sqrt(sums[:, 0] / sums[:, 1]),
     is_defined=lambda answers: len(answers) > 1,  # the mean of one-row RMSEs would be the MAE
@@ -108,6 +137,7 @@ R2 = Metric(
     bounds=(-np.inf, 1),
     tally=_tally_r2,
     finish=_finish_r2,
+    best_constant=mean_actual,
     is_defined=varies,
 )
 MAPE = mean_of(
@@ -119,4 +149,14 @@ MAPE = mean_of(
     unrelated=_unrelated_percentage_error,
     **LOSS,
 )
-METRICS = (MSE, MAE, RMSE, R2, MAPE)
+WAPE = Metric(
+    name="wape",
+    task="regression",
+    tally=_tally_wape,
+    finish=lambda sums, answers: sums[:, 0] / sums[:, 1],
+    is_defined=lambda answers: bool(answers.actual.any()),
+    best_constant=_median,
+    **LOSS,
+)
+MASE = mean_of("mase", _scaled_error, task="regression", best_constant=_median, is_scaled=True, **LOSS)
+METRICS = (MSE, MAE, RMSE, R2, MAPE, WAPE, MASE)

@@ -8,7 +8,7 @@ import numpy as np
 from tracked_harness.data.rows import Answers
 from tracked_harness.scoring.built_in.ranking import ROC_AUC
 from tracked_harness.scoring.built_in.sums import varies, weighted_sums
-from tracked_harness.scoring.metric import Metric
+from tracked_harness.scoring.metric import Metric, mean_actual
 from tracked_harness.scoring.prediction import Prediction
 
 _BINS = 128
@@ -61,5 +61,6 @@ GINI = Metric(
     tally=_tally,
     finish=_finish,
     exact=_exact,
+    best_constant=mean_actual,
     is_defined=lambda answers: ROC_AUC.is_defined(answers) if answers.classes else varies(answers),
 )

@@ -113,4 +113,4 @@ def _ks(answers: Answers, prediction: Prediction) -> float:
 
 ROC_AUC = _from_ranking("roc_auc", _roc_area, aliases=("auc", "roc_auc_ovr"))
 KS = replace(_from_ranking("ks", _widest_gap, aliases=("kolmogorov_smirnov",)), exact=_ks)
-METRICS = (ROC_AUC, _from_ranking("average_precision", _precision_area), KS)
+METRICS = (ROC_AUC, _from_ranking("average_precision", _precision_area, rewards_any_order=True), KS)

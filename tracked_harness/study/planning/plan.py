@@ -40,6 +40,7 @@ from tracked_harness.study.planning.inputs import Inputs, read_tables
 from tracked_harness.study.planning.race import planned_race
 from tracked_harness.study.planning.safe_splits import Guarded, guard, leaves_splits_open
 from tracked_harness.study.planning.times import boundary_times
+from tracked_harness.study.planning.yardsticks import with_ranking_first, with_strongest_baseline
 from tracked_harness.study.work import Work
 from tracked_harness.text import quoted, without_secrets
 
@@ -130,10 +131,10 @@ def _plan_study(
         segments={segment.name: segment.levels for segment in rows.segments},
         times=boundary_times(dataset, source.table.time_column, splits),
     )
-    plan = within_limits(Plan(info, rows, splits, metrics))
+    plan = with_ranking_first(within_limits(Plan(info, rows, splits, metrics)), spec, algorithms)
     require_answerable(plan, added)
     evidence = findings.Evidence(plan, dataset, layout=source.table.layout)
-    work = Work(plan, dataset, {algorithm.name: algorithm for algorithm in algorithms})
+    work = with_strongest_baseline(Work(plan, dataset, {algorithm.name: algorithm for algorithm in algorithms}))
     found = (findings.find("leaks", evidence), findings.find("data", evidence), findings.find("metric", evidence))
     return work.with_info(findings=tuple(chain(*found)), scheme=replace(scheme, question=source.table.question(plan)))
 

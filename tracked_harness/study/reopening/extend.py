@@ -27,6 +27,7 @@ from tracked_harness.study.planning.champion import find_champion
 from tracked_harness.study.planning.inputs import Inputs
 from tracked_harness.study.planning.plan import ordered_by_simplicity, recorded_spec, require_answerable, within_limits
 from tracked_harness.study.planning.race import planned_race
+from tracked_harness.study.planning.yardsticks import require_time_order, with_strongest_baseline
 from tracked_harness.study.reopening.added_columns import dataset_for_extension
 from tracked_harness.study.reopening.recorded_code import Supplied, restore_algorithms
 from tracked_harness.study.work import Work
@@ -59,6 +60,7 @@ def judged_by(plan: Plan, wanted: Sequence[object], **changes: Any) -> Plan:
     )
     if tuned_on and tuned_on.info != getattr(plan.labelling.metric, "info", None):
         raise InputError(f"The study's thresholds were tuned on {tuned_on.name}. Name that first with --metric.")
+    require_time_order(plan)
     found = (*findings.without("metric", plan.info.findings), *findings.find("metric", findings.Evidence(plan)))
     metrics = tuple(metric.info for metric in plan.metrics)
     return replace(plan, info=replace(plan.info, metrics=metrics, findings=found, **changes))
@@ -127,6 +129,7 @@ def plan_extension(spec: Spec, inputs: Inputs, source: Record, tracking_uri: str
         raise InputError(f"{quoted(plan.champion)} was dropped from the race, so it cannot be the champion.")
     plan = _with_unsaid_leaks(plan, dataset)
     work = with_reused(Work(within_limits(plan), dataset, {algorithm.name: algorithm for algorithm in fresh}), source)
+    work = with_strongest_baseline(work)
     if spec.saves_model and (lacking := [name for name in plan.challengers if name not in work.algorithms]):
         raise InputError(
             f"If {listing(lacking)} won, saving it would take its author's code. Leave out --refit and --register, "

@@ -9,6 +9,7 @@ from sklearn import config_context, get_config
 
 from tracked_harness.algorithms.algorithm import Algorithm
 from tracked_harness.algorithms.candidate import Candidate
+from tracked_harness.algorithms.catalogue.baselines import follows_the_metric
 from tracked_harness.algorithms.champion import is_model
 from tracked_harness.algorithms.recipes.configuration import settings_with
 from tracked_harness.algorithms.recipes.defaults import without_defaults
@@ -48,7 +49,7 @@ def restore_algorithms(
     algorithms, reasons = {}, {}
     for name in names:
         info = plan.algorithms[name]
-        if info.inner_fits and not (metric := tuning_metric(plan, info)).is_computable:
+        if (info.inner_fits or follows_the_metric(info)) and not (metric := tuning_metric(plan, info)).is_computable:
             reasons[name] = f"it is tuned on its author's own metric, {quoted(metric.name)}"
             continue
         try:

@@ -14,7 +14,7 @@ from tracked_harness.report.runs import links as addresses
 from tracked_harness.report.runs.captions import HEADLINE, ROW, STANDING, score_tag
 from tracked_harness.report.runs.entries import INFLATED_BY, VERDICT
 from tracked_harness.report.text.content import command, short_id
-from tracked_harness.text import key, shorten
+from tracked_harness.text import key, metric_key, shorten
 from tracked_harness.tracking.records import Links, StudyRun
 from tracked_harness.tracking.store import server
 from tracked_harness.tracking.store.connection import Store
@@ -35,7 +35,7 @@ def _algorithms_of(study_id: str) -> str:
 
 def _columns(study: Run) -> dict[str, int]:
     """With their widths, from left to right."""
-    metric = study.data.params.get("study.metric", "")
+    metric = metric_key(study.data.params.get("study.metric", ""))
     numbers = [metric, f"{metric}_ci_low", f"{metric}_ci_high", "rank", f"baseline_{metric}"]
     if HEADLINE in study.data.tags:
         texts = {f"tags.`{score_tag(metric)}`": 190, f"params.`{STANDING}`": 238}
@@ -111,7 +111,7 @@ def links(store: Store, study: StudyRun, record: Record, local_ui: str | None = 
     base, metric = served or server.address_at(server.USUAL_PORT), record.plan.metric
     facets = {
         "searchFilter": _algorithms_of(study.run_id),
-        "orderByKey": f"metrics.`{metric.name}`",
+        "orderByKey": f"metrics.`{metric_key(metric.name)}`",
         "orderByAsc": json.dumps(not metric.greater_is_better),
     }
     plain = f"{base}/{addresses.runs(study.experiment_id)}&{urlencode(facets, quote_via=quote)}"
