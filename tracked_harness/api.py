@@ -14,6 +14,8 @@ from tracked_harness.audit.verify import Verification, verify_study
 from tracked_harness.errors import InputError
 from tracked_harness.keywords import Columns, Settings
 from tracked_harness.models.shipment import SavedModel
+from tracked_harness.outcome.inheritance import Parent
+from tracked_harness.outcome.outcome import Claim
 from tracked_harness.record.signatures import Signers
 from tracked_harness.scoring.own import named
 from tracked_harness.shared_state import warnings_restored
@@ -228,11 +230,13 @@ def refit(
     *,
     register: str | None = None,
     allow_pickle: bool = False,
+    by: float | None = None,
+    within: float | None = None,
     tracking_uri: str | None = None,
     **supplied: Any,
 ) -> SavedModel:
-    """Save the decided, or else the recommended, algorithm as an MLflow model. `supplied` is as for `replay`."""
-    return refit_study(run_id, _supplied(data, y, **supplied), register, allow_pickle, tracking_uri)
+    """Save what the outcome lets ship as an MLflow model. The margins are the gate's; `supplied` is as for `replay`."""
+    return refit_study(run_id, _supplied(data, y, **supplied), register, allow_pickle, tracking_uri, Claim(by, within))
 
 
 @warnings_restored
@@ -255,12 +259,12 @@ def compare_studies(
     if len(run_ids) < 2:
         raise InputError("Name two or more studies to compare.")
     tracking_uri = address_of(run_ids[0], tracking_uri)[1]
-    records, homes = [], []
+    parents, homes = [], []
     for run_id in run_ids:
         with open_study(run_id, tracking_uri) as stored:
-            records.append(stored.record)
+            parents.append(Parent(stored.record, stored.decisions()))
             homes.append(stored.run.experiment if stored.run else None)
-    joint = joint_record(records, _metric_entries(scoring))
+    joint = joint_record(parents, _metric_entries(scoring))
     return save_joint(joint, name, experiment, homes[0], tracking_uri) if save else Study(joint)
 
 

@@ -17,9 +17,10 @@ from benchmarks.calibration.problems import Simulated
 from benchmarks.calibration.trials import template_plan
 from tracked_harness.algorithms.fitting import Fit
 from tracked_harness.data.rows import Segment
-from tracked_harness.inference.comparing.margins import clears
 from tracked_harness.inference.comparing.race import after_look
 from tracked_harness.inference.verdict.infer import infer
+from tracked_harness.outcome import judging
+from tracked_harness.record.record import Record
 from tracked_harness.resampling.build import build_splits
 from tracked_harness.resampling.choose import choose_strategy
 from tracked_harness.scoring.prediction import Prediction
@@ -111,7 +112,7 @@ def one_study(terms, template, seed):
         learner, plan, learner.features(blocks), y, plan.splits[0].train, learner.features(fresh_blocks), random
     )
     result = infer(plan, fits)
-    return result, clears(plan, result, None, None).code == "clears", row_scores(case, fresh_y, made.values).mean()
+    return result, judging.judge(Record(plan, fits, result)).passed, row_scores(case, fresh_y, made.values).mean()
 
 
 def percent(flags):

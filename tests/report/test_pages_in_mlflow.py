@@ -8,7 +8,6 @@ import pytest
 import tracked_harness as th
 from tests.support.tables import child, children, customers, houses, saved
 from tracked_harness.record.opening import LONGEST_DESCRIPTION
-from tracked_harness.report.text import notes
 from tracked_harness.tracking.store import server
 from tracked_harness.tracking.store.connection import Store
 
@@ -55,11 +54,11 @@ def test_a_decision_comes_first_in_the_description_and_cannot_be_hidden_or_forge
     th.decide(study.run_id, "tree", "Easier to explain")
     note = note_of(client, study.run_id)
     head, _, rest = note.partition("\n\n")
-    assert "chose tree" in head and "**against the recommendation** (linear): Easier to explain" in head
-    assert "For now" not in note and rest == f"{sealed}\n\nAnn: looks fine."
-    monkeypatch.setattr(notes, "decision_note", lambda decision: "other words")
+    assert "chose tree" in head and "overruling the recommendation (linear): Easier to explain" in head
+    assert "For now" not in note and rest == sealed.partition("\n\n")[2] + "\n\nAnn: looks fine."
+    monkeypatch.setattr("tracked_harness.report.text.answer.decided", lambda decision: "other words")
     assert th.verify(study.run_id).problems == ()
-    for forged in (rest, first, note.replace("chose tree", "chose linear"), f"**Model:** linear\n{note}"):
+    for forged in (sealed, rest, first, note.replace("chose tree", "chose linear"), f"**Model:** linear\n{note}"):
         client.set_tag(study.run_id, NOTE, forged)
         assert th.verify(study.run_id).problems == EDITED
     th.decide(study.run_id, "linear")
@@ -95,7 +94,7 @@ def test_a_new_decision_on_a_study_of_the_release_shows_and_verifies(released, c
     assert listed[then["run_id"]] == "tree"
     assert "viewStateShareKey" not in th.load(then["run_id"]).url
     th.decide(then["run_id"], "linear")
-    assert note_of(released.client, then["run_id"]).startswith("**Decision:** ")
+    assert note_of(released.client, then["run_id"]).startswith("**Choose linear.**")
     assert th.verify(then["run_id"], seal=then["seal"]).problems == ()
 
 
@@ -137,8 +136,8 @@ def test_versions_in_the_registry_say_what_they_are(client):
     th.refit(study.run_id, register="c")
     first, second = (client.get_model_version("c", number) for number in (1, 2))
     mean = study.leaderboard.set_index("algorithm")["mean"]
-    assert first.description.startswith(f"linear: accuracy {mean.linear:.3f}") and study.run_id in first.description
-    assert second.description.startswith(f"tree: accuracy {mean.tree:.3f}")
+    assert f"linear: accuracy {mean.linear:.3f}" in first.description and study.run_id in first.description
+    assert f"tree: accuracy {mean.tree:.3f}" in second.description
     assert "60 final test rows" in first.tags["harness.final_test"] and second.tags["harness.algorithm"] == "tree"
     assert second.tags["harness.final_test"] == "not final-tested"
     assert "models:/c/2" in note_of(client, study.run_id).partition("\n\n")[0] and th.verify(study.run_id)
@@ -170,7 +169,7 @@ def test_a_joint_ranking_is_saved_with_one_row_and_one_rank_for_each_algorithm(c
         ranks == dict(zip(unsaved.leaderboard.algorithm, unsaved.leaderboard["rank"], strict=True)) and len(ranks) == 5
     )
     assert joint["verdict"]["text"] == unsaved.verdict.text and joint["run_id"] in views(client, first.run_id)
-    assert th.verify(joint["run_id"], "table.csv").problems == () and joint["final_test"] is None
+    assert th.verify(joint["run_id"], "table.csv").problems == () and joint["final_test"]["algorithm"]
     th.decide(joint["run_id"], f"linear ({second.run_id[:8]})", "No spend in production")
     assert second.run_id in cli("refit", joint["run_id"], status=2).stderr
     assert th.verify(th.compare(["svm"], extend=joint["run_id"], n_jobs=1).run_id).problems == ()

@@ -9,7 +9,8 @@ from sklearn.metrics import roc_auc_score
 
 import tracked_harness as th
 from tests.support.tables import child, customers, houses, saved
-from tracked_harness.audit.gate import judge
+from tracked_harness.outcome.judging import judge
+from tracked_harness.outcome.outcome import Claim
 
 
 def untracked(algorithms, table, y=None, **settings):
@@ -158,17 +159,21 @@ def test_a_model_that_was_registered_without_us_can_be_the_champion(client, tmp_
 def test_the_gate_holds_a_challenger_to_its_margin():
     better, equal = (untracked(["linear"], with_live(noise), target="price", champion="live") for noise in (15, 0))
     gain = -better.record.result.entry("linear").vs_champion.gap
-    assert judge(better.record) and judge(better.record, by=gain / 4) and not judge(better.record, by=gain)
-    assert not judge(equal.record) and judge(equal.record, within=2) and not judge(equal.record, within=0.01)
-    assert "linear is not shown to beat the champion on rmse" in str(judge(equal.record))
+    assert better.outcome.passed and passes(better, by=gain / 4) and not passes(better, by=gain)
+    assert not equal.outcome.passed and passes(equal, within=2) and not passes(equal, within=0.01)
+    assert equal.outcome.reasons == ("champion-not-beaten",)
+
+
+def passes(study, **margins):
+    return judge(study.record, claim=Claim(**margins)).passed
 
 
 @pytest.mark.slow
 def test_without_a_champion_the_gate_needs_the_baseline_beaten_by_an_honest_score():
-    assert judge(untracked(["linear"], houses(), target="price").record)
-    assert not judge(untracked(["linear"], houses(), target="light", drop="price").record, within=100)
+    assert passes(untracked(["linear"], houses(), target="price"))
+    assert not passes(untracked(["linear"], houses(), target="light", drop="price"), within=100)
     copied = untracked(["tree"], pd.concat([houses(), houses()]), target="price", cv=5)
-    assert copied.verdict.recommended and "inflated" in str(judge(copied.record)) and not judge(copied.record)
+    assert copied.verdict.recommended and (copied.outcome.status, copied.outcome.reasons) == ("unsound", ("inflated",))
 
 
 @pytest.mark.slow

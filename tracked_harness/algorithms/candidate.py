@@ -85,6 +85,11 @@ class Candidate:
     handling: Handling = Handling()
     reused_from: FittedIn | None = None
 
+    def fitted_as(self, study_seed: int) -> tuple[int, str]:
+        """The study's seed and the name from which its fits' seeds follow."""
+        earlier = self.reused_from
+        return (earlier.seed or 0, earlier.name) if earlier and earlier.name else (study_seed, self.name)
+
     @property
     def is_baseline(self) -> bool:
         """The one that every study has. `random` has its role too."""

@@ -6,20 +6,9 @@ from dataclasses import fields, is_dataclass, replace
 from typing import Any
 
 from tracked_harness.inference.comparing.race import rightful_drops
-from tracked_harness.inference.verdict.final_test import score_final_test
-from tracked_harness.inference.verdict.infer import infer
 from tracked_harness.record.record import RESULT, Record
 from tracked_harness.record.result import Result
 from tracked_harness.text import quoted, shorten
-
-
-def todays_result(record: Record) -> Result | None:
-    """On the metrics that need none of the author's code, if any. The final test is that of the stored choice."""
-    if not record.plan.computable_metrics:
-        return None
-    plan = replace(record.plan, metrics=record.plan.computable_metrics)
-    final = score_final_test(plan, record.fits, record.result.verdict.recommended)
-    return replace(infer(plan, record.fits), final_test=final)
 
 
 def conclusion_problems(record: Record, today: Result) -> Iterator[str]:

@@ -1,57 +1,56 @@
 """Records a decision."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from tracked_harness.errors import InputError, suggestion
+from tracked_harness.outcome.judging import acceptable, by_todays_method, judge
+from tracked_harness.outcome.outcome import require_acceptable
 from tracked_harness.record.decisions import DECISIONS, Decision, write_decision
 from tracked_harness.record.signatures import sign as sign_file
-from tracked_harness.report.text.notes import decision_note
+from tracked_harness.report.runs.notes import escaped, opening_lines, outcome_tags
+from tracked_harness.report.text.answer import decided, gate_reason
+from tracked_harness.spec import parse_spec
 from tracked_harness.study.describe import describe_again
 from tracked_harness.study.environment import current_user, now
 from tracked_harness.study.load import other_studies
-from tracked_harness.study.reopening.stored import open_study
+from tracked_harness.study.reopening.stored import Stored, StudyId, champion_now, open_study
 from tracked_harness.text import quoted, shorten
+from tracked_harness.tracking import Tracker
 
 _LONGEST_TAG = 1_000  # which every store takes
 
 
 def decide(
-    run_id: str, choose: str, reason: str = "", *, sign: str | Path | None = None, tracking_uri: str | None = None
+    run_id: StudyId,
+    choose: str | None = None,
+    reason: str = "",
+    *,
+    accept: Mapping[str, str] | None = None,
+    sign: str | Path | None = None,
+    tracking_uri: str | None = None,
 ) -> Decision:
     """Record that the current user chose an algorithm. Earlier decisions stay.
 
+    `accept` gives, by a finding's code, the reason why it is wrong here. Without `choose`, the choice stays as it is.
     `sign` is the path of an SSH key. It signs the decision, and through it the seal and the models saved so far.
     """
+    accepted = parse_spec({"accept": accept or {}}).accept
     with open_study(run_id, tracking_uri) as stored:
         tracker, run = stored.in_store("record a decision")
-        record = stored.record
-        if choose not in record.plan.algorithms:
-            raise InputError(
-                f"The study has no algorithm {quoted(choose)}. {suggestion(choose, record.plan.algorithms)}"
-            )
-        if (entry := record.result.entry(choose)).status == "failed":
-            raise InputError(f"{quoted(choose)} failed on every split ({entry.error}). Mend it, and run a new study.")
-        recommended = record.result.verdict.recommended
-        if choose != recommended and not reason.strip():
-            advice = quoted(recommended) if recommended else "nothing"
-            raise InputError(f"The study recommends {advice}. To choose {quoted(choose)}, say why with --reason.")
-        earlier = stored.decisions()
-        decision = Decision(
-            seal=record.seal or "",
-            chosen=choose,
-            recommended=recommended,
-            against_recommendation=choose != recommended,
-            reason=reason.strip(),
-            user=current_user(),
-            time=now(),
-            earlier=tuple(decision.sha256 for decision in earlier),
-            models=tuple(model.sha256 for model in stored.models()),
-            other_studies=other_studies(stored),
-            signed=sign is not None,
-        )
+        record, earlier = stored.record, stored.decisions()
+        require_acceptable(accepted, acceptable(by_todays_method(record)))
+        decision = _drafted(stored, choose, reason.strip(), accepted)
+        if choose:
+            decision = replace(decision, overrules=_overruled(stored, tracker, decision))
+        outcome = judge(record, [*earlier, decision])
+        decision = replace(decision, signed=sign is not None, other_studies=other_studies(stored))
         tag = shorten(str(decision), _LONGEST_TAG)
-        decision, path = write_decision(replace(decision, tag=tag, note=decision_note(decision)), stored.folder)
+        words: dict[str, Any] = {"answer": opening_lines(record, outcome), "shown": outcome_tags(record, outcome)}
+        decision = replace(decision, tag=tag, note=escaped(decided(decision)), **words)
+        decision, path = write_decision(decision, stored.folder)
         # The signature goes first, so that a decision never stands without it.
         files = [path] if sign is None else [sign_file(path, sign), path]
         # An earlier decision may have been stopped between its file and its tag.
@@ -59,3 +58,48 @@ def decide(
         tracker.attach(run, files, DECISIONS, lacking | {decision.tag_name: tag})
         describe_again(tracker, run)
         return decision
+
+
+def _drafted(stored: Stored, choose: str | None, reason: str, accepted: dict[str, str]) -> Decision:
+    record, earlier = stored.record, stored.decisions()
+    recommended, overrules = record.result.verdict.recommended, None
+    if choose is None and earlier:
+        choose, reason, overrules = earlier[-1].chosen, reason or earlier[-1].reason, earlier[-1].overrules
+    else:
+        overrules, choose = (), choose or (recommended if accepted else None)
+    if choose is None:
+        raise InputError("Say which algorithm you choose, with --choose.")
+    if choose not in record.plan.algorithms:
+        raise InputError(f"The study has no algorithm {quoted(choose)}. {suggestion(choose, record.plan.algorithms)}")
+    if (entry := record.result.entry(choose)).status == "failed":
+        raise InputError(f"{quoted(choose)} failed on every split ({entry.error}). Mend it, and run a new study.")
+    if choose != recommended and not reason:
+        advice = quoted(recommended) if recommended else "nothing"
+        raise InputError(f"The study recommends {advice}. To choose {quoted(choose)}, say why with --reason.")
+    return Decision(
+        seal=record.seal or "",
+        chosen=choose,
+        recommended=recommended,
+        against_recommendation=choose != recommended,
+        reason=reason,
+        user=current_user(),
+        time=now(),
+        earlier=tuple(decision.sha256 for decision in earlier),
+        models=tuple(model.sha256 for model in stored.models()),
+        accepted=accepted,
+        overrules=overrules,
+    )
+
+
+def _overruled(stored: Stored, tracker: Tracker, decision: Decision) -> tuple[str, ...]:
+    """What speaks against the choice now. Whatever turns up later needs a decision of its own."""
+    record, champion = stored.record, champion_now(stored.record.plan, tracker)
+    outcome = judge(record, [*stored.decisions(), decision], None, champion, stored.models())
+    if decision.reason:
+        return outcome.objections if decision.against_recommendation or outcome.is_blocked else ()
+    if outcome.is_blocked and outcome.algorithm == decision.chosen:
+        raise InputError(
+            f"The outcome is {outcome.status}: {gate_reason(record, outcome)} To choose {quoted(decision.chosen)} "
+            "all the same, say why with --reason."
+        )
+    return ()

@@ -8,6 +8,7 @@ import numpy as np
 from tracked_harness.algorithms.algorithm import fit_seed
 from tracked_harness.algorithms.fitting import Fit
 from tracked_harness.audit.conclusions import mismatches
+from tracked_harness.inference.verdict.final_test import finalists
 from tracked_harness.inference.verdict.infer import status_of
 from tracked_harness.record.plan import FINAL
 from tracked_harness.record.record import RESULT, SCORES, Record, scores_csv
@@ -21,13 +22,13 @@ def plan_problems(record: Record) -> Iterator[str]:
     yield from (f"{problem}." for problem in broken_promises(plan.splits, plan.rows, scheme.kind))
     if (fingerprint(plan.splits), coverage(plan.splits)) != (scheme.sha256, scheme.coverage):
         yield "The splits are not those that the plan describes."
-    finalists = plan.finalists(record.result.verdict.recommended)
+    allowed = finalists(plan, record.result)
     for (name, index), fit in record.fits.items():
-        origin = plan.algorithms[name].reused_from if index != FINAL else None
-        seed, known_as = (origin.seed, origin.name) if origin and origin.name else (plan.info.seed, name)
-        if fit.seed != fit_seed(seed or 0, known_as, index):
+        # A final fit is made in this study, unless a joint ranking took that too from another.
+        seeds = {fit_seed(*plan.algorithms[name].fitted_as(plan.info.seed), index)}
+        if fit.seed not in seeds | ({fit_seed(plan.info.seed, name, index)} if index == FINAL else set()):
             yield f"The seed of {quoted(name)} on split {index + 1} does not follow from the study's seed."
-        if index == FINAL and name not in finalists:
+        if index == FINAL and name not in allowed:
             yield f"{quoted(name)} was scored on the final test rows, though it was not recommended."
     for name in plan.dropped:
         if name not in plan.challengers or not (plan.info.race or plan.algorithms[name].reused_from):

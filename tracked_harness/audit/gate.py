@@ -1,37 +1,60 @@
 """Turns a verified study into yes or no, for a pipeline that promotes models."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from tracked_harness.audit.conclusions import todays_result
 from tracked_harness.audit.verify import verify_stored
-from tracked_harness.errors import InputError, RecordError
-from tracked_harness.findings.inflation import inflated_by
-from tracked_harness.inference import METHOD
-from tracked_harness.inference.comparing.margins import clears
-from tracked_harness.record.record import Record
+from tracked_harness.errors import RecordError
+from tracked_harness.outcome.judging import judge
+from tracked_harness.outcome.outcome import Claim, Outcome
 from tracked_harness.record.signatures import Signers
-from tracked_harness.report.text.gate import gate_reason
+from tracked_harness.report.text.answer import gate_reason
 from tracked_harness.study.planning.inputs import Inputs
-from tracked_harness.study.reopening.stored import open_study
-from tracked_harness.text import listing, printable, quoted
+from tracked_harness.study.reopening.stored import Stored, StudyId, champion_alias, champion_now, open_study
+from tracked_harness.text import printable, quoted
+from tracked_harness.tracking import open_tracker
 
 
 @dataclass(frozen=True)
 class Gate:
-    ok: bool
+    outcome: Outcome
     reason: str
-    algorithm: str | None = None  # the one that was judged
+    run_id: str | None = None
+    name: str | None = None
+
+    @property
+    def passed(self) -> bool:
+        return self.outcome.passed
+
+    ok = passed
+
+    @property
+    def status(self) -> str:
+        return self.outcome.status
+
+    @property
+    def algorithm(self) -> str | None:
+        return self.outcome.algorithm
+
+    @property
+    def reasons(self) -> tuple[str, ...]:
+        return self.outcome.reasons
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"run_id": self.run_id, "name": self.name, **self.outcome.to_dict(), "reason": self.reason}
 
     def __bool__(self) -> bool:
-        return self.ok
+        return self.passed
 
     def __str__(self) -> str:
-        return printable(f"{'PASS' if self.ok else 'FAIL'}: {self.reason}")
+        study = f", study {self.run_id}" if self.run_id else ""
+        study += f" {quoted(self.name)}" if self.name else ""
+        return printable(f"{'PASS' if self.passed else 'FAIL'}: {self.reason} [{self.status}{study}]")
 
 
 def gate(
-    run_id: str | Path,
+    run_id: StudyId,
     *,
     by: float | None = None,
     within: float | None = None,
@@ -40,37 +63,33 @@ def gate(
     min_signers: int | None = None,
     tracking_uri: str | None = None,
 ) -> Gate:
-    """True if the study verifies, and its choice is shown to beat the champion, or else the baseline.
+    """True if the study verifies, and its outcome is `replace` or `choose`.
 
     `by` demands that margin. `within` accepts a challenger that is shown to be no more than that much worse.
     `signers` is an allowed-signers file, of whom `min_signers` must have signed for that very choice.
     """
-    if by is not None and within is not None:
-        raise InputError("--by demands a lead, and --within accepts a shortfall. Give one of them.")
-    if not all(0 <= margin < float("inf") for margin in (by, within) if margin is not None):
-        raise InputError("A margin is zero or more, in the units of the study's metric.")
-    allowed = Signers.read(signers, min_signers)
+    claim, allowed = Claim(by, within), Signers.read(signers, min_signers)
     try:
         with open_study(run_id, tracking_uri) as stored:
-            problems = verify_stored(stored, Inputs(), seal, allowed).problems
-            if not problems:
-                outcome = judge(stored.record, by, within)
-                if outcome and allowed and (chosen := stored.decisions()[-1].chosen) != outcome.algorithm:
-                    reason = f"the signed choice is {quoted(chosen)}, and not {quoted(outcome.algorithm)}."
-                    return Gate(False, reason, outcome.algorithm)
-                return outcome
+            return gate_stored(stored, claim, seal, allowed, tracking_uri)
     except RecordError as error:
-        problems = (str(error),)
-    return Gate(False, f"the study does not verify. {problems[0]}")
+        return _unreadable(str(error), None)
 
 
-def judge(record: Record, by: float | None = None, within: float | None = None) -> Gate:
-    if codes := inflated_by(record.result.findings):
-        return Gate(False, f"the study's scores are inflated, by {listing(codes)}.")
-    result = record.result
-    if result.method != METHOD and record.plan.metric.is_computable:  # the stored choice, held to today's tests
-        today = todays_result(replace(record, fits=record.plan.all_scored(record.fits)))
-        assert today
-        result = replace(today, verdict=result.verdict)
-    outcome = clears(record.plan, result, by, within)
-    return Gate(outcome.code == "clears", gate_reason(record.plan, result, outcome, by, within), outcome.algorithm)
+def gate_stored(stored: Stored, claim: Claim, seal: str | None, signers: Signers | None, uri: str | None) -> Gate:
+    verification = verify_stored(stored, Inputs(), seal, signers)
+    problem = next(iter(verification.problems), None)
+    try:
+        record, outcome = stored.record, stored.outcome(claim, problem)
+    except RecordError as error:
+        return _unreadable(problem or str(error), verification.run_id)
+    if stored.tracker is None and champion_alias(record.plan):  # an export cannot know where the alias points now
+        with open_tracker(uri) as tracker:
+            now = champion_now(record.plan, tracker)
+        outcome = judge(record, stored.decisions(), claim, now, stored.models(), problem)
+    return Gate(outcome, gate_reason(record, outcome), record.run_id, record.plan.info.name)
+
+
+def _unreadable(problem: str, run_id: str | None) -> Gate:
+    outcome = Outcome("unsound", None, ("not-verified",), problem=problem)
+    return Gate(outcome, f"the study does not verify. {problem}", run_id)

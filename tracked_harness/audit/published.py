@@ -62,7 +62,7 @@ def expected_runs(
 
 def _as_it_is_now(study: RunEntry, record: Record, run: StudyRun, opening: Opening) -> RunEntry:
     """Under `mlflow run`, a study with a failed algorithm ends as FAILED."""
-    study = replace(study, tags=study.tags | {index.DECIDED: opening.decided})
+    study = replace(study, tags=study.tags | opening.tags)
     return replace(study, status=run.status) if run.is_finished and record.result.has_failures else study
 
 

@@ -17,8 +17,8 @@ from tracked_harness.report.text.wording import worded
 from tracked_harness.scoring.prediction import distance
 from tracked_harness.spec import parse_spec
 from tracked_harness.study.environment import describe_environment
-from tracked_harness.study.reopening.recorded_code import Supplied, changes_in, restore_algorithms, with_own_metrics
-from tracked_harness.study.reopening.recorded_data import restore_dataset
+from tracked_harness.study.reopening.recorded_code import Supplied, with_own_metrics
+from tracked_harness.study.reopening.reopen import reopen
 from tracked_harness.study.reopening.stored import Stored, is_export, open_study
 from tracked_harness.study.running.fit import fit_all, fit_final
 from tracked_harness.study.running.observer import Observer
@@ -72,9 +72,9 @@ def replay_study(
         supplied = replace(supplied, tracking_uri=tracking_uri)
         plan = with_own_metrics(record.plan, supplied)
         as_tuned = _with_tuning_metrics(plan, stored, tracking_uri)
-    dataset = restore_dataset(plan, supplied.inputs)
-    algorithms, reasons = restore_algorithms(as_tuned, dataset, supplied, list(plan.algorithms))
-    work = Work(as_tuned, dataset, algorithms).with_info(race=None)  # it makes the fits that the study made
+    found = reopen(as_tuned, supplied, list(plan.algorithms))
+    dataset, algorithms, reasons = found.work.dataset, found.work.algorithms, found.lacking
+    work = found.work.with_info(race=None)  # it makes the fits that the study made
     fits = {key: plan.scored(fit) for key, fit in record.fits.items() if fit.algorithm in reasons}
     observer.started(plan, None, len(plan.steps) * len(work.algorithms), 0)
     spec = parse_spec({"timeout": plan.info.spec.timeout} | settings)
@@ -101,9 +101,7 @@ def replay_study(
     changes = list(
         _environment_changes(plan.info.environment, describe_environment(one.info for one in algorithms.values()))
     )
-    changes += [
-        f"{name}: {change}." for name, one in algorithms.items() for change in changes_in(one, plan.algorithms[name])
-    ]
+    changes += [f"{name}: {change}." for name, own in found.changes.items() for change in own]
     return Replay(record.run_id, outcomes, stands, verdict, tuple(changes))
 
 

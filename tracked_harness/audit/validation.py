@@ -5,6 +5,7 @@ from pathlib import Path
 
 from tracked_harness.audit.verify import Verification, verify_stored
 from tracked_harness.errors import InputError
+from tracked_harness.outcome.judging import judge
 from tracked_harness.record.decisions import read_decisions
 from tracked_harness.record.files import write_whole
 from tracked_harness.record.model_records import read_model_records
@@ -15,7 +16,7 @@ from tracked_harness.report.text import content
 from tracked_harness.study.environment import now
 from tracked_harness.study.load import other_studies
 from tracked_harness.study.reopening.probe import Questions, probe
-from tracked_harness.study.reopening.stored import Stored, open_study
+from tracked_harness.study.reopening.stored import Stored, champion_now, open_study
 from tracked_harness.study.running.observer import Observer
 from tracked_harness.text import key, quoted
 
@@ -28,8 +29,10 @@ def dossier_of(stored: Stored, outcome: Verification) -> Dossier:
     record = read_record(stored.folder) if is_sealed else stored.record
     (decisions, damaged), (models, _) = read_decisions(stored.folder), read_model_records(stored.folder)
     others = None if damaged or stored.seal_problems() else other_studies(stored)
-    checked = Checked(outcome.ok, str(outcome).splitlines(), now())
-    return Dossier(record, decisions, [str(model) for model in models], others, checked)
+    checked = Checked(outcome.ok, str(outcome).splitlines(), now(), {})
+    champion = champion_now(record.plan, stored.tracker) if stored.tracker else None
+    judged = judge(record, decisions, None, champion, models, next(iter(outcome.problems), None))
+    return Dossier(record, judged, decisions, models, others, checked)
 
 
 def write_validation(

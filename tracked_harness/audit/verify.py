@@ -5,10 +5,11 @@ from pathlib import Path
 
 from tracked_harness.audit import facts, published, saved_models
 from tracked_harness.audit.approval import check_approval
-from tracked_harness.audit.conclusions import conclusion_problems, todays_result
+from tracked_harness.audit.conclusions import conclusion_problems
 from tracked_harness.audit.saved_models import Deployed
 from tracked_harness.errors import InputError, RecordError
 from tracked_harness.inference import METHOD
+from tracked_harness.inference.verdict.today import todays_result
 from tracked_harness.record.archive import CONTENTS, HISTORY
 from tracked_harness.record.decisions import DECISIONS, Decision, read_decisions
 from tracked_harness.record.model_records import MODELS, ModelRecord, read_model_records

@@ -12,7 +12,8 @@ from tracked_harness.text import printable
 def _report(outcome: Any, as_json: bool) -> None:
     from tracked_harness.cli.output import print_json
 
-    print_json({"ok": outcome.ok, **asdict(outcome)}) if as_json else click.echo(str(outcome))
+    facts = outcome.to_dict if hasattr(outcome, "to_dict") else lambda: asdict(outcome)
+    print_json({"ok": outcome.ok, **facts()}) if as_json else click.echo(str(outcome))
     click.get_current_context().exit(int(not outcome.ok))
 
 
@@ -53,13 +54,12 @@ def verify(
 
 @click.command()
 @options.study_id
-@click.option("--by", metavar="MARGIN", callback=options.number_or_none, help="Demand a lead of more than this.")
-@click.option("--within", metavar="MARGIN", callback=options.number_or_none, help="Accept a shortfall of up to this.")
+@options.claim
 @seal
 @signers
 @options.output
 def gate(study: str, as_json: bool, **demands: Any) -> None:
-    """Exit with 0 only if the study verifies and its choice is shown to beat the champion, or else the baseline."""
+    """Exit with 0 only if the study verifies, and all that is on its record says to ship the algorithm."""
     from tracked_harness.audit.gate import gate as judge_study
 
     _report(judge_study(study, **options.given(demands)), as_json)
@@ -127,13 +127,16 @@ def export(study: str, output: str | None, tracking_uri: str | None) -> None:
 
 @click.command()
 @options.study_id
-@click.option("--choose", required=True, metavar="NAME", help="The algorithm that you choose.")
-@click.option("--reason", default="", help="Why. Needed to go against the recommendation.")
+@click.option("--choose", metavar="NAME", help="The algorithm that you choose.")
+@click.option("--reason", default="", help="Why. Needed to overrule the recommendation or the outcome.")
+@options.settings("accept")
 @click.option("--sign", metavar="KEY", help="Sign it, and so the seal and the models saved so far, with this SSH key.")
 @options.store
-def decide(study: str, choose: str, reason: str, sign: str | None, tracking_uri: str | None) -> None:
+def decide(
+    study: str, choose: str | None, reason: str, accept: dict[str, str], sign: str | None, tracking_uri: str | None
+) -> None:
     """Record who chose what, when and why."""
     from tracked_harness.audit.decide import decide as record_decision
 
-    decision = record_decision(study, choose, reason, sign=sign, tracking_uri=tracking_uri)
+    decision = record_decision(study, choose, reason, accept=accept, sign=sign, tracking_uri=tracking_uri)
     click.echo(f"Recorded{' and signed' if decision.signed else ''}: {decision}\nDecision hash: {decision.sha256}")

@@ -98,11 +98,17 @@ def overruled(file: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
     return file | flags | {name: file[name] | flags[name] for name in both}
 
 
-def number_or_none(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
+def _number_or_none(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
     try:
         return float(text) if text else None
     except ValueError:
         raise click.BadParameter(f"{text!r} is not a number.", context, option) from None
+
+
+claim = together(
+    click.option("--by", metavar="MARGIN", callback=_number_or_none, help="Demand a lead of more than this."),
+    click.option("--within", metavar="MARGIN", callback=_number_or_none, help="Accept a shortfall of up to this."),
+)
 
 
 def take_execution(values: dict[str, Any]) -> dict[str, Any]:

@@ -55,10 +55,10 @@ def print_study(study: Study, as_json: bool, history: bool = False) -> None:
         print_json(study.to_dict())
         return
     terminal = Terminal()
-    terminal.study(study.record, brief=not history)
+    terminal.study(study.dossier, brief=not history)
     for decision in study.decisions:
         terminal.say(f"Decision: {decision}")
-    for model in study.models:
+    for model in study.models if history else ():
         terminal.say(f"Model: {model}")
     if history:
         terminal.other_studies(study.record.plan, study.other_studies)

@@ -68,18 +68,24 @@ def resume(study: str, as_json: bool, tracking_uri: str | None, **supplies: Any)
 @options.study_id
 @options.supplies
 @options.shipping
+@options.claim
 @options.output
 def refit(
     study: str,
+    by: float | None,
+    within: float | None,
     register: str | None,
     allow_pickle: bool | None,
     as_json: bool,
     tracking_uri: str | None,
     **supplies: Any,
 ) -> None:
-    """Save the decided, or else the recommended, algorithm as an MLflow model."""
+    """Save the algorithm that the gate would pass, or that a decision chose, as an MLflow model."""
     from tracked_harness.cli.output import print_json, print_model
+    from tracked_harness.outcome.outcome import Claim
     from tracked_harness.study.refit import refit as refit_study
 
-    model = refit_study(study, options.supplied(**supplies), register, bool(allow_pickle), tracking_uri)
+    model = refit_study(
+        study, options.supplied(**supplies), register, bool(allow_pickle), tracking_uri, Claim(by, within)
+    )
     print_json(vars(model)) if as_json else print_model(model)

@@ -1,6 +1,6 @@
 """Who chose what, when and why. Decisions stand beside the sealed record, each naming those before it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tracked_harness.record.additions import read_additions, write_addition
@@ -26,6 +26,10 @@ class Decision:
     note: str | None = None  # what the study's description says of it, in Markdown
     models: tuple[str, ...] = ()  # the hashes of the records of the models that had been saved by then
     other_studies: tuple[Listing, ...] = ()  # what else had been tried by then
+    accepted: dict[str, str] = field(default_factory=dict, hash=False)  # the reason for each finding's code
+    overrules: tuple[str, ...] | None = None  # the outcome's reasons against its choice; formats 1 and 2 did not say
+    answer: tuple[str, ...] = ()  # how the study's description opens from then on, a line of Markdown each
+    shown: dict[str, str] = field(default_factory=dict, hash=False)  # the tags that the study's run has from then on
     signed: bool = False  # its file has a signature beside it, which only `verify --signers` checks
     sha256: str = ""
 
@@ -51,8 +55,11 @@ class Decision:
 
     def __str__(self) -> str:
         mark = f", AGAINST the recommendation ({self.recommended or 'none'})" if self.against_recommendation else ""
+        if self.overrules and not mark:
+            mark = f", OVERRULING the outcome ({', '.join(self.overrules)})"
         reason = f": {self.reason}" if self.reason else "."
-        return printable(f"{self.user} chose {self.chosen} on {self.time}{mark}{reason}")
+        accepted = "".join(f" Accepted {code}: {why}" for code, why in self.accepted.items())
+        return printable(f"{self.user} chose {self.chosen} on {self.time}{mark}{reason}{accepted}")
 
 
 def write_decision(decision: Decision, folder: Path) -> tuple[Decision, Path]:

@@ -14,7 +14,8 @@ ABANDONED = "abandoned"  # the role of a run that a fault left over
 PARENT, NOTE, AUTHOR = "mlflow.parentRunId", "mlflow.note.content", "mlflow.user"
 GIT_COMMIT, GIT_REMOTE = "mlflow.source.git.commit", "mlflow.source.git.repoURL"
 NAME, COLOUR = "mlflow.runName", "mlflow.runColor"
-DECIDED = "harness.decided"
+DECIDED, OUTCOME, HEADLINE = "harness.decided", "harness.outcome", "harness.headline"
+OVERRULED, THRESHOLD = "harness.overruled", "threshold"  # a tag and a metric of a model's run
 CONTEXT = "mlflow.data.context"
 
 
@@ -45,4 +46,4 @@ class Index:
     study: RunEntry
     children: tuple[RunEntry, ...]
     description: str  # how the study's description opens
-    headline: str = ""  # the verdict in one line of Markdown
+    headline: str = ""  # the answer, less what was done, in Markdown

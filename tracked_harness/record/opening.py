@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tracked_harness.record.decisions import Decision
+from tracked_harness.record.index import DECIDED
 from tracked_harness.record.model_records import ModelRecord
 from tracked_harness.record.record import DESCRIPTION, MANIFEST, file_hash, read_index
 from tracked_harness.text import printable
@@ -18,7 +19,7 @@ LONGEST_DESCRIPTION = 8_000  # in MLflow
 @dataclass(frozen=True)
 class Opening:
     sealed: str
-    headline: str  # the verdict in a line, which keeps it in sight above the notes
+    headline: str  # the answer as it was sealed, less what was done
     seal: str
     decisions: Sequence[Decision]  # those with a note, oldest first
     models: Sequence[ModelRecord]
@@ -34,25 +35,41 @@ class Opening:
         return cls(sealed, headline, file_hash(folder / MANIFEST), *noted)
 
     @property
-    def decided(self) -> str | None:
-        return printable(self.decisions[-1].chosen) if self.decisions else None
+    def tags(self) -> dict[str, str | None]:
+        """Those of the study's run that follow the latest decision."""
+        latest = self.decisions[-1] if self.decisions else None
+        return {DECIDED: printable(latest.chosen), **latest.shown} if latest else {DECIDED: None}
 
     @property
     def now(self) -> str:
         registered = [model for model in self.models if model.registered]
-        return self._with([*self.decisions[-1:], *(registered or self.models)[-1:]])
+        return self._with(self.decisions[-1:], (registered or self.models)[-1:])
 
     @property
     def ever(self) -> list[str]:
         """Each way in which it may have opened so far."""
         decisions: list[list[Decision]] = [[], *([one] for one in self.decisions)]
         models: list[list[ModelRecord]] = [[], *([one] for one in self.models)]
-        return [self._with([*decision, *model]) for decision in decisions for model in models]
+        return [self._with(decision, model) for decision in decisions for model in models]
 
-    def _with(self, additions: Sequence[Decision | ModelRecord]) -> str:
-        head = "\n".join(filter(None, [self.headline, *(one.note for one in additions)])) + "\n\n" if additions else ""
-        whole = f"{head}{self.sealed}\n\nSeal: {self.seal}"
+    def head(self, decision: Sequence[Decision], model: Sequence[ModelRecord]) -> str:
+        """The answer, given one decision or none and one model or none."""
+        notes = [one.note or "" for one in decision] + [one.note or "" for one in model]
+        if decision and decision[0].answer:
+            return "\n".join([*decision[0].answer, " ".join(notes)])
+        return "\n".join(filter(None, [self.headline, (" " if self._opens_with_answer else "\n").join(notes)]))
+
+    @property
+    def _opens_with_answer(self) -> bool:
+        return bool(self.headline) and self.sealed.startswith(f"{self.headline}\n")
+
+    def _with(self, decision: Sequence[Decision], model: Sequence[ModelRecord]) -> str:
+        head, body = "", self.sealed
+        if decision or model:
+            head = f"{self.head(decision, model)}\n\n"
+            body = body.partition("\n\n")[2] if self._opens_with_answer else body
+        whole = f"{head}{body}\n\nSeal: {self.seal}"
         if len(whole) <= LONGEST_DESCRIPTION:
             return whole
-        verdict = self.sealed.partition("\n\n")[0]
+        verdict = body.partition("\n\n")[0]
         return f"{head}{verdict}\n\nSeal: {self.seal}"

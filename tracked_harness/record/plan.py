@@ -1,6 +1,6 @@
 """Everything that is fixed before the first fit. A resume is the plan less what is finished; a replay is all of it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -13,6 +13,7 @@ from tracked_harness.algorithms.nested.labelling import TUNING_FOLDS, Labelling
 from tracked_harness.data.dataset import DataSummary
 from tracked_harness.data.rows import Label, Rows
 from tracked_harness.record.finding import Finding
+from tracked_harness.record.origin import Acceptance, Origin
 from tracked_harness.resampling.splits import Scheme, Split, to_ranges
 from tracked_harness.scoring.metric import Metric, MetricInfo
 from tracked_harness.scoring.series import naive_errors
@@ -80,6 +81,8 @@ class PlanInfo:
     environment: Environment
     final_rows: str | None = None  # a hash of the final test rows' contents
     earlier: tuple[Listing, ...] = ()  # studies of the same data or final rows that the store already held
+    origin: Origin = field(default_factory=Origin)
+    accepted: tuple[Acceptance, ...] = ()
     race: Race | None = None
     segments: dict[str, tuple[str, ...]] = field(default_factory=dict)  # the levels of each
     times: dict[int, str] = field(default_factory=dict)  # by rank, the timestamps at which the splits begin and end
@@ -126,11 +129,6 @@ class Plan:
         return self.rows.time is not None or self.info.scheme.kind.runs_forward
 
     @property
-    def is_joint(self) -> bool:
-        """It only ranks what other studies fitted."""
-        return all(algorithm.reused_from for algorithm in self.info.algorithms)
-
-    @property
     def has_apparent_fit(self) -> bool:
         return self.info.scheme.kind.draws_with_replacement
 
@@ -156,9 +154,8 @@ class Plan:
     def fits_on(self, step: int, fits: Fits) -> list[Fit]:
         return [fits[name, step] for name in self.algorithms_on(step)]
 
-    def finalists(self, chosen: str | None) -> tuple[str, ...]:
-        """The only ones that see the final test rows."""
-        return tuple(dict.fromkeys([chosen, self.reference, BASELINE])) if chosen and len(self.rows.final_test) else ()
+    def unaccepted(self, findings: Iterable[Finding]) -> list[Finding]:
+        return [finding for finding in findings if all(one.code != finding.code for one in self.info.accepted)]
 
     @property
     def n_fits(self) -> int:

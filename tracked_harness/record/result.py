@@ -168,7 +168,12 @@ class FinalTest:
     estimates: dict[str, dict[str, Estimate]]  # by algorithm, then by metric
     vs_baseline: Gap | None
     vs_champion: Gap | None = None
+    challenger: tuple[Gap, ...] = ()  # where the champion stays, the nearest challenger's gaps to it and the baseline
     text: str = field(default="", compare=False)
+
+    def gap(self, first: str, second: str) -> Gap | None:
+        gaps = (self.vs_baseline, self.vs_champion, *self.challenger)
+        return next((gap for gap in gaps if gap and (gap.first, gap.second) == (first, second)), None)
 
     def __repr__(self) -> str:
         return self.text

@@ -10,6 +10,7 @@ from rich.text import Text
 from tracked_harness.record.finding import Finding
 from tracked_harness.record.plan import Listing, Plan
 from tracked_harness.record.record import Record
+from tracked_harness.report.dossier import Dossier
 from tracked_harness.report.text import content
 from tracked_harness.report.text.tables import TABLES
 from tracked_harness.text import printable, shorten
@@ -66,10 +67,14 @@ class Terminal:
         self.findings(plan.info.findings)
         self.say()
 
-    def study(self, record: Record, brief: bool = False) -> None:
-        """`brief` keeps to one screen: the metrics that nobody asked for are shown only where there is room."""
+    def study(self, dossier: Dossier, brief: bool = False) -> None:
+        """`brief` keeps to one screen: what nobody asked for is left to `show`."""
+        record, brief = dossier.record, brief and self.console.is_terminal
         plan, result = record.plan, record.result
-        brief = brief and self.console.is_terminal
+        action, *rest = dossier.answer.lines
+        self.say(action, "bold red" if dossier.outcome.is_blocked else "bold")
+        for line in (*rest, ""):
+            self.say(line)
         if not brief:
             self.say(plan.info.name, "bold")
         self.say(content.headline(plan))
@@ -78,9 +83,10 @@ class Terminal:
         self._scores(record, brief and not plan.info.spec.metrics)
         for table in TABLES:
             self.grid(table(record))
-        self.say(content.verdict_text(record), "bold")
+        if not (brief and dossier.outcome.passed):
+            self.say(content.verdict_text(record))
         if result.final_test:
-            self.say(result.final_test.text, "bold")
+            self.say(result.final_test.text)
         self.findings(result.findings)
         for note in content.notes(record):
             self.say(note)
@@ -92,7 +98,7 @@ class Terminal:
             self.grid(wide, chosen)
         elif others and may_omit:
             self.console.print(_table(board, chosen, ruled=False))
-            self.say(f"'show' adds {', '.join(others.header[1:])}.", "dim")
+            self.say(f"'show' adds the reasoning, and {', '.join(others.header[1:])}.", "dim")
         else:
             self.grid(board, chosen)
             self.grid(others)

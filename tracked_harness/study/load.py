@@ -8,7 +8,7 @@ from tracked_harness.record.archive import HISTORY
 from tracked_harness.record.files import from_plain
 from tracked_harness.record.plan import Listing, Plan
 from tracked_harness.record.record import Record, reading
-from tracked_harness.study.reopening.stored import Stored, address_of, open_study
+from tracked_harness.study.reopening.stored import Stored, address_of, champion_now, open_study
 from tracked_harness.study.study import Study
 from tracked_harness.tracking import Tracker
 from tracked_harness.tracking.records import Query, StudyRun
@@ -36,6 +36,7 @@ def as_study(record: Record, tracker: Tracker, run: StudyRun) -> Study:
         other_studies=record.plan.info.earlier,
         url_advice=links.advice,
         location=tracker.uri,
+        champion_now=champion_now(record.plan, tracker),
     )
 
 

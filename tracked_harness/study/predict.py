@@ -14,7 +14,7 @@ from tracked_harness.record.plan import Plan
 from tracked_harness.report.runs.entries import model_run
 from tracked_harness.shared_state import caught_warnings, warnings_restored
 from tracked_harness.spec import parse_spec
-from tracked_harness.study.refit import chosen_algorithm
+from tracked_harness.study.refit import why_nothing_ships
 from tracked_harness.study.reopening.stored import open_study
 from tracked_harness.text import quoted, shorten
 
@@ -44,7 +44,9 @@ def score_rows(
     """The rows with their predictions, and the model. `layout` may replace the study's separator, sheet and header."""
     with open_study(wanted, tracking_uri) as stored:
         tracker, run = stored.in_store("use its model")
-        name, plan = chosen_algorithm(stored), stored.record.plan
+        outcome, plan = stored.outcome(), stored.record.plan
+        if (name := outcome.ships or outcome.algorithm) is None:
+            raise InputError(why_nothing_ships(stored.record, outcome))
         held = (one for one in tracker.models(run) if one.is_finished and one.key == model_run(stored.record, name).key)
         if (saved := next((SavedModel(name, uri, one.run_id) for one in held for uri in one.uris), None)) is None:
             raise InputError(f"The study has no model of {quoted(name)}. First run: tracked-harness refit {run.run_id}")

@@ -2,65 +2,68 @@
 
 from tracked_harness.errors import InputError
 from tracked_harness.models.shipment import SavedModel, fit_shipment, require_shippable
+from tracked_harness.outcome.outcome import WEAK_CHAMPION, Claim, Outcome
 from tracked_harness.record.record import Record
 from tracked_harness.report.runs import captions
 from tracked_harness.report.runs.entries import model_run
+from tracked_harness.report.text.answer import gate_reason
 from tracked_harness.spec import Spec, parse_spec
 from tracked_harness.study.describe import describe_again
 from tracked_harness.study.environment import current_user
-from tracked_harness.study.reopening.recorded_code import Supplied, require_unchanged, with_own_metrics
-from tracked_harness.study.reopening.recorded_data import restore_dataset
-from tracked_harness.study.reopening.stored import Stored, open_study
+from tracked_harness.study.reopening.recorded_code import Supplied
+from tracked_harness.study.reopening.reopen import reopen
+from tracked_harness.study.reopening.stored import Stored, StudyId, open_study
 from tracked_harness.study.work import Work
 from tracked_harness.text import quoted
-from tracked_harness.tracking import Tracker, without_autologging
-from tracked_harness.tracking.records import StudyRun
+from tracked_harness.tracking import without_autologging
 
 
-def save_model(work: Work, record: Record, name: str, tracker: Tracker, run: StudyRun, spec: Spec) -> SavedModel:
+def save_model(work: Work, stored: Stored, outcome: Outcome, spec: Spec) -> SavedModel:
+    """Of the algorithm that the outcome lets ship."""
+    (tracker, run), record, name = stored.in_store("save a model"), stored.record, outcome.ships or ""
     with without_autologging():
         shipment = fit_shipment(work.plan, work.job, work.dataset, name, spec.allow_pickle)
-    entry = captions.of_model(model_run(record, name), record, name, run.experiment_id)
+    entry = model_run(record, name, getattr(shipment.model["model"], "threshold", None))
+    entry = captions.of_model(entry, record, outcome, next(reversed(stored.decisions()), None), run.experiment_id)
     try:
         return tracker.add_model(run, record, shipment, entry, current_user(), spec.register_as)
     finally:  # a model that the registry refused is saved all the same
         describe_again(tracker, run)
 
 
-def chosen_algorithm(stored: Stored) -> str:
-    """The latest decision's choice, or else the recommendation."""
-    decisions = stored.decisions()
-    name = decisions[-1].chosen if decisions else stored.record.result.verdict.recommended
-    if name is None:
-        raise InputError("The study recommends nothing. Record a choice first: tracked-harness decide ID --choose NAME")
-    return name
+def why_nothing_ships(record: Record, outcome: Outcome) -> str:
+    if outcome.status == "keep":
+        return "The champion stays, and needs no new model. To replace it all the same, first run 'decide'."
+    remedy = "To ship an algorithm all the same, first run 'decide' with a reason."
+    if {"inflated", WEAK_CHAMPION} & set(outcome.reasons):
+        remedy = f"If that is wrong here, say why with 'decide --accept CODE=REASON'. {remedy}"
+    return f"The outcome is {outcome.status}, so no model is saved: {gate_reason(record, outcome)} {remedy}"
 
 
 def refit(
-    wanted: str, supplied: Supplied, register: str | None, allow_pickle: bool, tracking_uri: str | None
+    wanted: StudyId,
+    supplied: Supplied,
+    register: str | None,
+    allow_pickle: bool,
+    tracking_uri: str | None,
+    claim: Claim | None = None,
 ) -> SavedModel:
-    spec = parse_spec({"refit": True, "register": register, "allow_pickle": allow_pickle})
     with open_study(wanted, tracking_uri) as stored:
-        tracker, run = stored.in_store("save a model")
-        record, name = stored.record, chosen_algorithm(stored)
-        if (origin := record.plan.algorithms[name].reused_from) and origin.name:
-            raise InputError(
-                f"{quoted(name)} is only ranked here. Decide on {quoted(origin.name)} in study {origin.run_id}, "
-                "and refit that one."
-            )
-        plan = with_own_metrics(record.plan, supplied)
-        spec = spec.model_copy(update={"allow_pickle": allow_pickle or plan.info.spec.allow_pickle})
-        if plan.algorithms[name].is_fixed_champion:
-            raise InputError("The choice is the champion, which needs no new model. To replace it, first run 'decide'.")
-        if plan.algorithms[name].source.kind == "function":
-            raise InputError(
-                f"{quoted(name)} is a plain function, so it has no model to save. Write it as an estimator."
-            )
-        if plan.algorithms[name].inner_fits and not plan.metric.is_computable:
-            raise InputError(
-                f"{quoted(name)} is tuned on {quoted(plan.metric.name)}. Supply it with --metric module:name."
-            )
-        dataset = restore_dataset(plan, supplied.inputs)
-        algorithms = require_unchanged(plan, dataset, supplied, [name])
-        require_shippable(algorithms.values(), spec)
-        return save_model(Work(plan, dataset, algorithms), record, name, tracker, run, spec)
+        stored.in_store("save a model")
+        return refit_stored(stored, stored.outcome(claim), supplied, register, allow_pickle)
+
+
+def refit_stored(
+    stored: Stored, outcome: Outcome, supplied: Supplied, register: str | None, allow_pickle: bool
+) -> SavedModel:
+    plan, name = stored.record.plan, outcome.ships
+    spec = parse_spec(
+        {"refit": True, "register": register, "allow_pickle": allow_pickle or plan.info.spec.allow_pickle}
+    )
+    if name is None:
+        raise InputError(why_nothing_ships(stored.record, outcome))
+    if plan.algorithms[name].source.kind == "function":
+        raise InputError(f"{quoted(name)} is a plain function, so it has no model to save. Write it as an estimator.")
+    work = reopen(plan, supplied, [name]).whole()
+    require_shippable(work.algorithms.values(), spec)
+    return save_model(work, stored, outcome, spec)

@@ -9,6 +9,8 @@ import pandas as pd
 import pyarrow as pa
 
 from tracked_harness.models.shipment import SavedModel
+from tracked_harness.outcome.judging import judge
+from tracked_harness.outcome.outcome import Outcome
 from tracked_harness.record.decisions import Decision
 from tracked_harness.record.finding import Finding
 from tracked_harness.record.fit_files import prediction_tables
@@ -38,6 +40,12 @@ class Study:
     models: tuple[ModelRecord, ...] = ()  # all that had been saved when it was loaded
     url_advice: str | None = None  # what to run, unless `url` is known to work
     location: str | Path | None = None  # its store's URI, or its export
+    champion_now: str | None = None  # the version that the champion's alias named when it was loaded
+
+    @cached_property
+    def outcome(self) -> Outcome:
+        """What may ship, as things stood when the study was loaded."""
+        return judge(self.record, self.decisions, champion_now=self.champion_now, models=self.models)
 
     @property
     def run_id(self) -> str | None:
@@ -115,6 +123,7 @@ class Study:
     def to_dict(self) -> dict[str, Any]:
         model = vars(self.model) if self.model else None
         extras = {
+            "outcome": self.outcome.to_dict() | {"text": str(self.dossier.answer)},
             "decisions": [asdict(one) for one in self.decisions],
             "other_studies": [vars(one) for one in self.other_studies],
         }
@@ -129,30 +138,28 @@ class Study:
         """
         from tracked_harness.report.plots.gallery import figure  # matplotlib is slow to import
 
-        return figure(self.record, kind, algorithm, self._dossier.decided, page)
+        return figure(self.record, kind, algorithm, self.dossier.decided, page)
 
     def save_report(self, path: str | Path) -> None:
         """`th.write_report` also verifies the study."""
-        Path(path).write_bytes(html.report(self._dossier).encode())
+        Path(path).write_bytes(html.report(self.dossier).encode())
 
     @property
-    def _dossier(self) -> Dossier:
-        models = [str(model) for model in self.models]
-        if self.model and self.model.uri not in (model.uri for model in self.models):
-            models.append(f"{self.model.algorithm}, saved as {self.model.registered or self.model.uri}.")
-        return Dossier(self.record, self.decisions, models, self.other_studies)
+    def dossier(self) -> Dossier:
+        return Dossier(self.record, self.outcome, self.decisions, self.models, self.other_studies)
 
     def __repr__(self) -> str:
         result, board = self.record.result, content.leaderboard(self.record)
         lines = [
+            f"{self.dossier.answer}\n",
             pd.DataFrame(board.rows, columns=board.header).map(printable).to_string(index=False),
             content.verdict_text(self.record),
         ]
         lines += [result.final_test.text] if result.final_test else []
         lines += [f"Decision: {decision}" for decision in self.decisions]
-        lines += [printable(f"Model: {model}") for model in self._dossier.models]
+        lines += [printable(f"Model: {model}") for model in self.models]
         lines += [f"Finding [{finding.code}] {finding.message}" for finding in result.findings]
         return "\n".join([*lines, *map(printable, content.notes(self.record))])
 
     def _repr_html_(self) -> str:
-        return html.notebook_view(self._dossier)
+        return html.notebook_view(self.dossier)

@@ -28,6 +28,7 @@ class Tracker:
         self.restore = partial(deletion.restore_study, store)
         # Models
         self.models = partial(held_models.describe_models, store)
+        self.locate_model = partial(held_models.locate_model, store)
         self.fetch_model = partial(held_models.fetch_model, store)
         self.load_model = partial(loading.load_model, store)
         self.add_model = partial(loading.log_model, store)

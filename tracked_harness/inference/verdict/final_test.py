@@ -1,4 +1,4 @@
-"""Scores the chosen algorithm and the baseline on the rows that were set aside."""
+"""Scores the algorithms that could ship, and those that they must beat, on the rows that were set aside."""
 
 from tracked_harness.algorithms.catalogue.named import BASELINE
 from tracked_harness.inference.comparing.families import as_family
@@ -6,16 +6,27 @@ from tracked_harness.inference.comparing.gaps import Pairing
 from tracked_harness.inference.variance.measure import measure
 from tracked_harness.inference.variance.out_of_fold import OutOfFoldRows
 from tracked_harness.inference.verdict.infer import estimate_or_lack
+from tracked_harness.inference.verdict.rules import beats_baseline
 from tracked_harness.record.plan import FINAL, Fits, Plan
-from tracked_harness.record.result import FinalTest, Gap
+from tracked_harness.record.result import FinalTest, Gap, Result
 
 
-def score_final_test(plan: Plan, fits: Fits, chosen: str | None) -> FinalTest | None:
-    count = len(plan.rows.final_test)
-    if not count or plan.is_joint:
-        return None
-    made = {name: [fits[name, FINAL]] for name in plan.finalists(chosen)}
-    if chosen is None or any(fit.error for (fit,) in made.values()):
+def finalists(plan: Plan, result: Result) -> tuple[str, ...]:
+    """The only ones that see the final test rows. A margin may let the nearest challenger in, so it is among them."""
+    chosen, nearest = result.verdict.recommended, result.verdict.challenger
+    names = [chosen, nearest if nearest and beats_baseline(result.entry(nearest)) else None]
+    if not any(names) or not len(plan.rows.final_test):
+        return ()
+    return tuple(dict.fromkeys(filter(None, [*names, plan.reference, BASELINE])))
+
+
+def score_final_test(plan: Plan, fits: Fits, result: Result) -> FinalTest | None:
+    count, names = len(plan.rows.final_test), finalists(plan, result)
+    if not names:
+        return FinalTest(count, None, {}, None) if count else None
+    chosen = names[0]
+    made = {name: [fit] for name in names if (fit := fits.get((name, FINAL))) and not fit.error}
+    if not made.keys() >= {chosen, plan.reference, BASELINE}:
         return FinalTest(count, chosen, {}, None)
     tested = OutOfFoldRows(plan.rows, [plan.split(FINAL)], windows=plan.rows.time is not None)
     measured = {metric.name: measure(metric, made, tested, None) for metric in plan.computable_metrics}
@@ -24,13 +35,15 @@ def score_final_test(plan: Plan, fits: Fits, chosen: str | None) -> FinalTest | 
         for name, own in made.items()
     }
     main = measured[plan.metric.name]
-    if len(main.names) < len(made):
+    if not {chosen, BASELINE} <= set(main.names):
         return FinalTest(count, chosen, estimates, None)
     pairing = Pairing(main)
 
-    def against(reference: str | None) -> Gap | None:
-        if reference is None or reference == chosen:
+    def gap(name: str, reference: str | None) -> Gap | None:
+        if reference in (None, name) or not {name, reference} <= set(main.names):
             return None
-        return as_family([pairing.gap(chosen, reference)], plan.metric.sign, plan.info.margin)[0]
+        return as_family([pairing.gap(name, reference or "")], plan.metric.sign, plan.info.margin)[0]
 
-    return FinalTest(count, chosen, estimates, against(BASELINE), against(plan.champion))
+    others = [name for name in names[1:] if name in plan.challengers]
+    gaps = tuple(filter(None, (gap(name, reference) for name in others for reference in (plan.champion, BASELINE))))
+    return FinalTest(count, chosen, estimates, gap(chosen, BASELINE), gap(chosen, plan.champion), gaps)

@@ -33,7 +33,11 @@ def _with_stable_names(recipe: Any) -> Any:
 
 
 def _from_format_2(plan: Plain) -> Plain:
-    return plan | {"algorithms": [_as_candidate(one, plan.get("champion")) for one in plan["algorithms"]]}
+    seals = [one["reused_from"]["seal"] for one in plan["algorithms"] if one.get("reused_from")]
+    return plan | {
+        "algorithms": [_as_candidate(one, plan.get("champion")) for one in plan["algorithms"]],
+        "origin": {"kind": "extends" if plan["spec"]["extend"] else "joins" if seals else "new", "seals": seals},
+    }
 
 
 def _as_candidate(flat: Plain, champion: str | None) -> Plain:

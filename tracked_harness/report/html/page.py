@@ -6,6 +6,7 @@ from typing import Any
 
 import jinja2
 
+from tracked_harness.outcome.outcome import Outcome
 from tracked_harness.record.record import DESCRIPTION, MAIN_PLOT, REPORT, Record
 from tracked_harness.report.dossier import Dossier
 from tracked_harness.report.runs.description import description
@@ -36,13 +37,10 @@ def _context(dossier: Dossier) -> dict[str, Any]:
 
 
 def _tone(dossier: Dossier) -> str:
-    """Green is for a recommendation that nothing speaks against."""
-    result = dossier.record.result
-    if content.is_inflated(dossier.record) or (dossier.checked and not dossier.checked.ok):
-        return "bad"
-    final = result.final_test
-    is_unconfirmed = final and not (final.vs_baseline and final.vs_baseline.relation == "better")
-    return "good" if result.verdict.recommended and result.verdict.beats_baseline and not is_unconfirmed else "plain"
+    """Green is for a pass that nothing speaks against."""
+    outcome = dossier.outcome
+    doubts = {"final-test-inconclusive", "weak-segment", "finding-accepted", "overruled"} & set(outcome.reasons)
+    return "bad" if outcome.is_blocked else "caution" if doubts else "good" if outcome.passed else "plain"
 
 
 def notebook_view(dossier: Dossier) -> str:
@@ -65,7 +63,7 @@ def report(dossier: Dossier) -> str:
     return _drawn(dossier)[0]
 
 
-def pages(record: Record) -> dict[str, str]:
+def pages(record: Record, outcome: Outcome) -> dict[str, str]:
     """The record's files that are for people, by name."""
-    page, main_plot = _drawn(Dossier(record))
-    return {REPORT: page, MAIN_PLOT: main_plot, DESCRIPTION: description(record)}
+    page, main_plot = _drawn(Dossier(record, outcome))
+    return {REPORT: page, MAIN_PLOT: main_plot, DESCRIPTION: description(record, outcome)}

@@ -5,21 +5,24 @@ These are sealed as they were written, and never worked out again, so their word
 
 from dataclasses import replace
 
+from tracked_harness.outcome.outcome import Outcome
 from tracked_harness.record import index
+from tracked_harness.record.decisions import Decision
 from tracked_harness.record.index import RunEntry
 from tracked_harness.record.plan import Plan
 from tracked_harness.record.record import Record
 from tracked_harness.record.result import Entry
 from tracked_harness.report.plots.colours import colours
 from tracked_harness.report.runs import links
+from tracked_harness.report.runs.notes import opening_lines, outcome_tags
 from tracked_harness.report.text import content
-from tracked_harness.report.text.standing import headline, standing
+from tracked_harness.report.text.standing import standing
 from tracked_harness.resampling.splits import Split
 from tracked_harness.text import counted, markdown, metric_key, printable, shorten
 
-HEADLINE, STANDING = "harness.headline", "harness.standing"
+STANDING = "harness.standing"
 SCORE, FINAL_SCORE = "harness.score", "harness.final_test"
-VERSION_TAGS = ("harness.algorithm", SCORE, FINAL_SCORE)  # of a model's run
+VERSION_TAGS = ("harness.algorithm", SCORE, FINAL_SCORE, index.OUTCOME, index.OVERRULED)  # of a model's run
 ROW = "leaderboard/row"  # only where the rows are not in the order of their ranks
 _ROWS_IN_SIGHT = 7  # on a laptop
 
@@ -41,10 +44,10 @@ def _study_name(record: Record) -> str:
     return printable(" · ".join(parts))
 
 
-def of_study(run: RunEntry, record: Record) -> RunEntry:
+def of_study(run: RunEntry, record: Record, outcome: Outcome) -> RunEntry:
     name = _study_name(record)
     # The run was made before its id was known. Setting this tag renames it.
-    return replace(run, name=name, tags=run.tags | {index.NAME: name, HEADLINE: headline(record)})
+    return replace(run, name=name, tags=run.tags | {index.NAME: name, **outcome_tags(record, outcome)})
 
 
 def _study_link(plan: Plan, experiment_id: str, study_id: str) -> str:
@@ -52,14 +55,15 @@ def _study_link(plan: Plan, experiment_id: str, study_id: str) -> str:
     return f"[{name}]({links.run(experiment_id, study_id)})"
 
 
-def of_algorithm(run: RunEntry, record: Record, entry: Entry, experiment_id: str) -> RunEntry:
+def of_algorithm(run: RunEntry, record: Record, outcome: Outcome, entry: Entry, experiment_id: str) -> RunEntry:
     plan, study_id = record.plan, record.run_id or ""
     score = content.with_interval(content.main_estimate(record, entry))
     own = f"**It failed:** {markdown(entry.error)}" if entry.error else markdown(f"{plan.metric.name} {score}.")
-    note = f"{own}\nStudy {_study_link(plan, experiment_id, study_id)}: {markdown(record.result.verdict.text)}"
+    said = " ".join(opening_lines(record, outcome))
+    note = f"{own}\nStudy {_study_link(plan, experiment_id, study_id)}, as it was sealed: {said}"
     tags = {score_tag(plan.metric.name): score, index.COLOUR: colours(plan)[entry.algorithm], index.NOTE: note}
     # A param, because MLflow shows the whole of one when it is clicked.
-    params = {STANDING: standing(record, entry)[:5_000]}
+    params = {STANDING: standing(record, outcome, entry)[:5_000]}
     return replace(run, tags=run.tags | tags, params=run.params | params, metrics=run.metrics | _row(record, entry))
 
 
@@ -85,11 +89,17 @@ def of_fold(run: RunEntry, plan: Plan, split: Split) -> RunEntry:
     )
 
 
-def of_model(run: RunEntry, record: Record, name: str, experiment_id: str) -> RunEntry:
+def of_model(
+    run: RunEntry, record: Record, outcome: Outcome, decision: Decision | None, experiment_id: str
+) -> RunEntry:
     """Its version in the registry gets the same description and scores."""
-    plan, result, metric = record.plan, record.result, record.plan.metric.name
+    plan, result, metric, name = record.plan, record.result, record.plan.metric.name, outcome.ships or ""
+    overruled = "no"
+    if decision and "overruled" in outcome.reasons:
+        said = f"{outcome.status} ({', '.join(outcome.objections)})"
+        overruled = shorten(printable(f"{decision.user} overruled the outcome {said}: {decision.reason}"), 500)
     score = f"{metric} {content.with_interval(result.entry(name).estimates[metric])}"
-    score = f"INFLATED {score}" if content.is_inflated(record) else score
+    score = f"INFLATED {score}" if "inflated" in outcome.reasons else score
     final, final_score = result.final_test, "not final-tested"
     if final and name in final.estimates:
         rows = counted(final.n_rows, "final test row")
@@ -97,10 +107,21 @@ def of_model(run: RunEntry, record: Record, name: str, experiment_id: str) -> Ru
     others = [f"{other} {content.with_interval(one)}" for other, one in result.entry(name).estimates.items()][1:]
     advice = "It was recommended" if name == result.verdict.recommended else "It was not the recommendation"
     lines = [
+        f"**{markdown(overruled)}**" if overruled != "no" else "",
         markdown(f"{shorten(name, 80)}: {score} over {plan.info.scheme.label}."),
         markdown(f"Final test: {final_score}."),
         f"{advice} in study {_study_link(plan, experiment_id, record.run_id or '')}.",
         markdown(shorten(f"Also {'; '.join(others)}.", 400)) if others else "",
     ]
     note = "\n".join(filter(None, lines))
-    return replace(run, tags=run.tags | {SCORE: score, FINAL_SCORE: final_score, index.NOTE: note})
+    return replace(
+        run,
+        tags=run.tags
+        | {
+            SCORE: score,
+            FINAL_SCORE: final_score,
+            index.NOTE: note,
+            index.OUTCOME: outcome.status,
+            index.OVERRULED: overruled,
+        },
+    )

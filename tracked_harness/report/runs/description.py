@@ -1,7 +1,10 @@
 """The study's description in MLflow. Its links are references, which the store defines once the runs have ids."""
 
+from tracked_harness.outcome.outcome import Outcome
 from tracked_harness.record.record import Record
+from tracked_harness.report.runs.notes import opening_lines
 from tracked_harness.report.text import content
+from tracked_harness.report.text.answer import NOTHING_DONE
 from tracked_harness.text import counted, listing, markdown, printable, shorten
 
 # MLflow cuts at 8,000 characters. The rest is for the seal, the other links and people's own notes.
@@ -14,12 +17,12 @@ def link_label(place: int) -> str:
     return f"a{place}"
 
 
-def description(record: Record) -> str:
+def description(record: Record, outcome: Outcome) -> str:
     """Names are shortened, then rows dropped, until it fits."""
-    count = len(record.result.leaderboard)
+    count, head = len(record.result.leaderboard), "\n".join([*opening_lines(record, outcome), NOTHING_DONE])
     layouts = [(count, 60, True), *((shown, 24, False) for shown in range(count, -1, -1))]
     for shown, width, full in layouts:
-        text = _lay_out(record, shown, width, full)
+        text = f"{head}\n\n{_lay_out(record, shown, width, full)}"
         if len(text) + shown * _LINK_DEFINITION <= _BUDGET:
             break
     return text
@@ -46,7 +49,7 @@ def _lay_out(record: Record, shown: int, width: int, full: bool) -> str:
     for place, (rank, name, *cells) in enumerate(board.rows[:shown]):
         table.append(line([rank, f"[{markdown(shorten(printable(name), width))}][{link_label(place)}]", *cells]))
     parts = [
-        markdown(result.verdict.text),
+        markdown(content.verdict_text(record)),
         markdown(result.final_test.text) if result.final_test else "",
         _failures(record, 3 if full else 1),
         "\n".join(table),

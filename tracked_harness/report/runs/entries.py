@@ -23,6 +23,7 @@ from tracked_harness.record.index import (
     SEAL,
     SPLITS,
     STUDY,
+    THRESHOLD,
     TOKEN,
     USER,
     RunEntry,
@@ -238,8 +239,8 @@ def algorithm_run(record: Record, entry: Entry) -> RunEntry:
     )
 
 
-def model_run(record: Record, name: str) -> RunEntry:
-    values: dict[str, float | None] = {}
+def model_run(record: Record, name: str, threshold: float | None = None) -> RunEntry:
+    values: dict[str, float | None] = {THRESHOLD: threshold}
     final = record.result.final_test.estimates.get(name, {}) if record.result.final_test else {}
     for section, estimates in (("cross_validated", record.result.entry(name).estimates), ("final_test", final)):
         for metric, estimate in estimates.items():

@@ -12,7 +12,7 @@ from tracked_harness.record.result import Entry, Estimate, Gap
 from tracked_harness.report.text import terms
 from tracked_harness.report.text.inflation import with_warning
 from tracked_harness.system import system
-from tracked_harness.text import counted, listing, number, printable, quoted, span
+from tracked_harness.text import counted, listing, number, printable, quoted, shorten, span
 
 
 @dataclass(frozen=True)
@@ -43,13 +43,20 @@ def contenders(record: Record, decided: str | None = None) -> list[str]:
 
 
 def is_inflated(record: Record) -> bool:
-    return bool(inflated_by(record.result.findings))
+    return bool(inflated_by(record.plan.unaccepted(record.result.findings)))
 
 
 def verdict_text(record: Record) -> str:
     """As it was stored. One that was stored without the warning that its findings call for gets it."""
-    verdict = record.result.verdict
-    return verdict.text if verdict.inflated_by else with_warning(verdict.text, record.result.findings)
+    verdict, findings = record.result.verdict, record.plan.unaccepted(record.result.findings)
+    return f"On the splits: {verdict.text if verdict.inflated_by else with_warning(verdict.text, findings)}"
+
+
+def metric_in_units(plan: Plan) -> str:
+    """An error of a number is in the target's units, which its name stands for."""
+    name = plan.metric.name
+    has_units = name in ("rmse", "mae", "medae", "max_error") or name.startswith("pinball")
+    return f"{name} ({shorten(plan.info.data.target, 40)})" if has_units and not plan.rows.classes else name
 
 
 def main_estimate(record: Record, entry: Entry) -> Estimate:

@@ -1,49 +1,29 @@
 """The verdict in a few words, for places that have room for no more."""
 
 from tracked_harness.algorithms.catalogue.named import BASELINE
+from tracked_harness.outcome.outcome import Outcome
 from tracked_harness.record.record import Record
 from tracked_harness.record.result import Entry, Gap
 from tracked_harness.report.text import content
-from tracked_harness.text import counted, number, printable, shorten
+from tracked_harness.report.text.answer import answer
+from tracked_harness.text import printable
 
 _WARNING = "INFLATED"
 
 
-def _name(name: str) -> str:
-    return shorten(printable(name), 30)
-
-
-def _score(record: Record, name: str) -> str:
-    return content.with_interval(content.main_estimate(record, record.result.entry(name)))
-
-
-def headline(record: Record) -> str:
-    """One line."""
-    result, metric = record.result, record.plan.metric.name
-    if chosen := result.verdict.recommended:
-        verb = "Keep" if result.verdict.keeps_champion else "Choose"
-        rival = record.plan.reference if verb == "Choose" else result.verdict.challenger or BASELINE
-        against = f"{_name(rival)} {number(content.main_estimate(record, result.entry(rival)).mean)}"
-        line = f"{verb} {_name(chosen)}: {metric} {_score(record, chosen)}, {against}."
-    else:
-        line = "No algorithm is recommended."
-    if failed := len(content.failures(record)):
-        line += f" {counted(failed, 'algorithm')} failed."
-    return f"{_WARNING} score. {line}" if content.is_inflated(record) else line
-
-
-def standing(record: Record, entry: Entry) -> str:
+def standing(record: Record, outcome: Outcome, entry: Entry) -> str:
     """A cell of MLflow's leaderboard. A click on it shows the paragraphs that follow its first line."""
     verdict, name = record.result.verdict, entry.algorithm
     is_suspect = content.is_inflated(record) and entry.rank and not record.plan.algorithms[name].is_reference
     warning = f"{_WARNING}: " if is_suspect else ""
+    why = "(click for why)\n\n" + "\n\n".join([*answer(record, outcome).lines[:3], content.verdict_text(record)])
     if name == verdict.recommended:
         advice = {None: "recommended", True: "replace the champion", False: "keep it"}[verdict.beats_champion]
-        return f"{warning}{advice} (click for why)\n\n{verdict.text}"
+        return f"{warning}{outcome.status.upper() if outcome.is_blocked else advice} {why}"
     if entry.error:
         return f"failed (click for why)\n\n{printable(entry.error)}"
     if verdict.recommended is None and entry is record.result.leaderboard[0]:
-        return f"{warning}none recommended (click for why)\n\n{verdict.text}"
+        return f"{warning}none recommended {why}"
     return warning + _among_the_rest(record, entry)
 
 

@@ -251,9 +251,10 @@ def final_test_text(plan: Plan, fits: Fits, final: FinalTest) -> str:
     if final.algorithm is None:
         return f"Nothing was recommended, so the {rows} were not used."
     name = shown_name(final.algorithm)
-    for finalist in plan.finalists(final.algorithm):
-        if error := fits[finalist, FINAL].error:
-            return f"{shown_name(finalist)} could not be scored on the {rows}: {error}"
+    for finalist in (final.algorithm, plan.reference, BASELINE):
+        if (fit := fits.get((finalist, FINAL))) is None or fit.error:
+            cause = fit.error if fit else "no fit of it was made for them, here or in the studies that this builds on"
+            return f"{shown_name(finalist)} could not be scored on the {rows}: {cause}"
     if final.vs_baseline is None:
         return f"{plan.metric.name} has no value on the {rows}."
     score = final.estimates[final.algorithm][plan.metric.name]
@@ -268,6 +269,9 @@ def final_test_text(plan: Plan, fits: Fits, final: FinalTest) -> str:
 
 
 def _against_champion(plan: Plan, final: FinalTest) -> str:
+    if final.challenger and (gap := final.gap(final.challenger[0].first, plan.reference)):
+        gain, low, high = gap.advantage(plan.metric.sign)
+        return f" There {shown_name(gap.first)}'s advantage over it is {number(gain, signed=True)} ({span(low, high)})."
     if final.vs_champion is None:
         return ""
     gain, low, high = final.vs_champion.advantage(plan.metric.sign)

@@ -32,11 +32,12 @@ def worded(plan: Plan, fits: Fits, result: Result) -> Result:
     if final:
         estimates = {name: _estimates(own) for name, own in final.estimates.items()}
         final = replace(final, estimates=estimates, text=final_test_text(plan, fits, final))
-    text = with_warning(verdict_text(plan, result), result.findings)
+    findings = plan.unaccepted(result.findings)
+    text = with_warning(verdict_text(plan, result), findings)
     return replace(
         result,
         leaderboard=tuple(_entry(plan, fits, entry) for entry in result.leaderboard),
-        verdict=replace(result.verdict, text=text, inflated_by=inflated_by(result.findings)),
+        verdict=replace(result.verdict, text=text, inflated_by=inflated_by(findings)),
         methods={name: _method(plan, basis) for name, basis in result.bases.items()},
         final_test=final,
     )

@@ -20,6 +20,8 @@ from tracked_harness.data.layout import find_layout
 from tracked_harness.data.segments import with_segments
 from tracked_harness.errors import InputError, suggestion
 from tracked_harness.models.shipment import require_shippable
+from tracked_harness.outcome.outcome import WEAK_CHAMPION, require_acceptable
+from tracked_harness.record.origin import Acceptance
 from tracked_harness.record.plan import Plan, PlanInfo
 from tracked_harness.resampling.build import build_splits, set_aside
 from tracked_harness.resampling.choose import AUTO, choose_strategy, refuse_unused_options, require_known
@@ -28,7 +30,7 @@ from tracked_harness.scoring.built_in import built_in
 from tracked_harness.scoring.costs import cost_matrix
 from tracked_harness.scoring.resolve import resolve_metrics
 from tracked_harness.spec import AlgorithmSpec, Spec, Task
-from tracked_harness.study.environment import describe_environment, now
+from tracked_harness.study.environment import current_user, describe_environment, now
 from tracked_harness.study.planning.champion import find_champion
 from tracked_harness.study.planning.given_splits import fold_column, read_given_splits
 from tracked_harness.study.planning.idle_options import (
@@ -124,6 +126,7 @@ def _plan_study(
         seed=spec.seed,
         rule=spec.rule,
         margin=spec.margin,
+        accepted=accepted_in(spec),
         findings=(),
         environment=describe_environment(infos),
         final_rows=_final_rows_hash(dataset),
@@ -137,6 +140,11 @@ def _plan_study(
     work = with_strongest_baseline(Work(plan, dataset, {algorithm.name: algorithm for algorithm in algorithms}))
     found = (findings.find("leaks", evidence), findings.find("data", evidence), findings.find("metric", evidence))
     return work.with_info(findings=tuple(chain(*found)), scheme=replace(scheme, question=source.table.question(plan)))
+
+
+def accepted_in(spec: Spec) -> tuple[Acceptance, ...]:
+    require_acceptable(spec.accept, [*(check.code for check in findings.CHECKS), WEAK_CHAMPION])
+    return tuple(Acceptance(code, reason, current_user()) for code, reason in spec.accept.items())
 
 
 def _with_gap_of(cv: Any, spec: Spec) -> Spec:

@@ -18,25 +18,32 @@ from tracked_harness.data.segments import with_segments
 from tracked_harness.errors import InputError
 from tracked_harness.findings.inflation import inflating
 from tracked_harness.models.shipment import require_shippable
+from tracked_harness.outcome.inheritance import Parent, with_inheritance
 from tracked_harness.record.plan import FINAL, Plan
 from tracked_harness.record.record import Record
 from tracked_harness.scoring.resolve import resolve_metrics
-from tracked_harness.spec import ReadOptions, Spec
+from tracked_harness.spec import DataOptions, ReadOptions, Spec, SplitOptions
 from tracked_harness.study.environment import describe_environment, now
 from tracked_harness.study.planning.champion import find_champion
 from tracked_harness.study.planning.inputs import Inputs
-from tracked_harness.study.planning.plan import ordered_by_simplicity, recorded_spec, require_answerable, within_limits
+from tracked_harness.study.planning.plan import (
+    accepted_in,
+    ordered_by_simplicity,
+    recorded_spec,
+    require_answerable,
+    within_limits,
+)
 from tracked_harness.study.planning.race import planned_race
 from tracked_harness.study.planning.yardsticks import require_time_order, with_strongest_baseline
 from tracked_harness.study.reopening.added_columns import dataset_for_extension
-from tracked_harness.study.reopening.recorded_code import Supplied, restore_algorithms
+from tracked_harness.study.reopening.recorded_code import Supplied
+from tracked_harness.study.reopening.reopen import reopen
 from tracked_harness.study.work import Work
 from tracked_harness.text import counted, listing, quoted
 
 _INHERITED = {
-    *ReadOptions.model_fields,
-    *("target", "task", "positive", "group", "time", "drop", "keep", "strategy", "folds", "repeats", "test_size"),
-    *("stratify", "gap", "window", "horizon", "splits", "final_test", "seed", "weight", "costs", "threshold"),
+    *(name for subject in (ReadOptions, DataOptions, SplitOptions) for name in subject.model_fields),
+    *("final_test", "weight", "costs", "threshold"),
 }
 _FOR_ADDED = ("drop", "keep")  # these may also name added columns
 
@@ -82,11 +89,11 @@ def require_kept_scores(plan: Plan, source: Plan) -> None:
             )
 
 
-def plan_extension(spec: Spec, inputs: Inputs, source: Record, tracking_uri: str | None) -> Work:
-    old = source.plan
+def plan_extension(spec: Spec, inputs: Inputs, parent: Parent, tracking_uri: str | None) -> Work:
+    source, old = parent.record, parent.record.plan
     final = spec.final_test if inputs.final is None and not spec.takes_final_test_from_table else inputs.final
     _require_same_settings(spec, old.info.spec, inputs, final is not None, old.info.scheme.stratified)
-    if not (spec.algorithms or spec.champion or spec.segments):
+    if not (spec.algorithms or spec.champion or spec.segments or spec.accept or inputs.champion is not None):
         raise InputError("Name the algorithm to add, as in: --extend ID -a knn")
     inputs = replace(inputs, data=spec.data if inputs.data is None else inputs.data, final=final)
     dataset, added = dataset_for_extension(old, inputs, spec)
@@ -100,20 +107,15 @@ def plan_extension(spec: Spec, inputs: Inputs, source: Record, tracking_uri: str
     if newcomer:
         fresh, infos = [*fresh, newcomer], [*infos, newcomer.info]
     limits.enforce(len(infos) - 1, limits.ALGORITHMS, "algorithms", "Start a new study with the best of them.")
-    inherited = {name: getattr(old.info.spec, name) for name in _INHERITED}
     default_name = old.info.name.removesuffix(" · extended") + " · extended"
-    inherited |= {"target": old.info.data.target} if added else {}
-    inherited |= {name: getattr(spec, name) or getattr(old.info.spec, name) for name in ("champion", "segments")}
-    inherited |= {
-        name: tuple(dict.fromkeys([*getattr(old.info.spec, name), *getattr(spec, name)])) for name in _FOR_ADDED
-    }
     plan = judged_by(
         replace(old, rows=dataset.rows),
         spec.metrics,
         token=uuid.uuid4().hex,
         name=f"{spec.name} · {old.info.scheme.label}" if spec.name else default_name,
         created=now(),
-        spec=recorded_spec(spec).model_copy(update=inherited),
+        spec=_extended_spec(spec, old, bool(added)),
+        accepted=accepted_in(spec),
         data=dataset.summary,
         algorithms=with_champion(ordered_by_simplicity(infos, spec.simplicity), champion or old.champion),
         rule=spec.rule if "rule" in spec.model_fields_set else old.info.rule,
@@ -127,7 +129,7 @@ def plan_extension(spec: Spec, inputs: Inputs, source: Record, tracking_uri: str
     require_answerable(plan, newcomer)
     if plan.champion in old.dropped:
         raise InputError(f"{quoted(plan.champion)} was dropped from the race, so it cannot be the champion.")
-    plan = _with_unsaid_leaks(plan, dataset)
+    plan = with_inheritance(_with_unsaid_leaks(plan, dataset), "extends", [parent])
     work = with_reused(Work(within_limits(plan), dataset, {algorithm.name: algorithm for algorithm in fresh}), source)
     work = with_strongest_baseline(work)
     if spec.saves_model and (lacking := [name for name in plan.challengers if name not in work.algorithms]):
@@ -138,6 +140,15 @@ def plan_extension(spec: Spec, inputs: Inputs, source: Record, tracking_uri: str
     _require_final_champion(work)
     require_shippable(work.algorithms.values(), spec)
     return work
+
+
+def _extended_spec(request: Spec, old: Plan, has_added_columns: bool) -> Spec:
+    was = old.info.spec
+    kept = {name: getattr(was, name) for name in _INHERITED}
+    kept |= {"target": old.info.data.target} if has_added_columns else {}
+    kept |= {name: getattr(request, name) or getattr(was, name) for name in ("champion", "segments", "feature_sets")}
+    kept |= {name: tuple(dict.fromkeys([*getattr(was, name), *getattr(request, name)])) for name in _FOR_ADDED}
+    return recorded_spec(request).model_copy(update=kept)
 
 
 def _with_unsaid_leaks(plan: Plan, dataset: Dataset) -> Plan:
@@ -153,9 +164,9 @@ def _newcomers(spec: Spec, dataset: Dataset, old: Plan, added: Sequence[str]) ->
     """An algorithm that the study already has may run again if it gets the added columns."""
     if not spec.algorithms:
         return []
-    entries, sets = load_entries(spec), spec.feature_sets
+    entries, sets = load_entries(spec), spec.feature_sets or old.info.spec.feature_sets
     gained = [name for name in added if name in dataset.summary.feature_kinds]
-    if gained and not sets and any(entry.name in old.algorithms for entry, _ in entries):
+    if gained and not spec.feature_sets and (sets or any(entry.name in old.algorithms for entry, _ in entries)):
         label = gained[0] if len(gained) == 1 else counted(len(gained), "added column")
         sets = {f"with {label}": tuple(dataset.summary.feature_kinds)}
     fresh = [one for one in resolve_on_sets(entries, spec, dataset, sets) if one.name != BASELINE]
@@ -216,7 +227,7 @@ def with_reused(work: Work, source: Record) -> Work:
     """A reused algorithm is fitted again only for a final test or a model, if the record alone can rebuild it."""
     may_fit_again = len(work.plan.rows.final_test) or work.plan.info.spec.saves_model
     names = [name for name, info in work.plan.algorithms.items() if info.reused_from]
-    rebuilt, _ = restore_algorithms(work.plan, work.dataset, Supplied(), names if may_fit_again else [])
+    rebuilt = reopen(work.plan, Supplied(), names if may_fit_again else [], work.dataset).unchanged.algorithms
     done = {key: fit for key, fit in source.fits.items() if fit.algorithm in names}
     plan = replace(work.plan, dropped=source.plan.dropped)
     return replace(work, plan=plan, algorithms=rebuilt | work.algorithms, done=done)

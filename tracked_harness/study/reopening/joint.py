@@ -4,63 +4,96 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tracked_harness import findings
-from tracked_harness.algorithms.candidate import Candidate, FittedIn, with_champion
+from tracked_harness.algorithms.candidate import Candidate, with_champion
 from tracked_harness.algorithms.catalogue.named import BASELINE
+from tracked_harness.algorithms.fitting import Fit
 from tracked_harness.data.weights import weights_hash
 from tracked_harness.errors import InputError
 from tracked_harness.inference.verdict.infer import infer
-from tracked_harness.record.plan import Fits
+from tracked_harness.outcome.inheritance import Parent, with_inheritance
+from tracked_harness.record.plan import FINAL, Fits, Plan
 from tracked_harness.record.record import Record
-from tracked_harness.report.text.wording import worded
 from tracked_harness.scoring.prediction import distance
 from tracked_harness.study.reopening.added_columns import have_same_rows
-from tracked_harness.study.reopening.extend import judged_by, require_kept_scores
+from tracked_harness.study.reopening.extend import judged_by, require_kept_scores, reused
+from tracked_harness.study.reopening.stored import champion_alias
+from tracked_harness.study.running.fit import recorded
 from tracked_harness.text import quoted
 
+_NOT_INHERITED: dict[str, object] = {"refit": False, "register_as": None, "extend": None, "accept": {}}
 
-def joint_record(records: Sequence[Record], metrics: Sequence[object]) -> Record:
+
+def joint_record(parents: Sequence[Parent], metrics: Sequence[object]) -> Record:
     """One paired comparison of all their algorithms. An algorithm with the same name and predictions counts once."""
+    records = [parent.record for parent in parents]
     first = records[0]
     for other in records[1:]:
         _require_alike(first, other)
-    kept: list[tuple[Record, Candidate]] = []
+    twins: list[tuple[Candidate, list[Record]]] = []
     for record in records:
         for info in record.plan.info.algorithms:
-            if not any(seen.name == info.name and _same_predictions(one, record, info.name) for one, seen in kept):
-                kept.append((record, info))
-    names = [info.name for _, info in kept]
-    infos, fits, champions = [], Fits(), list[str]()
-    dropped: dict[str, int] = {}
-    for record, info in kept:
+            same = (
+                one for seen, one in twins if seen.name == info.name and _same_predictions(one[0], record, info.name)
+            )
+            if holders := next(same, None):
+                holders.append(record)
+            else:
+                twins.append((info, [record]))
+    names = [info.name for info, _ in twins]
+    infos, fits, champions, dropped = [], Fits(), dict[str, str | None](), dict[str, int]()
+    for info, holders in twins:
+        record = holders[0]
         name = info.name if names.count(info.name) == 1 else f"{info.name} ({(record.run_id or '')[:8]})"
-        champions += [name] if info.name == record.plan.champion else []
-        infos.append(replace(info, name=name, reused_from=_origin(record, info)))
-        steps = [step for step in record.plan.steps if record.plan.calls_for(info.name, step)]
-        fits |= {(name, step): replace(record.fits[info.name, step], algorithm=name) for step in steps}
+        if info.name == record.plan.champion:  # an alias binds, whichever of them gave it
+            champions[name] = next(
+                filter(None, (champion_alias(one.plan) for one in holders)), record.plan.info.spec.champion
+            )
+        infos.append(replace(_as_joined(info, record, records), name=name))
+        made = [fit for fit in record.fits.values() if fit.algorithm == info.name and fit.split != FINAL]
+        made += _final_fits(info, holders, first)[:1]
+        fits |= {(name, fit.split): replace(fit, algorithm=name) for fit in made}
         dropped |= {name: record.plan.dropped[info.name]} if info.name in record.plan.dropped else {}
-    title = f"{len(records)} studies · {first.plan.info.scheme.label}"
+    champion, given_as = next(iter(champions.items()), (None, None))
     plan = judged_by(
         replace(first.plan, dropped=dropped),
         metrics,
         race=None,
-        name=title,
-        algorithms=with_champion(tuple(infos), next(iter(champions), None)),
+        accepted=(),
+        name=f"{len(records)} studies · {first.plan.info.scheme.label}",
+        spec=first.plan.info.spec.model_copy(update=_NOT_INHERITED | {"champion": given_as}),
+        algorithms=with_champion(tuple(infos), champion),
     )
     for record in records:
         require_kept_scores(plan, record.plan)
-    fits = plan.all_scored(fits)
     found = [
         *findings.find("studies", findings.Evidence(plan, sources=[record.plan for record in records])),
         *plan.info.findings,
         *(finding for record in records for finding in findings.without("metric", record.result.findings)),
     ]
-    result = replace(infer(plan, fits), findings=tuple(dict.fromkeys(found)))
-    return Record(plan, fits, worded(plan, fits, result))
+    plan = with_inheritance(replace(plan, info=replace(plan.info, findings=tuple(found))), "joins", parents)
+    fits = plan.all_scored(fits)
+    return recorded(plan, fits, infer(plan, fits))
 
 
-def _origin(record: Record, info: Candidate) -> FittedIn:
-    origin = info.reused_from or FittedIn(record.run_id or "", record.seal or "")
-    return origin if origin.name else replace(origin, name=info.name, seed=record.plan.info.seed)
+def _as_joined(info: Candidate, record: Record, records: Sequence[Record]) -> Candidate:
+    """With the name, the seed and the columns that it was fitted with."""
+    origin = reused(record, info).reused_from
+    assert origin
+    origin = origin if origin.name else replace(origin, name=info.name, seed=record.plan.info.seed)
+    own = record.plan.info.data.feature_kinds
+    if not info.is_reference and any(one.plan.info.data.feature_kinds.keys() != own.keys() for one in records):
+        info = replace(info, variant=replace(info.variant, features=info.variant.features or tuple(own)))
+    return replace(info, reused_from=origin)
+
+
+def _final_fits(info: Candidate, holders: Sequence[Record], first: Record) -> list[Fit]:
+    """Those that were made for the first study's final rows."""
+
+    def final_rows(plan: Plan) -> tuple[str | None, bytes, int]:
+        return plan.info.data.final_sha256, plan.rows.final_test.tobytes(), plan.info.seed
+
+    alike = [one for one in holders if final_rows(one.plan) == final_rows(first.plan)]
+    return [one.fits[info.name, FINAL] for one in alike if (info.name, FINAL) in one.fits]
 
 
 def _same_predictions(first: Record, second: Record, name: str) -> bool:

@@ -12,8 +12,8 @@ from tracked_harness.record.plan import Plan
 from tracked_harness.report.text.refitted import MOST_ROWS, SHUFFLES, Refitted
 from tracked_harness.resampling.splits import Split
 from tracked_harness.shared_state import caught_warnings
-from tracked_harness.study.reopening.recorded_code import Supplied, changes_in, restore_algorithms, with_own_metrics
-from tracked_harness.study.reopening.recorded_data import restore_dataset
+from tracked_harness.study.reopening.recorded_code import Supplied
+from tracked_harness.study.reopening.reopen import reopen
 from tracked_harness.study.running.observer import Observer
 from tracked_harness.study.work import Work
 from tracked_harness.text import quoted
@@ -39,19 +39,13 @@ def _chosen_splits(plan: Plan) -> Sequence[Split]:
 
 
 def _rebuilt(plan: Plan, names: Sequence[str], supplied: Supplied) -> tuple[Work, dict[str, str]]:
-    plan = with_own_metrics(plan, supplied)
-    if not plan.metric.is_computable:
+    found = reopen(plan, supplied, names)
+    if not found.work.plan.metric.is_computable:
         raise InputError(f"The study is judged on {quoted(plan.metric.name)}. Supply it with --metric module:name.")
-    dataset = restore_dataset(plan, supplied.inputs)
-    algorithms, reasons = restore_algorithms(plan, dataset, supplied, names)
-    for name, algorithm in algorithms.items():
-        if changes := changes_in(algorithm, plan.algorithms[name]):
-            reasons[name] = changes[0]
-    usable = {name: algorithm for name, algorithm in algorithms.items() if name not in reasons}
-    if not usable:
-        cause = "".join(f": for {quoted(name)}, {reason}" for name, reason in list(reasons.items())[:1])
+    if not found.unchanged.algorithms:
+        cause = "".join(f": for {quoted(name)}, {reason}" for name, reason in list(found.obstacles.items())[:1])
         raise InputError(f"No ranked algorithm can be fitted again{cause}.")
-    return Work(plan, dataset, usable), reasons
+    return found.unchanged, found.obstacles
 
 
 def probe(plan: Plan, names: Sequence[str], questions: Questions, observer: Observer) -> Refitted:

@@ -19,6 +19,7 @@ from tracked_harness.algorithms.recipes.secrets import is_same_but_for_secrets
 from tracked_harness.algorithms.resolve import load_entry, resolve_algorithm, with_model
 from tracked_harness.data.dataset import Dataset
 from tracked_harness.errors import InputError, suggestion
+from tracked_harness.findings import different_features
 from tracked_harness.record.plan import Plan
 from tracked_harness.scoring.resolve import supplied_metrics
 from tracked_harness.spec import AlgorithmSpec, Spec
@@ -50,11 +51,11 @@ def restore_algorithms(
     for name in names:
         info = plan.algorithms[name]
         if (info.inner_fits or follows_the_metric(info)) and not (metric := tuning_metric(plan, info)).is_computable:
-            reasons[name] = f"it is tuned on its author's own metric, {quoted(metric.name)}"
+            reasons[name] = f"it is tuned on {quoted(metric.name)}, which needs --metric module:name"
             continue
         try:
             _require_threshold_metric(plan)
-            algorithms[name] = _restore(info, dataset, supplied)
+            algorithms[name] = _restore(plan, info, dataset, supplied)
         except NotRebuildable as error:
             reasons[name] = str(error)
         except InputError:
@@ -69,9 +70,16 @@ def _require_threshold_metric(plan: Plan) -> None:
         raise NotRebuildable(f"its threshold is tuned on {quoted(metric.name)}, which needs --metric module:name")
 
 
-def _restore(info: Candidate, dataset: Dataset, supplied: Supplied) -> Algorithm:
-    if (origin := info.reused_from) and origin.name:
-        raise NotRebuildable(f"it is only ranked here, and is {quoted(origin.name)} in study {origin.run_id}")
+def _has_its_columns(plan: Plan, info: Candidate) -> bool:
+    """Of an algorithm in a joint ranking, whose table is that of the first study."""
+    if info.variant.features is None:
+        return info.is_reference or all(finding.code != different_features.CHECK.code for finding in plan.info.findings)
+    return set(info.variant.features) <= plan.info.data.feature_kinds.keys()
+
+
+def _restore(plan: Plan, info: Candidate, dataset: Dataset, supplied: Supplied) -> Algorithm:
+    if (origin := info.reused_from) and origin.name and not _has_its_columns(plan, info):
+        raise NotRebuildable(f"it had other columns, as {quoted(origin.name)} in study {origin.run_id}")
     if info.source.is_fixed:
         return _restore_champion(info, info.source.address or "", dataset, supplied)
     use, dataset = supplied.algorithms.get(info.name), dataset.with_features(info.variant.features)
@@ -119,18 +127,6 @@ def _without_outputs(recipe: Any) -> Any:
         return {key: value for key, value in part.items() if key != "output" or "class" not in part}
 
     return json.loads(json.dumps(recipe), object_hook=strip)
-
-
-def require_unchanged(plan: Plan, dataset: Dataset, supplied: Supplied, names: Collection[str]) -> dict[str, Algorithm]:
-    algorithms, reasons = restore_algorithms(plan, dataset, supplied, names)
-    for name, reason in reasons.items():
-        raise InputError(
-            f"{quoted(name)} cannot be rebuilt: {reason}. Trust its module, or supply it with -a NAME=module:name."
-        )
-    for name, algorithm in algorithms.items():
-        if changes := changes_in(algorithm, plan.algorithms[name]):
-            raise InputError(f"{quoted(name)} is not what the study ran: {changes[0]}. Undo that, or run a new study.")
-    return algorithms
 
 
 def with_own_metrics(plan: Plan, supplied: Supplied) -> Plan:

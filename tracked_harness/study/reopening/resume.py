@@ -19,8 +19,8 @@ from tracked_harness.study.environment import current_user
 from tracked_harness.study.load import load
 from tracked_harness.study.refit import refit
 from tracked_harness.study.reopening.extend import with_reused
-from tracked_harness.study.reopening.recorded_code import Supplied, require_unchanged, with_own_metrics
-from tracked_harness.study.reopening.recorded_data import restore_dataset
+from tracked_harness.study.reopening.recorded_code import Supplied
+from tracked_harness.study.reopening.reopen import reopen
 from tracked_harness.study.reopening.stored import open_study
 from tracked_harness.study.running.observer import Observer
 from tracked_harness.study.running.start import carry_out
@@ -75,10 +75,10 @@ def _find_unfinished(tracker: Tracker, wanted: str) -> tuple[StudyRun | None, st
 def _with_planned_model(tracker: Tracker, run: StudyRun, supplied: Supplied) -> Study:
     study = load(run.run_id, tracker.uri)
     spec = study.record.plan.info.spec
-    has_choice = study.verdict.recommended and not study.verdict.keeps_champion
-    if not spec.saves_model or not has_choice or any(model.is_finished for model in tracker.models(run)):
+    if not spec.saves_model or not study.outcome.passed or any(model.is_finished for model in tracker.models(run)):
         return study
-    return replace(study, model=refit(run.run_id, supplied, spec.register_as, spec.allow_pickle, tracker.uri))
+    model = refit(run.run_id, supplied, spec.register_as, spec.allow_pickle, tracker.uri)
+    return replace(load(run.run_id, tracker.uri), model=model)
 
 
 def _read_plan(tracker: Tracker, run: StudyRun | None, journal: Journal) -> Plan:
@@ -110,14 +110,13 @@ def _modules_named(plan: Plan) -> Iterator[str]:
 
 
 def _restore_work(plan: Plan, supplied: Supplied, tracker: Tracker) -> Work:
-    if plan.is_joint:
+    if plan.info.origin.kind == "joins":
         raise InputError("This joint ranking has no fits to make. Delete it, and run 'compare --save' again.")
-    plan = with_own_metrics(plan, supplied)
-    if lacking := [metric.name for metric in plan.metrics if not metric.is_computable]:
-        raise InputError(f"The study has its own metric {listing(lacking)}. Supply it with --metric module:name.")
-    dataset = restore_dataset(plan, supplied.inputs)
     own = [name for name, info in plan.algorithms.items() if not info.reused_from]
-    work = Work(plan, dataset, require_unchanged(plan, dataset, supplied, own))
+    found = reopen(plan, supplied, own)
+    if lacking := [metric.name for metric in found.work.plan.metrics if not metric.is_computable]:
+        raise InputError(f"The study has its own metric {listing(lacking)}. Supply it with --metric module:name.")
+    work = found.whole()
     for package, version in package_versions(plan.algorithms[name] for name in own).items():
         if (began := plan.info.environment.versions.get(package, version)) != version:
             raise InputError(
@@ -125,8 +124,7 @@ def _restore_work(plan: Plan, supplied: Supplied, tracker: Tracker) -> Work:
             )
     if source := plan.info.spec.extend:
         with open_study(source, tracker.uri) as stored:
-            origins = {info.reused_from.seal for info in plan.info.algorithms if info.reused_from}
-            if stored.record.seal not in origins:
+            if stored.record.seal not in plan.info.origin.seals:
                 raise RecordError(
                     f"The study {quoted(source)} that this one extends has another seal now. Run a new study."
                 )

@@ -12,8 +12,6 @@ from tracked_harness.study.running.start import begin_journal
 from tracked_harness.study.study import Study
 from tracked_harness.tracking import open_tracker
 
-_NOT_INHERITED = {"refit": False, "register_as": None, "extend": None}
-
 
 def save_joint(
     record: Record, name: str | None, experiment: str | None, home: str | None, tracking_uri: str | None
@@ -27,7 +25,7 @@ def save_joint(
             token=uuid.uuid4().hex,
             name=f"{name} · {old.scheme.label}" if name else old.name,
             created=now(),
-            spec=old.spec.model_copy(update=_NOT_INHERITED | {"name": name, "experiment": destination.experiment_name}),
+            spec=old.spec.model_copy(update={"name": name, "experiment": destination.experiment_name}),
             environment=describe_environment(old.algorithms),
             final_rows=None,
             earlier=related_studies(tracker, record.plan, None),

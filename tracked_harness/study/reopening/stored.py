@@ -6,18 +6,25 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-from tracked_harness.errors import InputError, RecordError
+from tracked_harness.errors import InputError, RecordError, StoreError
+from tracked_harness.outcome.judging import judge
+from tracked_harness.outcome.outcome import Claim, Outcome
 from tracked_harness.record.archive import export_problems, extract_archive
 from tracked_harness.record.decisions import DECISIONS, Decision, read_decisions
 from tracked_harness.record.model_records import MODELS, ModelRecord, read_model_records
+from tracked_harness.record.plan import Plan
 from tracked_harness.record.record import MANIFEST, Record, damaged_files, file_hash, read_manifest, read_record
 from tracked_harness.study.environment import current_user
 from tracked_harness.text import quoted
 from tracked_harness.tracking import Tracker, open_tracker
 from tracked_harness.tracking.records import StudyRun
 
+if TYPE_CHECKING:
+    from tracked_harness.study.study import Study
+
+StudyId: TypeAlias = "str | Path | Study"  # an id, the start of one, "last", an export, or the object
 _VERIFY = "Run 'tracked-harness verify' for the whole picture."
 
 
@@ -66,11 +73,30 @@ class Stored:
             raise RecordError(f"{problems[0]} {_VERIFY}")
         return models
 
+    def outcome(self, claim: Claim | None = None, problem: str | None = None) -> Outcome:
+        now = champion_now(self.record.plan, self.tracker) if self.tracker else None
+        return judge(self.record, self.decisions(), claim, now, self.models(), problem)
+
     def in_store(self, verb: str) -> tuple[Tracker, StudyRun]:
         if self.tracker is None or self.run is None:
             raise InputError(f"An export cannot be changed. To {verb}, give the study's id in its store.")
         self.run.require_active()
         return self.tracker, self.run
+
+
+def champion_alias(plan: Plan) -> str | None:
+    """The champion's address, if it was given as one that can come to name another version."""
+    source, given = plan.algorithms[plan.reference].source, plan.info.spec.champion
+    return given if source.kind == "stored model" and given and given != source.address else None
+
+
+def champion_now(plan: Plan, tracker: Tracker) -> str | None:
+    if not (alias := champion_alias(plan)):
+        return None
+    try:
+        return tracker.locate_model(alias)[1]
+    except (InputError, StoreError):  # what cannot be shown to be the same does not pass for it
+        return ""
 
 
 def address_of(study: Any, tracking_uri: str | None) -> tuple[Any, str | None]:
@@ -89,7 +115,7 @@ def is_export(study: str | Path) -> bool:
 
 
 @contextmanager
-def open_study(study: Any, tracking_uri: str | None) -> Iterator[Stored]:
+def open_study(study: StudyId, tracking_uri: str | None) -> Iterator[Stored]:
     study, tracking_uri = address_of(study, tracking_uri)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)

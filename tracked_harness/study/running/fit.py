@@ -6,15 +6,16 @@ from dataclasses import replace
 from itertools import pairwise
 
 from tracked_harness import findings
-from tracked_harness.algorithms.algorithm import fit_seed
 from tracked_harness.algorithms.fitting import Fit
 from tracked_harness.execution.executor import Executor
 from tracked_harness.execution.job import Assignment
 from tracked_harness.inference.comparing.race import after_look
-from tracked_harness.inference.verdict.final_test import score_final_test
+from tracked_harness.inference.verdict.final_test import finalists, score_final_test
 from tracked_harness.inference.verdict.infer import infer
+from tracked_harness.record.finding import Finding
 from tracked_harness.record.plan import FINAL, Fits, Plan
 from tracked_harness.record.record import Record
+from tracked_harness.record.result import Result
 from tracked_harness.report.text.wording import worded
 from tracked_harness.study.running.observer import Observer
 from tracked_harness.study.work import Work
@@ -69,22 +70,21 @@ def conclude(work: Work, executor: Executor, fits: Fits, keep: Keep) -> Record:
     """The verdict, and only then the final test."""
     plan = work.plan
     result = infer(plan, fits)
-    finalists = plan.finalists(result.verdict.recommended)
+    fit_final(work, executor, fits, keep, [name for name in finalists(plan, result) if name in work.algorithms])
+    return recorded(plan, fits, result, findings.find("scores", findings.Evidence(plan, work.dataset, fits)))
+
+
+def recorded(plan: Plan, fits: Fits, result: Result, found: Iterable[Finding] = ()) -> Record:
+    """With the final test, the findings and the words, and only the fits that the result rests on."""
+    tested = finalists(plan, result)
     fits = {
         (name, step): fit
         for (name, step), fit in fits.items()
-        if (name in finalists if step == FINAL else plan.calls_for(name, step))
+        if (name in tested if step == FINAL else plan.calls_for(name, step))
     }
-    for name in finalists:
-        if name not in work.algorithms:
-            seed = fit_seed(plan.info.seed, name, FINAL)
-            fits.setdefault((name, FINAL), Fit(name, FINAL, seed, error="its code is not available here"))
-    fit_final(work, executor, fits, keep, finalists)
-    result = replace(
-        result,
-        findings=(*findings.find("scores", findings.Evidence(plan, work.dataset, fits)), *plan.info.findings),
-        final_test=score_final_test(plan, fits, result.verdict.recommended),
-    )
+    known = {(finding.code, finding.columns) for finding in plan.info.findings}
+    new = [finding for finding in found if (finding.code, finding.columns) not in known]
+    result = replace(result, findings=(*new, *plan.info.findings), final_test=score_final_test(plan, fits, result))
     return Record(plan, fits, worded(plan, fits, result))
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from tracked_harness.algorithms.fitting import Fit
 from tracked_harness.execution.executor import Executor
+from tracked_harness.outcome.judging import judge
 from tracked_harness.record.fit_files import unpack, write_fits
 from tracked_harness.record.fold_files import FITS_FILE, FOLD_FILES, fold_files
 from tracked_harness.record.index import Index
@@ -18,12 +19,11 @@ from tracked_harness.record.record import DESCRIPTION, Record, reading, seal_rec
 from tracked_harness.report.html.page import pages
 from tracked_harness.report.runs import captions
 from tracked_harness.report.runs import entries as runs
-from tracked_harness.report.text.standing import headline
+from tracked_harness.report.runs.notes import opening_lines
 from tracked_harness.study.running.fit import conclude, fit_all
 from tracked_harness.study.running.observer import Observer
 from tracked_harness.study.running.stopping import explained_stop
 from tracked_harness.study.work import Work
-from tracked_harness.text import markdown
 from tracked_harness.tracking import Tracker
 from tracked_harness.tracking.records import StudyRun
 
@@ -91,21 +91,21 @@ def _add_fold(writer: "StudyWriter", fits: Fits, plan: Plan, step: int) -> None:
 
 
 def _seal_and_finish(record: Record, run: StudyRun, writer: "StudyWriter", folder: Path) -> Record:
-    n_splits = len(record.plan.splits)
+    n_splits, outcome = len(record.plan.splits), judge(record)
     for place, entry in enumerate(reversed(record.result.leaderboard), n_splits):
-        shown = captions.of_algorithm(runs.algorithm_run(record, entry), record, entry, run.experiment_id)
+        shown = captions.of_algorithm(runs.algorithm_run(record, entry), record, outcome, entry, run.experiment_id)
         writer.add(shown, place, entry.fit_seconds * n_splits, dict)
     with ThreadPoolExecutor(1) as beside:  # all while the writer catches up
         writing = beside.submit(write_fits, record.plan, record.fits, folder)
-        rendered = pages(record)
+        rendered = pages(record, outcome)
         writing.result()
     children = writer.written()
     run_ids = {entry.key: run_id for run_id, entry in children.items()}
     index = Index(
-        writer.with_found(captions.of_study(runs.finished_study(record), record)),
+        writer.with_found(captions.of_study(runs.finished_study(record), record, outcome)),
         tuple(children.values()),
         runs.linked_description(rendered[DESCRIPTION], record, run.experiment_id, run_ids),
-        markdown(headline(record)),
+        "\n".join(opening_lines(record, outcome)),
     )
     record = replace(record, seal=seal_record(record, rendered, index, folder))
     writer.finish(record, index)

@@ -6,15 +6,16 @@ from pathlib import Path
 
 from tracked_harness.errors import StoreError
 from tracked_harness.execution.executor import Executor
+from tracked_harness.outcome.inheritance import Parent
 from tracked_harness.record.journal import Destination, Journal
 from tracked_harness.record.plan import Plan
 from tracked_harness.spec import Spec
-from tracked_harness.study.load import as_study, related_studies
+from tracked_harness.study.load import as_study, load, related_studies
 from tracked_harness.study.planning.inputs import Inputs
 from tracked_harness.study.planning.plan import plan_studies
 from tracked_harness.study.planning.race import would_gain_from_a_race
 from tracked_harness.study.planning.trial import after_trial
-from tracked_harness.study.refit import save_model
+from tracked_harness.study.refit import save_model, why_nothing_ships
 from tracked_harness.study.reopening.extend import plan_extension
 from tracked_harness.study.reopening.stored import open_study
 from tracked_harness.study.running.fit import run_untracked
@@ -32,12 +33,12 @@ def make_plans(spec: Spec, inputs: Inputs, tracking_uri: str | None) -> list[Wor
         if spec.extend is None:
             return [after_trial(work, spec) for work in plan_studies(spec, inputs, tracking_uri)]
         with open_study(spec.extend, tracking_uri) as source:
-            work = after_trial(plan_extension(spec, inputs, source.record, tracking_uri), spec)
+            # A resume must find the same study again, whatever "last" means by then.
+            where = source.run.run_id if source.run else str(Path(spec.extend).resolve())
             home = source.run.experiment if source.run else None
-        # A resume must find the same study again, whatever "last" means by then.
-        where = source.run.run_id if source.run else str(Path(spec.extend).resolve())
-        settled = {"extend": where, "experiment": spec.experiment or home}
-        return [work.with_info(spec=work.plan.info.spec.model_copy(update=settled))]
+            parent = Parent(source.record, source.decisions())
+        request = spec.model_copy(update={"extend": where, "experiment": spec.experiment or home})
+        return [after_trial(plan_extension(request, inputs, parent, tracking_uri), spec)]
 
 
 def start_untracked(work: Work, spec: Spec, observer: Observer) -> Study:
@@ -73,13 +74,11 @@ def carry_out(
     """The study, and then the model if the plan calls for one."""
     with without_autologging():
         record, run = run_tracked(work, executor, tracker, journal, existing, observer)
-    study, spec, chosen = as_study(record, tracker, run), work.plan.info.spec, record.result.verdict.recommended
-    if not spec.saves_model:
-        return study
-    if record.result.verdict.keeps_champion:
-        observer.notice("The champion stays, so no model was saved. To replace it anyway: 'decide', then 'refit'.")
-        return study
-    if chosen is None:
-        observer.notice("Nothing was recommended, so no model was saved. To choose one anyway: 'decide', then 'refit'.")
-        return study
-    return replace(study, model=save_model(work, record, chosen, tracker, run, spec))
+    if not (spec := work.plan.info.spec).saves_model:
+        return as_study(record, tracker, run)
+    with open_study(run.run_id, tracker.uri) as stored:
+        if not (outcome := stored.outcome()).passed:
+            observer.notice(why_nothing_ships(record, outcome))
+            return as_study(record, tracker, run)
+        model = save_model(work, stored, outcome, spec)
+    return replace(load(run.run_id, tracker.uri), model=model)

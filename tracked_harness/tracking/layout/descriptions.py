@@ -1,14 +1,17 @@
 """Adds to a sealed study, and replaces the opening of its description while keeping what people wrote there."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from tracked_harness.record import index
 from tracked_harness.record.index import RunEntry
+from tracked_harness.record.model_records import ModelRecord
 from tracked_harness.record.opening import LONGEST_DESCRIPTION, Opening
 from tracked_harness.tracking.layout.runs import cut_short, log_entry, now_ms
 from tracked_harness.tracking.records import StudyRun
 from tracked_harness.tracking.store.connection import Store
+from tracked_harness.tracking.store.faults import Fault
 
 
 def attach(store: Store, study: StudyRun, files: Sequence[Path], folder: str, tags: Mapping[str, str]) -> None:
@@ -26,7 +29,7 @@ def describe(store: Store, study: StudyRun, opening: Opening) -> None:
     run = store.get_run(study.run_id)
     held = run.data.tags.get(index.NOTE, "").replace("\r\n", "\n")
     known = [text for whole in opening.ever for text in (whole, cut_short(whole)) if held.startswith(text)]
-    tags: dict[str, str | None] = {index.DECIDED: opening.decided}
+    tags = opening.tags
     # An opening that someone has edited stays as it is, for `verify` to report.
     if known:
         theirs = held.removeprefix(max(known, key=len))
@@ -35,3 +38,21 @@ def describe(store: Store, study: StudyRun, opening: Opening) -> None:
             tags[moved], theirs = theirs.strip(), f"\n\nThe notes that stood here are in the tag {moved}."
         tags[index.NOTE] = (opening.now + theirs)[:LONGEST_DESCRIPTION]
     log_entry(store, run, RunEntry("study", study.name, tags))
+    for model in opening.models:
+        if model.registered:
+            with suppress(Fault):  # it may be gone from the registry, or be closed to this user
+                _describe_version(store, opening, model)
+
+
+def _describe_version(store: Store, opening: Opening, model: ModelRecord) -> None:
+    """It opens with the study's answer too, above what the model's run says."""
+    name, _, number = (model.registered or "").removeprefix("models:/").rpartition("/")
+    version, own = store.ask(store.registry.get_model_version, name, number), model.run.tags.get(index.NOTE)
+    if not own or version.run_id != model.run_id or own not in (held := version.description or ""):
+        return
+    before, _, after = held.partition(own)
+    heads = [opening.head(one, [model]) for one in ([], *([decision] for decision in opening.decisions))]
+    theirs = next((before.removeprefix(f"{head}\n\n") for head in heads if before.startswith(f"{head}\n\n")), before)
+    store.ask(store.registry.update_model_version, name, number, f"{heads[-1]}\n\n{theirs}{own}{after}")
+    if status := opening.tags.get(index.OUTCOME):
+        store.ask(store.registry.set_model_version_tag, name, number, index.OUTCOME, status)

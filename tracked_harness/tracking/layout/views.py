@@ -9,9 +9,10 @@ from mlflow.entities import Run
 
 from tracked_harness.findings.inflation import INFLATING
 from tracked_harness.record import index
+from tracked_harness.record.index import HEADLINE
 from tracked_harness.record.record import Record
 from tracked_harness.report.runs import links as addresses
-from tracked_harness.report.runs.captions import HEADLINE, ROW, STANDING, score_tag
+from tracked_harness.report.runs.captions import ROW, STANDING, score_tag
 from tracked_harness.report.runs.entries import INFLATED_BY, VERDICT
 from tracked_harness.report.text.content import command, short_id
 from tracked_harness.text import key, metric_key, shorten

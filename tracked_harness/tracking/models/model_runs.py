@@ -21,7 +21,7 @@ from tracked_harness.record.model_records import (
     write_model_record,
 )
 from tracked_harness.report.runs import captions
-from tracked_harness.report.text.notes import model_note
+from tracked_harness.report.runs.notes import model_note
 from tracked_harness.text import key, quoted
 from tracked_harness.tracking.layout.runs import as_study_run, create_child, log_entry, now_ms, retire, with_author
 from tracked_harness.tracking.models import held_models
