@@ -16,7 +16,7 @@ settings.load_profile("quick")
 def pytest_collection_modifyitems(items):
     """Whatever needs a store is slow. Other slow tests are marked one by one."""
     for item in items:
-        if {"empty_database", "unpacked_release", "postgres"} & set(item.fixturenames):
+        if {"empty_database", "unpacked_release", "unpacked_format_2", "postgres"} & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
 
 
@@ -66,6 +66,22 @@ def released(tmp_path, unpacked_release):
     from tests.support.released import Released
 
     shutil.copytree(unpacked_release, tmp_path, dirs_exist_ok=True)
+    return Released(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def unpacked_format_2(tmp_path_factory):
+    from tests.support.released import unpack
+
+    return unpack(tmp_path_factory.mktemp("format_2"), 2)
+
+
+@pytest.fixture
+def format_2(tmp_path, unpacked_format_2):
+    """Likewise, the store of release 0.2.0."""
+    from tests.support.released import Released
+
+    shutil.copytree(unpacked_format_2, tmp_path, dirs_exist_ok=True)
     return Released(tmp_path)
 
 

@@ -1,5 +1,6 @@
 """What release 0.1.0 stored. The fixtures are never written again: every later release must open them as they are."""
 
+from tracked_harness.record.formats.migrations import upgraded_plan
 import json
 import re
 import shutil
@@ -39,6 +40,7 @@ def test_a_study_shows_what_it_stored_and_verifies_against_its_seal(released, cl
     (now,) = cli("show", then["run_id"], "--format", "json").objects
     assert_holds(now, {key: value for key, value in then.items() if key not in ("url", "plain_url", "model")})
     assert then["verdict"]["text"] in cli("show", then["run_id"]).stdout
+    assert now["outcome"]["status"] == th.gate(then["run_id"]).status and "not-verified" not in th.gate(then["run_id"]).reasons
     for source in (then["run_id"], th.export(then["run_id"])):
         assert th.verify(source, seal=then["seal"]).problems == ()
 
@@ -102,9 +104,7 @@ def test_a_study_extends_with_todays_keys_covering_the_old_ones(released):
     assert len(th.compare_studies([released.studies["extension"]["run_id"], study.run_id]).leaderboard) == 6
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("journal", ["journal", "another machine"])
-def test_a_killed_study_resumes(released, cli, monkeypatch, journal):
+def ready_to_resume(released):
     # A resume refuses other library versions, and which are installed here is not the point.
     for path in Path().rglob("plan.json"):
         if not path.with_name("manifest.json").exists():
@@ -114,8 +114,14 @@ def test_a_killed_study_resumes(released, cli, monkeypatch, journal):
             path.write_text(json.dumps(plan))
     with closing(sqlite3.connect("mlflow.db")) as database, database:
         database.execute("DELETE FROM params WHERE key LIKE 'study.version.%'")
-    monkeypatch.setenv("TRACKED_HARNESS_JOURNAL", str(Path(journal).resolve()))
     released.client.set_tag(released.killed, "harness.heartbeat", "0")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("journal", ["journal", "another machine"])
+def test_a_killed_study_resumes(released, cli, monkeypatch, journal):
+    ready_to_resume(released)
+    monkeypatch.setenv("TRACKED_HARNESS_JOURNAL", str(Path(journal).resolve()))
     shown = cli("resume", released.killed, "--trust", "stopping").stderr
     assert int(re.search(r"(\d+) fits to make", shown)[1]) <= 3 * 3  # two of the five folds were stored
     assert th.verify(released.killed).problems == () and len(children(released.client, released.killed)) == 5 + 3
@@ -148,6 +154,15 @@ def test_an_export_opens_whole(name):
     assert th.verify(export).problems == () and study.verdict.recommended == "linear"
     assert study.final_test.algorithm == "linear" and len(study.decisions) == 1
     assert th.replay(export, ROOT / "examples/penguins.csv").verdict_stands
+
+
+def test_only_our_own_splitters_stratify_is_migrated():
+    ours = {"class": "tracked_harness.resampling.strategies:KFold", "params": {"stratify": True}}
+    theirs = {"class": "team:Model", "params": {"stratify": True, "cv": ours, "note": '"stratify": true'}}
+    flat = {"name": "m", "recipe": theirs, "reference": None, "settings": None, "is_reference": False}
+    (migrated,) = upgraded_plan({"format": 1, "spec": {"extend": None}, "algorithms": [flat]})["algorithms"]
+    splitter = {"class": "tracked_harness:KFold", "params": {"stratify": None}}
+    assert migrated["recipe"]["params"] == theirs["params"] | {"cv": splitter}
 
 
 def test_the_documented_recipe_recomputes_a_score_with_pandas_alone():

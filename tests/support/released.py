@@ -1,4 +1,4 @@
-"""The whole store that tests/fixtures/make_store.py made with release 0.1.0."""
+"""The whole store that tests/fixtures/make_store.py made with each release."""
 
 import json
 import shutil
@@ -11,9 +11,9 @@ from tests.support.tables import ROOT
 from tracked_harness.tracking.store.connection import Store
 
 
-def unpack(folder):
+def unpack(folder, number=1):
     """Its database is upgraded as its owner would have to, since the MLflow here may be newer."""
-    shutil.unpack_archive(ROOT / "tests/fixtures/format_1_store.zip", folder)
+    shutil.unpack_archive(ROOT / f"tests/fixtures/format_{number}_store.zip", folder)
     upgrade = [sys.executable, "-m", "mlflow", "db", "upgrade", f"sqlite:///{folder}/mlflow.db"]
     subprocess.run(upgrade, check=True, capture_output=True)
     return folder

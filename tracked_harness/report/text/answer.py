@@ -100,7 +100,7 @@ def _objections(record: Record, outcome: Outcome) -> Iterator[str]:
     leaks = [finding for finding in inflating(record.result.findings) if finding.code not in accepted]
     crash = getattr(record.fits.get((outcome.algorithm or "", FINAL)), "error", None)
     words = {
-        "final-test-refutes": f"the final test shows that {name} does not {_claim(plan, outcome)}",
+        "final-test-refutes": f"the final test shows that {name} fails to {_claim(plan, outcome)}",
         "rejected": f"a decision has rejected {name}",
         "not-verified": f"the study does not verify. {outcome.problem}",
         "inflated": with_warning("", leaks).replace("The", "the", 1).strip(". "),

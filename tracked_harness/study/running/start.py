@@ -1,5 +1,7 @@
 """Starts new studies."""
 
+import logging
+from tracked_harness.text import printable
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -78,7 +80,9 @@ def carry_out(
         return as_study(record, tracker, run)
     with open_study(run.run_id, tracker.uri) as stored:
         if not (outcome := stored.outcome()).passed:
-            observer.notice(why_nothing_ships(record, outcome))
+            # A Python caller's observer is silent, and must still learn that a model was held back.
+            say = logging.getLogger("tracked_harness").warning if outcome.is_blocked else observer.notice
+            say(printable(why_nothing_ships(record, outcome)))
             return as_study(record, tracker, run)
         model = save_model(work, stored, outcome, spec)
     return replace(load(run.run_id, tracker.uri), model=model)
