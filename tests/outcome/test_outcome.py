@@ -1,10 +1,10 @@
 """The gate passes, and a model ships, only where the whole record says so."""
 
-import pandas as pd
 import logging
 from pathlib import Path
 
 import mlflow
+import pandas as pd
 import pytest
 import yaml
 from sklearn.compose import make_column_transformer
@@ -137,12 +137,17 @@ def test_a_finding_can_be_accepted_before_or_after_and_every_page_then_gives_the
     reason = "Receipts are known a week ahead"
     before = leaking(accept={"near-perfect": reason})
     after = leaking()
-    assert not th.gate(after) and "no finding 'near-prefect'" in cli("decide", "last", "--accept", "near-prefect=x", status=2).stderr
+    assert (
+        not th.gate(after)
+        and "no finding 'near-prefect'" in cli("decide", "last", "--accept", "near-prefect=x", status=2).stderr
+    )
     cli("decide", "last", "--accept", f"near-perfect={reason}")
     for study in (before, after):
         assert th.gate(study).reasons == ("beats-baseline", "finding-accepted")
         pages = (cli("show", study.run_id).stdout, th.write_report(study).read_text(), repr(th.load(study)))
-        assert all(reason in page for page in (*pages, client.get_run(study.run_id).data.tags[NOTE].partition("\n\n")[0]))
+        assert all(
+            reason in page for page in (*pages, client.get_run(study.run_id).data.tags[NOTE].partition("\n\n")[0])
+        )
     assert th.gate(th.compare(["tree"], extend=after, n_jobs=1))
     wider = saved(pd.read_csv("leaking.csv", dtype=str).assign(shop=["north", "south", "web"] * 400))
     assert "inflated" in th.gate(th.compare(["tree"], wider, extend=after, n_jobs=1)).reasons

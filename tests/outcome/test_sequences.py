@@ -52,7 +52,9 @@ class World:
         parent = self.pick()
         changes = [{"segments": "age"}, {"segments": "age", "scoring": "f1"}, {"segments": "age", "rule": "best"}]
         change = self.random.choice(changes) | ({"champion": self.champion} if self.final_files[parent.run_id] else {})
-        study = self.keep(th.compare(extend=parent, final_test=self.final_files[parent.run_id], n_jobs=1, **change), parent)
+        study = self.keep(
+            th.compare(extend=parent, final_test=self.final_files[parent.run_id], n_jobs=1, **change), parent
+        )
         self.final_files[study.run_id] = self.final_files[parent.run_id]
         self.champion_met[study.run_id] = self.live if "champion" in change else self.champion_met[parent.run_id]
         return study
@@ -102,7 +104,10 @@ class World:
         assert ("champion-replaced" in gate.reasons) == has_moved and "not-verified" not in gate.reasons
         if not has_moved:  # a stored page cannot follow an alias, so it names the version that it was judged against
             versions = [self.client.get_model_version("shipped", one.registered.split("/")[-1]) for one in study.models]
-            texts = [self.client.get_run(run_id).data.tags["mlflow.note.content"], *(one.description for one in versions)]
+            texts = [
+                self.client.get_run(run_id).data.tags["mlflow.note.content"],
+                *(one.description for one in versions),
+            ]
             texts += [] if study.decisions else [(artifacts(self.client, run_id) / "description.md").read_text()]
             for text in texts:
                 assert html.unescape(re.sub(r"\*\*", "", text)).splitlines()[:3] == lines[:3]
@@ -119,7 +124,16 @@ def test_every_view_agrees_after_every_step(client, cli, tmp_path, seed):
         client.create_model_version("renewals", (tmp_path / f"version {number}").as_uri())
     client.set_registered_model_alias("renewals", "live", 1)
     world = World(client, cli, seed)
-    steps = [world.run, world.extend, world.compare, world.decide, world.decide, world.refit, world.refit, world.move_alias]
+    steps = [
+        world.run,
+        world.extend,
+        world.compare,
+        world.decide,
+        world.decide,
+        world.refit,
+        world.refit,
+        world.move_alias,
+    ]
     for step in [world.run, *world.random.sample(steps, len(steps))]:
         study = step()
         lines = world.check(study.run_id)

@@ -1,6 +1,5 @@
 """What release 0.1.0 stored. The fixtures are never written again: every later release must open them as they are."""
 
-from tracked_harness.record.formats.migrations import upgraded_plan
 import json
 import re
 import shutil
@@ -18,6 +17,7 @@ from sklearn.linear_model import LinearRegression
 import tracked_harness as th
 from tests.support.tables import ROOT, artifacts, child, children
 from tests.support.tampering import NAMED, Tampering
+from tracked_harness.record.formats.migrations import upgraded_plan
 
 STUDIES = ("first", "extension", "forward", "bootstrap", "xgboost")
 
@@ -40,7 +40,10 @@ def test_a_study_shows_what_it_stored_and_verifies_against_its_seal(released, cl
     (now,) = cli("show", then["run_id"], "--format", "json").objects
     assert_holds(now, {key: value for key, value in then.items() if key not in ("url", "plain_url", "model")})
     assert then["verdict"]["text"] in cli("show", then["run_id"]).stdout
-    assert now["outcome"]["status"] == th.gate(then["run_id"]).status and "not-verified" not in th.gate(then["run_id"]).reasons
+    assert (
+        now["outcome"]["status"] == th.gate(then["run_id"]).status
+        and "not-verified" not in th.gate(then["run_id"]).reasons
+    )
     for source in (then["run_id"], th.export(then["run_id"])):
         assert th.verify(source, seal=then["seal"]).problems == ()
 

@@ -26,7 +26,9 @@ def test_every_study_shows_what_it_stored_verifies_and_has_an_outcome(format_2, 
     found = {}
     for name, then in format_2.studies.items():
         (now,) = cli("show", then["run_id"], "--format", "json").objects
-        assert_holds(now, {key: value for key, value in then.items() if key not in ("url", "plain_url", "other_studies")})
+        assert_holds(
+            now, {key: value for key, value in then.items() if key not in ("url", "plain_url", "other_studies")}
+        )
         gate = th.gate(then["run_id"], seal=then["seal"])
         assert (gate.status, list(gate.reasons)) == (now["outcome"]["status"], now["outcome"]["reasons"])
         found[name] = gate.status, gate.reasons[0]

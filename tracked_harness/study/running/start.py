@@ -1,7 +1,6 @@
 """Starts new studies."""
 
 import logging
-from tracked_harness.text import printable
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -26,6 +25,7 @@ from tracked_harness.study.running.publish import run_tracked
 from tracked_harness.study.running.stopping import explain_disk
 from tracked_harness.study.study import Study
 from tracked_harness.study.work import Work
+from tracked_harness.text import printable
 from tracked_harness.tracking import Tracker, open_tracker, without_autologging
 from tracked_harness.tracking.records import StudyRun
 

@@ -45,5 +45,5 @@ def log_model(
     store: Store, study: StudyRun, record: Record, shipment: Shipment, entry: RunEntry, user: str, register: str | None
 ) -> SavedModel:
     with tempfile.TemporaryDirectory() as scratch:
-        files = save_model(shipment, record, Path(scratch))
+        files = save_model(shipment, record, entry, Path(scratch))
         return store_model(store, study, shipment.algorithm, files, entry, user, register)

@@ -10,11 +10,12 @@ from mlflow.types.schema import AnyType, ColSpec, ParamSchema, ParamSpec, Schema
 
 from tracked_harness.models.carrying import Carried, modules_in_pickle
 from tracked_harness.models.shipment import READS_TEXT, Shipment
+from tracked_harness.record.index import OUTCOME, OVERRULED, RunEntry
 from tracked_harness.record.record import Record
 from tracked_harness.tracking.models import model_loader
 
 
-def save_model(shipment: Shipment, record: Record, scratch: Path) -> Path:
+def save_model(shipment: Shipment, record: Record, entry: RunEntry, scratch: Path) -> Path:
     types, folder = shipment.trusted_types, scratch / "model"
     if types is None:
         modules = modules_in_pickle(cloudpickle.dumps(shipment.model))
@@ -30,7 +31,8 @@ def save_model(shipment: Shipment, record: Record, scratch: Path) -> Path:
         code_paths=[str(path) for path in (carried.write(scratch), *shipment.code)],
         signature=_signature(shipment, record),
         pip_requirements=shipment.requirements,
-        metadata={"study": record.run_id, "seal": record.seal, "algorithm": shipment.algorithm, READS_TEXT: True},
+        metadata={"study": record.run_id, "seal": record.seal, "algorithm": shipment.algorithm, READS_TEXT: True}
+        | {"outcome": entry.tags[OUTCOME], "overruled": entry.tags[OVERRULED]},
         **form,
     )
     _point_at(carried, folder, types)
