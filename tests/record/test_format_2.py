@@ -13,9 +13,9 @@ OUTCOMES = {
     "bootstrap": ("choose", "beats-baseline"),
     "xgboost": ("choose", "beats-baseline"),
     "refuted": ("refuted", "final-test-refutes"),
-    "refuted by segment": ("unsound", "not-final-tested"),  # that release lost the final test on the way
+    "refuted by segment": ("refuted", "final-test-refutes"),  # that release dropped the final test, but kept its fits
     "comparison": ("unsound", "not-final-tested"),
-    "replacing": ("replace", "beats-champion"),
+    "replacing": ("unsound", "weak-champion"),  # at these costs, being right 7 times in 10 is no gain
     "against a model": ("unsound", "weak-champion"),
     "race": ("choose", "beats-baseline"),
 }
@@ -40,7 +40,7 @@ def test_an_export_verifies_replays_and_extends(format_2, name):
     export = f"{name}.zip"
     assert th.verify(export).problems == () and th.load(export).outcome.status == OUTCOMES[name][0]
     assert th.replay(export, n_jobs=1).ok
-    extended = th.compare(["naive-bayes"], extend=export, n_jobs=1)
+    extended = th.compare(["naive-bayes"], extend=export, accept={"weak-champion": "It is."}, n_jobs=1)
     assert th.verify(extended).problems == () and th.gate(extended).passed == (name == "replacing")
 
 
@@ -52,7 +52,7 @@ def test_a_study_replays(format_2, name):
 
 def test_signatures_and_models_still_hold_and_a_new_decision_and_model_join_them(format_2):
     run_id = format_2.studies["replacing"]["run_id"]
-    assert th.gate(run_id, signers="allowed_signers") and th.verify("models:/left/1", signers="allowed_signers")
+    assert th.verify(run_id, signers="allowed_signers") and th.verify("models:/left/1", signers="allowed_signers")
     th.decide(run_id, "tree", "Rules are easier to explain.")
     assert th.refit(run_id, register="left").registered == "models:/left/2" and th.verify(run_id).problems == ()
     assert th.refit(format_2.studies["first"]["run_id"]).algorithm == "tree"
