@@ -93,7 +93,7 @@ def test_the_report_is_one_file_with_every_section(table, diagnostics, tmp_path)
 def test_only_a_sound_recommendation_is_green(target, tone):
     table = houses().assign(noise=np.random.default_rng(5).normal(size=120), total=lambda rows: rows.area + rows.age)
     study = th.compare(["linear"], table[["area", "age", target]], target=target, cv=10, track=False)
-    assert tone in BeautifulSoup(study._repr_html_(), "html.parser").find(class_="verdict")["class"]
+    assert tone in BeautifulSoup(study._repr_html_(), "html.parser").find(class_="answer")["class"]
     assert ("INFLATED" in study.plot().axes[0].get_title()) == (tone == "bad")
 
 
