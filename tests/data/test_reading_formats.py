@@ -163,3 +163,8 @@ def test_an_arff_date_is_read_as_declared(read, form, cell, hour):
 def test_an_arff_date_that_cannot_be_read_as_declared_is_not_guessed(read, form, cell):
     with pytest.raises(InputError, match="'seen' cannot be read as the 'dd/MM/yyyy"):
         read(f"@relation r\n@attribute seen date {form}\n@attribute kind {{a}}\n@data\n{cell},a\n")
+
+
+def test_a_key_that_the_first_json_row_lacks_does_not_become_the_last_column(read):
+    table = read('[{"size": 1, "kind": "a"}, {"size": 2, "town": "Oslo", "kind": "b"}]', target="last")
+    assert table.target == "kind"

@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from tracked_harness.data.reading.header import Wanted, rows_naming
+from tracked_harness.data.reading.names import is_name
 from tracked_harness.data.reading.raw import Places, RawTable, enforce_size, spelled
 from tracked_harness.data.reading.sources import enforce_bytes, unless_damaged
 from tracked_harness.errors import InputError
@@ -120,7 +121,8 @@ def read_json(text: str, name: str, wanted: Wanted) -> RawTable:
         if all(isinstance(row, dict) for row in found):
             frame = pd.json_normalize(found)
             # Flattened columns come last, which would change what "last" and a position mean.
-            keys = {key: position for position, key in enumerate(found[0] if found else ())}
+            model_row = max(found[: 1 if is_name(wanted.target) else None], key=len, default=())  # some lack a key
+            keys = {key: position for position, key in enumerate(model_row)}
             order = sorted(frame, key=lambda column: keys.get(column, keys.get(column.split(".")[0], len(keys))))
             return read_frame(frame[order], name)
         return read_rows(found, wanted, name)
