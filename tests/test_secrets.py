@@ -2,6 +2,7 @@
 
 import warnings
 import zipfile
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 
 import tracked_harness as th
 from tests.support.tables import houses
+from tracked_harness.importing import import_object
 from tracked_harness.text import settings_without_secrets, without_secrets
 
 KEY = "made-up-4711"
@@ -143,3 +145,39 @@ def test_no_file_holds_a_secret_and_a_replay_asks_for_it(client):
 def test_a_model_that_would_carry_a_secret_is_not_saved(client):
     with pytest.raises(th.InputError, match="would hold its secret"):
         compare({"m": Service(KEY)}, refit=True, allow_pickle=True)
+
+
+MODULE = """
+import os
+from sklearn.dummy import DummyRegressor
+TOKEN = {token}
+class Calls(DummyRegressor):
+    def fit(self, X, y):
+        {use}
+        return super().fit(X, y)
+"""
+
+
+def test_a_secret_in_the_code_is_hidden_in_its_error():
+    Path("calls.py").write_text(MODULE.format(token=repr(KEY), use="raise OSError(f'{TOKEN} is unknown')"))
+    study = compare({"m": import_object("calls:Calls")()}, track=False)
+    assert study.leaderboard.error.dropna().item() == "OSError: (hidden) is unknown"
+
+
+@pytest.mark.parametrize(
+    ("token", "use", "is_saved"),
+    [
+        (repr(KEY), "len(TOKEN)", False),
+        ("None", "self.kept_ = os.environ['A_TOKEN']", False),
+        ("os.environ['A_TOKEN']", "len(TOKEN)", True),
+    ],
+)
+def test_a_model_is_saved_only_if_neither_its_state_nor_its_code_holds_a_secret(
+    client, monkeypatch, token, use, is_saved
+):
+    monkeypatch.setenv("A_TOKEN", "sixth-4711-x")
+    Path("calls.py").write_text(MODULE.format(token=token, use=use))
+    study = compare({"m": import_object("calls:Calls")()})
+    th.decide(study.run_id, "m", "To try it")
+    with nullcontext() if is_saved else pytest.raises(th.HarnessError, match="would hold a secret"):
+        th.refit(study.run_id, houses(), trust="calls")

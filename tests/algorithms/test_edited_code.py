@@ -62,7 +62,7 @@ def in_notebook(cell):
 def hashes(model):
     describer = Describer()
     describer.describe(model)
-    return hash_code(describer.outside)
+    return hash_code(describer.outside)[0]
 
 
 @pytest.mark.parametrize(

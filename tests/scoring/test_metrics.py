@@ -59,7 +59,7 @@ def test_a_metric_that_an_algorithm_cannot_give_is_not_available_and_never_zero(
     rows = {row["algorithm"]: row for row in study.to_dict()["leaderboard"]}
     assert (rows["labels"]["mean"], rows["labels"]["rank"], rows["labels"]["status"]) == (None, None, "finished")
     assert rows["svm"]["mean"] > 0.8
-    assert rows["svm"]["metrics"]["log_loss"]["unavailable"].startswith("it gives no probabilities")
+    assert rows["svm"]["metrics"]["log_loss"]["unavailable"].endswith("needs predict_proba and classes_")
     assert "not available" in repr(study)
 
 

@@ -156,6 +156,8 @@ def resolve_algorithm(
         if prepared:
             model = adapting.prepared(model, dataset, named, blanked)
     describer = Describer(secrets)
+    recipe = without_defaults(describer.describe(model))
+    reached, in_code = hash_code(describer.outside)
     innermost = _innermost(core)
     address = thing if named else entry.use if isinstance(entry.use, str) else None
     info = Candidate(
@@ -167,10 +169,10 @@ def resolve_algorithm(
         ),
         role="baseline" if is_reference else "challenger",
         summary=_default_name(innermost) + (" (tuned)" if is_search(last_step(core)) else ""),
-        recipe=without_defaults(describer.describe(model)),
+        recipe=recipe,
         params=_flat_params(core, secrets),
         code=describer.code,
-        reached=hash_code(describer.outside),
+        reached=reached,
         simplicity=_simplicity(innermost),
         inner_fits=count_inner_fits(model),
         handling=Handling(
@@ -190,7 +192,7 @@ def resolve_algorithm(
         unprepared = resolve_algorithm(
             entry.model_copy(update={"prepare": False}), thing, spec, dataset, routed, secrets
         )
-    return Algorithm(info, model, _shared_steps(model, info), unprepared, secrets)
+    return Algorithm(info, model, _shared_steps(model, info), unprepared, secrets | in_code)
 
 
 def _core(entry: AlgorithmSpec, thing: Any, spec: Spec, task: Task) -> Any:
@@ -239,8 +241,9 @@ def with_model(info: Candidate, model: Any) -> Algorithm:
     """An algorithm from the record, described afresh so that changes in its code show."""
     describer = Describer(secrets := secrets_of(model))
     recipe = without_defaults(describer.describe(model))
-    described = replace(info, recipe=recipe, code=describer.code, reached=hash_code(describer.outside))
-    return Algorithm(described, model, _shared_steps(model, info), secrets=secrets)
+    reached, in_code = hash_code(describer.outside)
+    described = replace(info, recipe=recipe, code=describer.code, reached=reached)
+    return Algorithm(described, model, _shared_steps(model, info), secrets=secrets | in_code)
 
 
 def _configured(estimator: Any, entry: AlgorithmSpec, search: Search | None) -> Any:

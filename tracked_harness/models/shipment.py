@@ -98,16 +98,20 @@ def fit_shipment(plan: Plan, job: Job, dataset: Dataset, name: str, allow_pickle
     types = _trusted_types(model, algorithm)
     if types is None and not allow_pickle:
         raise HarnessError(f"skops cannot save the fitted {quoted(name)}. {_PICKLE_REMEDY}")
-    if algorithm.info.code and _holds_any(model, {*algorithm.secrets, *secrets_in_environment()}):
-        raise HarnessError(f"A saved model of {quoted(name)} would hold a secret. {_SECRET_REMEDY}")
     others = ["pyarrow", "cloudpickle" if types is None else "skops", *(["polars"] if rows.layout == "polars" else [])]
-    return Shipment(name, model, types, *needs_of(algorithm.info, *others))
+    requirements, code = needs_of(algorithm.info, *others)
+    if algorithm.info.code and (place := _place_of({*algorithm.secrets, *secrets_in_environment()}, model, code)):
+        raise HarnessError(f"A saved model of {quoted(name)} would hold a secret, in {place}. {_SECRET_REMEDY}")
+    return Shipment(name, model, types, requirements, code)
 
 
-def _holds_any(model: Any, secrets: set[str]) -> bool:
-    """A short one could be there by chance."""
+def _place_of(secrets: set[str], model: Any, code: list[Path]) -> str | None:
+    """Where one of them would be saved. A short one could be there by chance."""
     wanted = [secret.encode(errors="replace") for secret in secrets if len(secret) > 7]
-    return bool(wanted) and any(map(cloudpickle.dumps(model).__contains__, wanted))
+    for file in (file for path in code if wanted for file in (path, *path.rglob("*")) if file.is_file()):
+        if any(map(file.read_bytes().__contains__, wanted)):
+            return quoted(file)
+    return "the fitted estimator" if wanted and any(map(cloudpickle.dumps(model).__contains__, wanted)) else None
 
 
 def _without_search(model: Any) -> Any:

@@ -27,7 +27,7 @@ import pandas as pd
 
 from tracked_harness.algorithms.candidate import CodeHashes
 from tracked_harness.algorithms.recipes.modules import is_local, own_file, with_imports
-from tracked_harness.text import is_secret, quoted
+from tracked_harness.text import is_secret, quoted, secrets_in
 
 _PLAIN = Number | str | bytes | range | slice | date | timedelta | Enum | np.generic | np.dtype | None
 _MUTATORS = ("append", "extend", "insert", "add", "update", "setdefault", "pop", "clear")
@@ -36,15 +36,19 @@ _BOOKKEEPING = re.compile(r"__\w+__|_abc_impl|_sklearn_\w+|set_\w+_request")
 _SOURCELESS = "unknown"
 
 
-def hash_code(things: Iterable[tuple[str, Any]]) -> CodeHashes:
-    """`things` are a model's classes, functions and other objects from outside scikit-learn, each with its name."""
+def hash_code(things: Iterable[tuple[str, Any]]) -> tuple[CodeHashes, set[str]]:
+    """`things` are a model's classes, functions and other objects from outside scikit-learn, each with its name.
+
+    The secrets among its constants come apart: a hash could give one away, and a new password is no new model.
+    """
     walk = _Walk(deque(things))
     while walk.waiting:
         walk.visit(*walk.waiting.popleft())
     changing = {name for name in walk.loaded if name.rpartition(":")[2].rpartition(".")[2] in walk.assigned}
     changing = (changing - walk.functions) | walk.unproven
     hashes = {name: (_hash(loaded), walk.written[name]) for name, loaded in walk.loaded.items() if name not in changing}
-    return CodeHashes(platform.python_version(), hashes, tuple(sorted(changing)), tuple(sorted(walk.modules)))
+    modules = tuple(sorted(walk.modules))
+    return CodeHashes(platform.python_version(), hashes, tuple(sorted(changing)), modules), walk.secrets
 
 
 def code_changes(then: CodeHashes | None, now: CodeHashes | None) -> list[str]:
@@ -113,15 +117,23 @@ class _Walk:
         self.loaded: dict[str, list[Any]] = {}  # a name may stand for several things, as <lambda> does
         self.written: dict[str, str] = {}  # for another Python, which compiles otherwise
         self.unproven, self.modules, self.assigned, self.functions = set[str](), set[str](), set[Any](), set[str]()
+        self.secrets: set[str] = set()
 
     def visit(self, name: str, thing: Any) -> None:
-        if (name, id(thing)) in self.seen or is_secret(re.split("[.:]", name)[-1], thing):
+        if (name, id(thing)) in self.seen or self._is_secret(re.split("[.:]", name)[-1], thing):
             return
         self.seen[name, id(thing)] = thing
         if isinstance(thing, FunctionType | type) and _is_own(thing.__module__) and name == self._name_of(thing):
             self._class(name, thing) if isinstance(thing, type) else self._function(name, thing)
         else:
             self._keep(name, self._value(name, thing, ()))
+
+    def _is_secret(self, name: object, value: Any) -> bool:
+        found = secrets_in(value, name) if isinstance(value, str) or is_secret(name, value) else set()
+        self.secrets |= found
+        if found and not is_secret(name, value):  # such as a DSN, whose other parts may matter
+            self.unproven.add(f"the secret in {name}")
+        return bool(found)
 
     def _keep(self, name: str, loaded: Any, written: str | None = None) -> None:
         self.loaded.setdefault(name, []).append(loaded)
@@ -189,7 +201,7 @@ class _Walk:
         if isinstance(value, list | dict | set) and not value and not around:
             self.unproven.add(name)  # it is there to be filled
         if isinstance(value, Mapping):
-            return [(inner(key), None if is_secret(key, item) else inner(item)) for key, item in value.items()]
+            return [(inner(key), None if self._is_secret(key, item) else inner(item)) for key, item in value.items()]
         if isinstance(value, list | tuple | set | frozenset):
             return (
                 [*map(inner, value)] if isinstance(value, list | tuple) else sorted(repr(inner(item)) for item in value)

@@ -11,7 +11,7 @@ from tracked_harness.report.text.verdict import final_test_text, verdict_text
 
 _LACKS = {
     "fit-failed": "a fit failed",
-    "no-probabilities": "it gives no probabilities",
+    "no-probabilities": "it gives no probabilities, for which an estimator needs predict_proba and classes_",
     "not-positive": "it predicts zero or less, where a deviance has no value",
     "no-value": "the metric has no value on its predictions",
     "dropped": "it was not fitted on every split",
