@@ -87,6 +87,15 @@ def test_a_comparison_keeps_a_final_test_that_confirmed_and_ships_and_replays(cl
     assert {one.outcome for one in th.replay(joint, n_jobs=1).algorithms.values()} == {"identical"}
 
 
+def test_a_comparison_replays_namesakes_with_the_seeds_and_columns_that_each_had(client):
+    saved(houses().assign(fold=lambda table: table.index % 4))
+    settings = {"target": "price", "splits": "fold", "n_jobs": 1}
+    forest = {"forest": {"use": "forest", "params": {"n_estimators": 5}}}
+    studies = [th.compare(forest, "table.csv", **settings, **own) for own in ({}, {"seed": 1}, {"drop": "age"})]
+    replay = th.replay(th.compare_studies(studies, save=True), n_jobs=1)
+    assert len(replay.algorithms) == 4 and {one.outcome for one in replay.algorithms.values()} == {"identical"}
+
+
 def test_a_rejection_stands_through_an_extension_and_a_new_name_until_someone_decides_again(client):
     study = challenge()
     th.decide(study, "champion", "The column calls is not there when we predict.")

@@ -100,11 +100,16 @@ class Fold:
 
     def __init__(self, problem: Problem, index: int, train: np.ndarray, test: np.ndarray) -> None:
         self.problem, self.index, self.train, self.test = problem, index, train, test
-        self._prepared: tuple[str, Any, Any] | None = None
+        self._prepared: tuple[tuple[str, int], Any, Any] | None = None
         self._steps: Any = None
 
+    def seed_for(self, algorithm: Algorithm, purpose: str | None = None) -> int:
+        """That of its fit, or of a step that all algorithms share."""
+        study_seed, name = algorithm.info.fitted_as(self.problem.seed)
+        return fit_seed(study_seed, purpose or name, self.index)
+
     def fit(self, algorithm: Algorithm) -> Fit:
-        seed = fit_seed(self.problem.seed, algorithm.name, self.index)
+        seed = self.seed_for(algorithm)
         fit = Fit(algorithm.name, self.index, seed)
         with caught_warnings() as caught:
             started = time.perf_counter()
@@ -124,7 +129,7 @@ class Fold:
         """The model that `fit` predicts with, as one estimator."""
         if isinstance(algorithm.model, LastValue) and self.problem.rows.unit is not None:
             raise ValueError("each unit's last value is a look-up in your own table, and makes no model")
-        seed = fit_seed(self.problem.seed, algorithm.name, self.index)
+        seed = self.seed_for(algorithm)
         with caught_warnings():
             shared = self._shared_inputs(algorithm)
             with seeded(seed):
@@ -224,7 +229,7 @@ class Fold:
     def _inner_predictions(self, algorithm: Algorithm) -> tuple[np.ndarray, Prediction]:
         """Of training rows, each by a model that has not seen it. All algorithms get the same inner folds."""
         problem = self.problem
-        seed = fit_seed(problem.seed, "threshold", self.index)
+        seed = self.seed_for(algorithm, "threshold")
         pairs = Training(problem.rows, self.train, seed, problem.gap).folds(TUNING_FOLDS)
         held_out, made = [], []
         for train, test in pairs:
@@ -250,14 +255,15 @@ class Fold:
     def _shared_inputs(self, algorithm: Algorithm) -> tuple[Any, Any] | None:
         if algorithm.shared_steps is None:
             return None
-        if self._prepared is None or self._prepared[0] != algorithm.shared_steps:
+        seed = self.seed_for(algorithm, "preparation")
+        if self._prepared is None or self._prepared[0] != (algorithm.shared_steps, seed):
             self._prepared = None
             self._steps = steps = clone(Pipeline(algorithm.model.steps[:-1]))
-            with seeded(seed := fit_seed(self.problem.seed, "preparation", self.index)):
+            with seeded(seed):
                 train = self.inputs(algorithm, self.train)
                 train = self._call_on_training_rows(algorithm.info, steps, "fit_transform", train, seed)
                 test = steps.transform(self.inputs(algorithm, self.test)) if len(self.test) else None
-            self._prepared = (algorithm.shared_steps, train, test)
+            self._prepared = ((algorithm.shared_steps, seed), train, test)
         final = algorithm.model.steps[-1][1]
         leaves_input_alone = type(final).__module__.startswith(
             ("sklearn.", "tracked_harness.algorithms.catalogue.ridge")

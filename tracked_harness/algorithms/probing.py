@@ -8,7 +8,7 @@ import numpy as np
 from tracked_harness.algorithms.adapting.abilities import is_pairwise
 from tracked_harness.algorithms.adapting.outputs import checked_values, predict
 from tracked_harness.algorithms.adapting.view import View
-from tracked_harness.algorithms.algorithm import Algorithm, Function, fit_seed
+from tracked_harness.algorithms.algorithm import Algorithm, Function
 from tracked_harness.algorithms.fitting import Fold
 from tracked_harness.algorithms.seeding import seeded
 from tracked_harness.scoring.prediction import Prediction
@@ -49,7 +49,7 @@ class Probe:
     def _score(self, inputs: object, positions: np.ndarray) -> float:
         problem, model = self._fold.problem, self._model
         rows, answers = problem.rows, problem.rows.answers(positions)
-        with seeded(fit_seed(problem.seed, self._algorithm.name, self._fold.index)):
+        with seeded(self._fold.seed_for(self._algorithm)):
             if isinstance(model, Function):
                 prediction = self._call(model, inputs)
             elif problem.metric.of_estimator:

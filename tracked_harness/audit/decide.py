@@ -96,7 +96,7 @@ def _overruled(stored: Stored, tracker: Tracker, decision: Decision) -> tuple[st
     record, champion = stored.record, champion_now(stored.record.plan, tracker)
     outcome = judge(record, [*stored.decisions(), decision], None, champion, stored.models())
     if decision.reason:
-        return outcome.objections if decision.against_recommendation or outcome.is_blocked else ()
+        return outcome.objections if decision.against_recommendation or outcome.algorithm == decision.chosen else ()
     if outcome.is_blocked and outcome.algorithm == decision.chosen:
         raise InputError(
             f"The outcome is {outcome.status}: {gate_reason(record, outcome)} To choose {quoted(decision.chosen)} "

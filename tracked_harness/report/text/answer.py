@@ -64,7 +64,7 @@ def _action(plan: Plan, outcome: Outcome) -> str:
         "replace": f"Replace {champion} with {name}.",
         "choose": f"Choose {name}.",
         "keep": f"Keep {champion}.",
-        "undecided": f"Undecided: {f'{name} is not' if name else 'no algorithm is'} shown to be worth using.",
+        "undecided": f"Undecided: {name} is not proven." if name else "Undecided: no algorithm is proven.",
         "refuted": f"Refuted: do not ship {name}.",
         "unsound": f"Unsound: do not rely on this comparison{f', or ship {name}' if name else ''}.",
     }[outcome.status]
