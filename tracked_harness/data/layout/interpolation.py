@@ -7,6 +7,7 @@ from tracked_harness.data.dataset import Dataset
 _MOST_COLUMNS, _MOST_CLASSES, _MOST_ROWS = 40, 5, 50_000
 _FEWEST_ROWS, _PROBES, _NEIGHBOURS = 20, 60, 40
 _CHANCE = 1e-5  # that two given neighbours line up with a row
+_WIDEST_BEND = 0.05  # in radians, for the sake of values that were rounded afterwards
 _NOTABLE_SHARE, _TIMES_AS_OFTEN = 0.15, 5
 
 
@@ -36,16 +37,22 @@ def _share_in_line(points: np.ndarray) -> float:
     rounded = scaled @ (axes / np.sqrt(np.maximum(spreads, 1e-12)))[:, spreads > 1e-6]
     if rounded.shape[1] < 2:
         return 0
-    angle, near_misses = min(_CHANCE ** (1 / (rounded.shape[1] - 1)), 0.05), 0
     distances = (points**2).sum(axis=1) - 2 * points[:_PROBES] @ points.T
-    count, in_line = min(_NEIGHBOURS, len(points) - 1), []
+    count, bends = min(_NEIGHBOURS, len(points) - 1), []
     for probe, nearest in enumerate(np.argpartition(distances, count, axis=1)[:, : count + 1]):
         # Rounded values line up along an axis by themselves.
         nearest = nearest[(points[nearest] != points[probe]).sum(axis=1) > points.shape[1] / 2]
         ways = rounded[nearest] - rounded[probe]
-        lengths = np.maximum(np.linalg.norm(ways, axis=1), 1e-300)
-        cosines = (ways @ ways.T) / np.outer(lengths, lengths).clip(1e-300)
-        in_line.append(int((cosines < -np.cos(angle)).sum()))
-        near_misses += int((cosines < -np.cos(3 * angle)).sum()) - in_line[-1]
+        lengths = np.linalg.norm(ways, axis=1)
+        products = np.outer(lengths, lengths).clip(1e-300)
+        bend = np.arccos((-(ways @ ways.T) / products).clip(-1, 1))
+        # On a grid, a row lies halfway or a third of the way between two others. SMOTE draws the share at random.
+        shares = 12 * lengths[:, None] / np.add.outer(lengths, lengths).clip(1e-300)
+        bends.append(np.where(abs(shares - shares.round()) < 1e-6, np.pi, bend).min(initial=np.pi))
     # Rows that line up by chance, as within a plane, miss narrowly more often than they hit.
-    return float(np.mean(np.array(in_line) > 0)) if near_misses < sum(in_line) / 2 else 0
+    widest = min(_CHANCE ** (1 / (rounded.shape[1] - 1)), _WIDEST_BEND)
+    for angle in widest / 10.0 ** np.arange(3):
+        hits, near = (np.mean(np.array(bends) < bound) for bound in (angle, 5 * angle))
+        if near - hits < hits / 4:
+            return float(hits)
+    return 0
