@@ -8,7 +8,7 @@ _MOST_COLUMNS, _MOST_CLASSES, _MOST_ROWS = 40, 5, 50_000
 _FEWEST_ROWS, _PROBES, _NEIGHBOURS = 20, 60, 40
 _CHANCE = 1e-5  # that two given neighbours line up with a row
 _WIDEST_BEND = 0.05  # in radians, for the sake of values that were rounded afterwards
-_NOTABLE_SHARE, _TIMES_AS_OFTEN = 0.15, 5
+_FEWEST_IN_LINE, _TIMES_AS_OFTEN = 9, 5
 
 
 def find_interpolated(dataset: Dataset) -> tuple[int, float] | None:
@@ -25,7 +25,7 @@ def find_interpolated(dataset: Dataset) -> tuple[int, float] | None:
         if len(points := points[(np.abs(points) < 1e30).all(axis=1)]) >= _FEWEST_ROWS:
             shares[int(label)] = _share_in_line(points)
     most = max(shares, key=lambda label: shares[label], default=None)
-    if most is None or shares[most] < max(_NOTABLE_SHARE, _TIMES_AS_OFTEN * min(shares.values())):
+    if most is None or shares[most] <= _TIMES_AS_OFTEN * min(shares.values()):
         return None
     return most, shares[most]
 
@@ -53,6 +53,6 @@ def _share_in_line(points: np.ndarray) -> float:
     widest = min(_CHANCE ** (1 / (rounded.shape[1] - 1)), _WIDEST_BEND)
     for angle in widest / 10.0 ** np.arange(3):
         hits, near = (np.mean(np.array(bends) < bound) for bound in (angle, 5 * angle))
-        if near - hits < hits / 4:
+        if hits * len(bends) >= _FEWEST_IN_LINE and near - hits < hits / 2:
             return float(hits)
     return 0
