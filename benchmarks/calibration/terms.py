@@ -15,6 +15,7 @@ from benchmarks.calibration.cases import EVEN, Case
 from benchmarks.calibration.learners import BASELINE, TWENTY_EQUALS, Learner, linear, tree
 from benchmarks.calibration.problems import Simulated
 from benchmarks.calibration.trials import template_plan
+from tracked_harness.algorithms.candidate import with_champion
 from tracked_harness.algorithms.fitting import Fit
 from tracked_harness.data.rows import Segment
 from tracked_harness.inference.comparing.race import after_look
@@ -121,7 +122,9 @@ def percent(flags):
 
 def judge_terms(terms, count):
     template = template_plan(replace(terms.case, learners=terms.learners))
-    template = replace(template, info=replace(template.info, champion="twin 0"))
+    template = replace(
+        template, info=replace(template.info, algorithms=with_champion(template.info.algorithms, "twin 0"))
+    )
     with sklearn.config_context(skip_parameter_validation=True):
         results, passed, truths = zip(*(one_study(terms, template, seed) for seed in range(count)), strict=True)
     truth, entries = np.mean(truths), [result.entry("twin 1") for result in results]

@@ -36,7 +36,7 @@ def fits_with(plan, name, losses, random):
         yield (name, split.index), plan.scored(Fit(name, split.index, 0, prediction=Prediction(values)))
 
 
-def percent_shown(plan, shape, correlation, lead, count, seed=0):
+def percent_shown(plan, shape, correlation, lead, count, seed=1):
     """`lead` is the true gap, in standard deviations of one window's gap."""
     random, shown = np.random.default_rng([seed, len(plan.splits)]), 0
     for _ in range(count):

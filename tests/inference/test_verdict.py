@@ -109,7 +109,7 @@ def test_the_leader_is_named_with_its_doubt_where_only_a_far_weaker_one_is_shown
     verdict, entry = study.verdict, study.record.result.entry
     assert [entry(name).vs_baseline.relation for name in ("close", "steady")] == ["not shown to differ", "better"]
     assert (verdict.recommended, verdict.beats_baseline, verdict.reason) == ("close", False, "leader-in-doubt")
-    assert "close scores far better than steady" in verdict.text and "That beats" not in verdict.text
+    assert "close, scores far better than steady" in verdict.text and "That beats" not in verdict.text
 
 
 def test_a_challenger_far_behind_the_leader_does_not_replace_the_champion():
@@ -117,7 +117,7 @@ def test_a_challenger_far_behind_the_leader_does_not_replace_the_champion():
     verdict = study.verdict
     assert study.record.result.entry("steady").vs_champion.relation == "better"
     assert (verdict.beats_champion, verdict.challenger, verdict.recommended) == (False, "close", "old")
-    assert "close scores far better than steady" in verdict.text and "no challenger is shown" not in verdict.text
+    assert "close, scores far better than steady" in verdict.text and "no challenger is shown" not in verdict.text
 
 
 @pytest.mark.parametrize("mistakes", [0, 0.02])

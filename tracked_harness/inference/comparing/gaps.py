@@ -26,7 +26,8 @@ class Pairing:
         gap, noise = float(means[0] - means[1]), 1e-9 * float(np.abs(means).max())
         if self._spread is None:
             return Gap(first, second, gap)
-        se, degrees = self._error(rows, self._contrast(rows))
+        plain = self._error(rows, [1, -1])
+        se, degrees = min(plain, self._error(rows, self._of_ratio(rows))) if self.source == "windows" else plain
         if se <= noise:
             degrees = self._spread.parts[0].degrees  # or rounding errors would set them
             if abs(gap) <= noise:
@@ -43,9 +44,9 @@ class Pairing:
         p = formulas.two_sided_p(gap, se, degrees) if se else 1.0
         near, far = quantile * se, quantile * se * self._stretch(rows[int(self.metric.sign * gap > 0)])
         if self.source == "windows" and gap:
-            # The ratio shows which is better. By how much is known no better than the difference is, on the log scale.
-            plain = quantile * self._error(rows, [1, -1]).se
-            near, far = max(near, -abs(gap) * float(np.expm1(-plain / abs(gap)))), max(far, plain)
+            # A ratio shows which is better. By how much is known no better than the difference is, on the log scale.
+            half = quantile * plain.se
+            near, far = max(near, -abs(gap) * float(np.expm1(-half / abs(gap)))), max(far, half)
             se = near / quantile
         low, high = (gap - near, gap + far) if gap > 0 else (gap - far, gap + near)
         return Gap(first, second, gap, se, low, high, p, degrees=degrees)
@@ -55,13 +56,13 @@ class Pairing:
         error, total = self._spread.error(rows, contrast), float(self.found.means[rows].sum())
         return error._replace(se=error.se / total) if self.found.squared and total else error
 
-    def _contrast(self, rows: list[int]) -> list[float]:
-        """Over time, losses swell and shrink by factors, so it is the ratio of their means that is tested.
+    def _of_ratio(self, rows: list[int]) -> list[float]:
+        """Over time, losses swell and shrink by factors, so the ratio of their means may be steadier than their gap.
 
         A score's loss is its distance from a perfect one. Their logarithmic mean scales the error back to the gap's.
         """
         perfect = self.metric.perfect
-        if self.source != "windows" or perfect is None:
+        if perfect is None:
             return [1, -1]
         least = 0.5 / self.found.trials if self.found.trials else 0  # no mistake at all counts as half of one
         first, second = np.maximum(np.abs((self.found.squared or self.found).means[rows] - perfect), least)

@@ -9,7 +9,7 @@ from scipy import fft, special
 from tracked_harness.inference.variance.spread import Part, Spread
 
 _FEWEST_WAVES, _PERIODS_PER_WAVE = 4, 2.5
-_CORRELATIONS = np.linspace(0, 0.92, 10)  # that neighbouring periods may have
+_CORRELATIONS = np.linspace(0, 0.93, 10)  # that neighbouring periods may have
 # The windows share their training rows, which no wave shows. Part of that is common to two algorithms, and cancels.
 SCORE_FACTOR, GAP_FACTOR = 3.0, 2.3
 

@@ -103,10 +103,10 @@ def _in_doubt(plan: Plan, result: Result, leader: Entry) -> str:
 
     steady = next(entry for entry in result.leaderboard if entry.algorithm in plan.challengers and not unbeaten(entry))
     return (
-        f"{shown_name(leader.algorithm)} scores far better than {shown_name(steady.algorithm)} "
+        f"The best, {shown_name(leader.algorithm)}, scores far better than {shown_name(steady.algorithm)} "
         f"({number(_estimate(plan, leader).mean)} against {number(_estimate(plan, steady).mean)}), which is shown to "
         f"beat {shown_name(plan.reference)}. But its own lead varies too much for it to be shown to beat "
-        f"{shown_names(unbeaten(leader), 'or')}."
+        f"{shown_names(unbeaten(leader), 'or')} too."
     )
 
 
