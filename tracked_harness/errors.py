@@ -11,6 +11,7 @@ from tracked_harness.text import listing, quoted, without_secrets
 # Advice is written once, with flags. A flag's keyword is its own name, but for these.
 _KEYWORDS = {"a": "algorithms", "algorithm": "algorithms", "m": "scoring", "metric": "scoring", "output": "path"}
 _KEYWORDS |= {name: f"{name}s" for name in ("cost", "group", "segment", "feature_set", "tag", "param")}
+_KEYWORDS |= {name: f"{name}s" for name in ("champion_code", "champion_column")}
 _SWITCHES = ("header", "tune", "race", "refit", "allow_pickle", "save", "importance", "train_gap", "all_rows")
 _VALUE = (
     r"'[^']*'|[.,](?= )|[A-Z]{2,}\b|(?:auto|holdout|kfold|loo|bootstrap|forward|regression|classification|dmy|mdy)\b"

@@ -32,6 +32,8 @@ class Settings(TypedDict, total=False):
     margin: float | None
     simplicity: Sequence[str] | None
     accept: Mapping[str, str] | None
+    champion_codes: Mapping[Any, Any] | None
+    champion_columns: Columns
     costs: Any
     threshold: float | Literal["tune"] | None
     weight: Any

@@ -42,6 +42,10 @@ def _as_costs(value: Any) -> Any:
     return {f"{actual}:{made}": cost for actual, row in value.items() for made, cost in row.items()} or None
 
 
+def _as_texts(value: Any) -> Any:
+    return {str(name): str(text) for name, text in value.items()} if isinstance(value, dict) else value
+
+
 Names = Annotated[tuple[str, ...], BeforeValidator(as_list)]
 Pairs = dict[str, Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]]
 
@@ -149,6 +153,12 @@ class ChampionOptions(_Model):
 
     champion: str | None = setting(
         None, "What is in production: its predictions, models:/NAME/3, or one of the algorithms.", "COLUMN|URI|NAME"
+    )
+    champion_codes: Annotated[Pairs, BeforeValidator(_as_texts)] = setting(
+        {}, "The class or number that a value from the champion stands for.", "VALUE=MEANING", "--champion-code"
+    )
+    champion_columns: Names = setting(
+        (), "The columns that a champion model takes, in its order. [as it names them]", "COLUMN", "--champion-column"
     )
     costs: Annotated[dict[str, float] | list[list[float]] | None, BeforeValidator(_as_costs)] = setting(
         None, "What a mistake costs: fn, fp, or ACTUAL:PREDICTED. The cost then decides.", "NAME=COST", "--cost"

@@ -1,6 +1,7 @@
 """What is in production, as predictions that are known before any fit."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -24,39 +25,89 @@ class FixedPredictions:
     prediction: Prediction
     is_given: np.ndarray
     has_labels: bool  # False for bare scores, which the study's threshold turns into labels
+    needs_threshold: bool = False  # they lie between 0 and 1, yet 0.5 is not where the classes part
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a champion is understood. It is settled once and recorded, so that a replay reads it alike."""
+
+    codes: Mapping[str, str] = field(default_factory=dict)  # what a value of its output stands for
+    columns: tuple[str, ...] = ()  # the table's columns that a model takes, if it does not name them itself
+    needs_threshold: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Output:
+    """What a champion says of each row, in its own words."""
+
+    owner: str  # names it in a message
+    values: pd.Series
+    probabilities: pd.DataFrame | None = None  # a column for each value that it can give
+    has_labels: bool = True  # False if `values` are only the likeliest of those
+
+    @property
+    def numbers(self) -> np.ndarray | None:
+        numbers = pd.to_numeric(self.values, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+        are_numbers = self.values.dtype.kind != "M" and np.array_equal(np.isfinite(numbers), self.values.notna())
+        return numbers if are_numbers else None
 
 
 def is_model(champion: str) -> bool:
     return champion.startswith("models:/")
 
 
-def champion_algorithm(source: str, known: FixedPredictions) -> Algorithm:
-    origin = Source("stored model" if is_model(source) else "fixed predictions", source)
-    info = Candidate(CHAMPION, origin, "champion", source, {"champion": source}, {"source": source})
-    return Algorithm(info, known)
+def champion_algorithm(source: str, output: Output, rows: Rows, reading: Reading) -> Algorithm:
+    settings = {name: value for name, value in asdict(reading).items() if value}
+    origin = Source("stored model" if is_model(source) else "fixed predictions", source, settings or None)
+    params = {"source": source} | {name: str(value) for name, value in settings.items()}
+    info = Candidate(CHAMPION, origin, "champion", source, {"champion": source}, params)
+    return Algorithm(info, known_from(output, rows, reading))
 
 
-def known_from(values: pd.Series, rows: Rows, owner: str) -> FixedPredictions:
-    """From numbers, labels, or scores for the positive class. `owner` names them in a message."""
-    is_given = values.notna().to_numpy()
-    numbers = pd.to_numeric(values, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
-    are_numbers = values.dtype.kind != "M" and np.array_equal(np.isfinite(numbers), is_given)
+def as_code(value: Any) -> str:
+    text = spelled(value).strip()
+    return {"false": "0", "true": "1"}.get(text.casefold(), text)
+
+
+def known_from(output: Output, rows: Rows, reading: Reading) -> FixedPredictions:
+    """From numbers, labels, or scores for the positive class."""
+
+    def place_of(value: Any) -> int | None:
+        return class_place(reading.codes.get(as_code(value), value), rows)
+
+    is_given, numbers = output.values.notna().to_numpy(), output.numbers
     if not rows.classes:
-        if not are_numbers:
-            raise InputError(f"{owner} must give a finite number for each row, as the target has.")
-        return FixedPredictions(Prediction(np.nan_to_num(numbers)), is_given, has_labels=True)
-    codes, levels = pd.factorize(values)
-    places = [class_place(level, rows) for level in levels]
-    if None not in places:
-        return FixedPredictions(Prediction(np.array([*places, 0], dtype=np.int32)[codes]), is_given, has_labels=True)
-    if rows.positive is None or not are_numbers:
+        if numbers is None:
+            raise InputError(f"{output.owner} must give a finite number for each row, as the target has.")
+        return FixedPredictions(Prediction(_with_codes_replaced(numbers, reading.codes)), is_given, has_labels=True)
+    codes, levels = pd.factorize(output.values)
+    if None not in (places := list(map(place_of, levels))):
+        labels, probabilities = np.array([*places, 0], dtype=np.int32)[codes], None
+        if output.probabilities is not None and None not in (columns := list(map(place_of, output.probabilities))):
+            probabilities = output.probabilities.to_numpy(float) @ np.eye(len(rows.classes))[np.array(columns)]
+        return FixedPredictions(Prediction(labels, probabilities), is_given, output.has_labels, reading.needs_threshold)
+    if rows.positive is None or numbers is None or output.probabilities is not None:
         strays = [level for level, place in zip(levels, places, strict=True) if place is None]
         scores = "" if rows.positive is None else ", or a score for the positive class"
         raise InputError(
-            f"{owner} gives {listing(strays, 3)}, and the classes are {listing(rows.classes)}. "
-            f"It must give one of them{scores}."
+            f"{output.owner} gives {listing(strays, 3)}, and the classes are {listing(rows.classes)}. It must give one "
+            f"of them{scores}. Or say which class each value stands for, with --champion-code VALUE=CLASS."
         )
-    return _from_scores(np.nan_to_num(numbers), is_given, rows.positive)
+    higher = class_place(reading.codes["1"], rows) if "1" in reading.codes else rows.positive
+    scores_by_code = {code: meaning for code, meaning in reading.codes.items() if code not in ("0", "1")}
+    prediction = _from_scores(_with_codes_replaced(numbers, scores_by_code), higher == 1)
+    return FixedPredictions(prediction, is_given, False, reading.needs_threshold)
+
+
+def _with_codes_replaced(numbers: np.ndarray, codes: Mapping[str, str]) -> np.ndarray:
+    try:
+        meanings = {float(code): float(meaning) for code, meaning in codes.items()}
+    except ValueError as error:
+        raise InputError(
+            f"The champion gives numbers, so each --champion-code is NUMBER=NUMBER, as in -999=50 ({error})."
+        ) from None
+    return np.nan_to_num(pd.Series(numbers).replace(meanings).to_numpy())
 
 
 def class_place(label: Any, rows: Rows) -> int | None:
@@ -71,10 +122,8 @@ def class_place(label: Any, rows: Rows) -> int | None:
     return yes if flags[text.casefold()] else 1 - yes
 
 
-def _from_scores(scores: np.ndarray, is_given: np.ndarray, positive: int) -> FixedPredictions:
+def _from_scores(scores: np.ndarray, are_for_second_class: bool) -> Prediction:
     if scores.min() >= 0 and scores.max() <= 1:
-        probabilities = np.column_stack([1 - scores, scores] if positive else [scores, 1 - scores])
-        prediction = Prediction(probabilities.argmax(axis=1).astype(np.int32), probabilities)
-    else:
-        prediction = Prediction(np.zeros(len(scores), np.int32), decision=scores if positive else -scores)
-    return FixedPredictions(prediction, is_given, has_labels=False)
+        probabilities = np.column_stack([1 - scores, scores] if are_for_second_class else [scores, 1 - scores])
+        return Prediction(probabilities.argmax(axis=1).astype(np.int32), probabilities)
+    return Prediction(np.zeros(len(scores), np.int32), decision=scores if are_for_second_class else -scores)

@@ -246,7 +246,7 @@ class Fold:
         if known.has_labels or labelling.metric is None:
             return replace(fit, prediction=prediction)
         threshold = labelling.fixed
-        if labelling.tunes or prediction.probabilities is None:
+        if labelling.tunes or prediction.probabilities is None or (known.needs_threshold and threshold is None):
             if not len(train := self.train[known.is_given[self.train]]):
                 raise ValueError("it has no score for any training row, so no threshold can be chosen")
             threshold = best_threshold(labelling.metric, rows.answers(train), known.prediction.take(train))

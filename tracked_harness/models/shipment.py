@@ -1,4 +1,4 @@
-"""Fits the chosen algorithm afresh on all the selection rows, as a model that takes raw rows."""
+"""Fits the chosen algorithm afresh on the final test's training rows, as a model that takes raw rows."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -16,6 +16,7 @@ from tracked_harness.data.dataset import Dataset
 from tracked_harness.errors import HarnessError, InputError
 from tracked_harness.execution.job import Job
 from tracked_harness.models.describe_rows import raw_rows_for
+from tracked_harness.models.training_rows import fingerprint_file
 from tracked_harness.older_mlflow import SKOPS, client_has, require_client
 from tracked_harness.record.plan import FINAL, Plan
 from tracked_harness.spec import Spec
@@ -35,6 +36,7 @@ class Shipment:
     trusted_types: list[str] | None  # None if it has to be pickled
     requirements: list[str]
     code: list[Path]
+    training_rows: bytes  # the file of their fingerprints
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,12 @@ class SavedModel:
 def require_shippable(algorithms: Iterable[Algorithm], spec: Spec) -> None:
     if spec.register_as and any(mark in spec.register_as for mark in "/:"):
         raise InputError(f"A registered model's name cannot hold '/' or ':', as {quoted(spec.register_as)} does.")
+    if spec.register_as and "@" in spec.register_as:
+        name, _, alias = spec.register_as.partition("@")
+        raise InputError(
+            f"{quoted(spec.register_as)} names an alias, and --register takes only a name, such as {quoted(name)}. "
+            f"Once the gate has passed, move the alias {quoted(alias)} to the new version."
+        )
     if spec.saves_model:
         if not spec.allow_pickle:
             require_client(SKOPS, "saves a model only as a pickle, which runs code as it loads", "pass --allow-pickle")
@@ -88,12 +96,8 @@ def fit_shipment(plan: Plan, job: Job, dataset: Dataset, name: str, allow_pickle
     except Exception as error:
         cause = without_secrets(str(error), algorithm.secrets)
         raise HarnessError(f"{quoted(name)} failed on all the rows: {type(error).__name__}: {cause}") from error
-    rows = raw_rows_for(
-        algorithm,
-        fold,
-        dataset.with_features(algorithm.info.variant.features),
-        [word.strip() for word in plan.info.spec.missing],
-    )
+    own = dataset.with_features(algorithm.info.variant.features)
+    rows = raw_rows_for(algorithm, fold, own, [word.strip() for word in plan.info.spec.missing])
     model = Pipeline([("rows", rows), ("model", plan.labelling.around(_without_search(fitted), threshold, plan.rows))])
     types = _trusted_types(model, algorithm)
     if types is None and not allow_pickle:
@@ -102,7 +106,7 @@ def fit_shipment(plan: Plan, job: Job, dataset: Dataset, name: str, allow_pickle
     requirements, code = needs_of(algorithm.info, *others)
     if algorithm.info.code and (place := _place_of({*algorithm.secrets, *secrets_in_environment()}, model, code)):
         raise HarnessError(f"A saved model of {quoted(name)} would hold a secret, in {place}. {_SECRET_REMEDY}")
-    return Shipment(name, model, types, requirements, code)
+    return Shipment(name, model, types, requirements, code, fingerprint_file(plan, own, fold.train))
 
 
 def _place_of(secrets: set[str], model: Any, code: list[Path]) -> str | None:

@@ -19,9 +19,9 @@ from tracked_harness.scoring.metric import Metric, MetricInfo
 from tracked_harness.scoring.series import naive_errors
 from tracked_harness.spec import Rule, Spec, Task
 
-# Two fits on all the selection rows stand outside the numbered splits.
-APPARENT = -1  # scored on those same rows, for the .632 estimates
-FINAL = -2  # scored on the final test rows
+# Two fits stand outside the numbered splits.
+APPARENT = -1  # on all the selection rows, and scored on those same rows, for the .632 estimates
+FINAL = -2  # on those rows, or their latest window, and scored on the final test rows
 
 Fits = dict[tuple[str, int], Fit]
 
@@ -86,6 +86,7 @@ class PlanInfo:
     race: Race | None = None
     segments: dict[str, tuple[str, ...]] = field(default_factory=dict)  # the levels of each
     times: dict[int, str] = field(default_factory=dict)  # by rank, the timestamps at which the splits begin and end
+    final_in_window: bool = False  # where the splits slide, the final fit has the latest window and not all rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -191,4 +192,21 @@ class Plan:
         count = len(self.rows.order)
         order = np.r_[self.rows.order, self.rows.final_test]
         selection, final = to_ranges(np.arange(count)), to_ranges(np.arange(count, len(order)))
-        return Split(index, 0, 0, selection, final if index == FINAL else selection, order)
+        if index == FINAL:
+            return Split(index, 0, 0, to_ranges(np.arange(self._window_start, count)), final, order)
+        return Split(index, 0, 0, selection, selection, order)
+
+    @cached_property
+    def _window_start(self) -> int:
+        """The place of the final fit's first row. A splitter or a file may slide too, so the splits are asked."""
+        rows, last = self.rows, self.splits[-1]
+        if not (self.info.final_in_window and self.runs_forward):
+            return 0
+        times = np.arange(len(rows.role)) if rows.time is None else rows.time
+        stamps, skipped = np.unique(times[rows.order]), rows.order[times[rows.order] < times[last.train].min()]
+        if rows.group is not None:  # these were left out for their group, and not for their age
+            skipped = skipped[~np.isin(rows.group[skipped], rows.group[last.test])]
+        window = self.info.spec.window or len(stamps)
+        if len(skipped) and not self.info.spec.window:
+            window = max(int(np.ptp(np.searchsorted(stamps, times[split.train]))) + 1 for split in self.splits)
+        return int(np.searchsorted(times[rows.order], stamps[-window:][0]))

@@ -37,6 +37,8 @@ def _from_format_2(plan: Plain) -> Plain:
     return plan | {
         "algorithms": [_as_candidate(one, plan.get("champion")) for one in plan["algorithms"]],
         "origin": {"kind": "extends" if plan["spec"]["extend"] else "joins" if seals else "new", "seals": seals},
+        # A final test was fitted on the whole history. Without one, nothing binds a model to that.
+        "final_in_window": not plan.get("final_rows"),
     }
 
 

@@ -1,41 +1,43 @@
 """Finds the champion that a study names: a column, a model in the registry, or one of its own algorithms."""
 
 from collections.abc import Collection, Sequence
+from itertools import combinations, islice
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from tracked_harness.algorithms.algorithm import Algorithm
-from tracked_harness.algorithms.champion import (
-    CHAMPION,
-    FixedPredictions,
-    champion_algorithm,
-    class_place,
-    is_model,
-    known_from,
-)
+from tracked_harness.algorithms.champion import CHAMPION, Output, Reading, champion_algorithm, is_model, known_from
 from tracked_harness.data.dataset import Dataset
-from tracked_harness.data.hashing import column_hashes
-from tracked_harness.data.reading.names import matching
+from tracked_harness.data.reading.names import find_column, matching
 from tracked_harness.errors import HarnessError, InputError, suggestion
 from tracked_harness.models.loaded import LoadedModel
+from tracked_harness.models.training_rows import rows_trained_on
 from tracked_harness.record.plan import Plan
 from tracked_harness.resampling.splits import Split
-from tracked_harness.scoring.prediction import Prediction
-from tracked_harness.scoring.thresholds import positive_scores
 from tracked_harness.shared_state import caught_warnings
+from tracked_harness.spec import Spec
+from tracked_harness.study.planning.champion_reading import is_clear_gain, settled_reading
 from tracked_harness.study.reopening.stored import open_study
 from tracked_harness.text import counted, listing, quoted, shorten
 from tracked_harness.tracking import open_tracker
 
-_BACKWARDS = 0.001  # the p-value below which a score is taken to run the wrong way
+_MOST_SWAPS, _ROWS_FOR_SWAPS = 300, 500
 
 
 def find_champion(
-    wanted: str | None, dataset: Dataset, names: Collection[str], splits: Sequence[Split], tracking_uri: str | None
+    wanted: str | None,
+    spec: Spec,
+    dataset: Dataset,
+    names: Collection[str],
+    splits: Sequence[Split],
+    tracking_uri: str | None,
 ) -> tuple[str | None, Algorithm | None]:
     """Its name on the leaderboard and, unless it is among `names`, its algorithm."""
+    if spec.champion_codes and (wanted is None or wanted in names):
+        raise InputError("--champion-code is for a --champion that is a column or a stored model. Leave it out.")
+    if spec.champion_columns and not is_model(wanted or ""):
+        raise InputError("--champion-column is for a --champion that is a stored model. Leave it out.")
     if wanted is None:
         return None, None
     roles = {column.name: column.role for column in dataset.summary.columns}
@@ -46,39 +48,51 @@ def find_champion(
         return wanted, None
     if CHAMPION in names:
         raise InputError(f"The name {quoted(CHAMPION)} is taken by --champion. Rename that algorithm.")
+    columns = tuple(find_column(name, list(roles), dataset.summary.source) for name in spec.champion_columns)
+    model = None
     if is_model(wanted):
-        algorithm = from_model(wanted, dataset, tracking_uri, tested)
+        model = _loaded(wanted, tracking_uri)
+        _refuse_unfair_edge(model, dataset, tested, tracking_uri)
+        source, output = model.uri, _output_of(model, _inputs_for(model, dataset, columns), dataset)
     elif column and roles[column] in ("feature", "target"):
         raise InputError(
             f"The study has already used {quoted(column)} as {roles[column]}. Run a new one with this champion."
         )
     elif column:
-        algorithm = from_column(column, dataset)
+        source, output = column, _output_in(column, dataset)
     else:
         raise InputError(
             f"The champion {quoted(wanted)} is no column, no algorithm here, and no model such as models:/NAME/3. "
             f"{suggestion(wanted, [*dataset.frame.columns, *names])}"
         )
-    _require_usable(algorithm.model, dataset, tested)
-    return CHAMPION, algorithm
+    if len(lacking := np.flatnonzero(tested & output.values.isna().to_numpy())):
+        raise InputError(
+            f"The champion has no prediction for {counted(len(lacking), 'tested row')}, first at row position "
+            f"{lacking[0]}. Fill them in or remove them, so that all are judged on the same rows."
+        )
+    reading = settled_reading(output, dataset.rows, Reading(spec.champion_codes, columns), is_model(wanted))
+    if model and not (columns or model.input_names or dataset.summary.feature_places):
+        _refuse_other_order(model, dataset, reading)
+    return CHAMPION, champion_algorithm(source, output, dataset.rows, reading)
 
 
-def from_column(name: str, dataset: Dataset) -> Algorithm:
-    return champion_algorithm(name, known_from(dataset.frame[name], dataset.rows, f"The champion {quoted(name)}"))
+def as_recorded(source: str, reading: Reading, dataset: Dataset, tracking_uri: str | None) -> Algorithm:
+    """Runs the code of a stored model."""
+    if not is_model(source):
+        return champion_algorithm(source, _output_in(source, dataset), dataset.rows, reading)
+    model = _loaded(source, tracking_uri)
+    output = _output_of(model, _inputs_for(model, dataset, reading.columns), dataset)
+    return champion_algorithm(source, output, dataset.rows, reading)
 
 
-def from_model(uri: str, dataset: Dataset, tracking_uri: str | None, tested: np.ndarray | None = None) -> Algorithm:
-    """Runs the model's code. With `tested`, one that is known to have learnt from those rows is refused."""
+def _loaded(uri: str, tracking_uri: str | None) -> LoadedModel:
     with open_tracker(tracking_uri) as tracker:
-        model = tracker.load_model(uri)
-    if tested is not None:
-        _refuse_unfair_edge(model, dataset, tested, tracking_uri)
-    return champion_algorithm(model.uri, _predictions_of(model, dataset))
+        return tracker.load_model(uri)
 
 
 def _refuse_unfair_edge(model: LoadedModel, dataset: Dataset, tested: np.ndarray, tracking_uri: str | None) -> None:
-    trained = _rows_trained_on(model, dataset, tracking_uri)
-    if trained is not None and (seen := int((trained & tested).sum())):
+    plan = plan_behind(model, tracking_uri)
+    if plan and (seen := int(rows_trained_on(model.training_rows, plan, dataset, tested).sum())):
         raise InputError(
             f"The champion {model.uri} was trained on {counted(seen, 'row')} that would test it here, as the seal of "
             f"study {model.metadata['study']} shows, so it would have an unfair edge. Use rows that came after it was "
@@ -87,25 +101,7 @@ def _refuse_unfair_edge(model: LoadedModel, dataset: Dataset, tested: np.ndarray
         )
 
 
-def _rows_trained_on(model: LoadedModel, dataset: Dataset, tracking_uri: str | None) -> np.ndarray | None:
-    """A record has hashes of whole columns, so its table is recognised if this one is it, or begins or ends with it."""
-    if not (plan := _plan_behind(model, tracking_uri)):
-        return None
-    theirs, size = plan.info.data, dataset.summary.n_rows
-    used = {column.name: column.sha256 for column in theirs.columns if column.role in ("feature", "target")}
-    names = [name for name in used if name in dataset.frame]
-    if theirs.n_rows > size or len(names) < 2:
-        return None
-    for start in {0, size - theirs.n_rows}:
-        found = column_hashes(dataset.frame[names].iloc[start : start + theirs.n_rows])
-        if sum(found[name] == used[name] for name in names) >= max(2, len(names) / 2):
-            trained = np.zeros(len(dataset.frame), dtype=bool)
-            trained[start + plan.rows.order] = True
-            return trained
-    return None
-
-
-def _plan_behind(model: LoadedModel, tracking_uri: str | None) -> Plan | None:
+def plan_behind(model: LoadedModel, tracking_uri: str | None) -> Plan | None:
     if not {"study", "seal", "algorithm"} <= model.metadata.keys():
         return None
     try:
@@ -115,51 +111,64 @@ def _plan_behind(model: LoadedModel, tracking_uri: str | None) -> Plan | None:
         return None
 
 
-def _predictions_of(model: LoadedModel, dataset: Dataset) -> FixedPredictions:
+def _output_in(column: str, dataset: Dataset) -> Output:
+    return Output(f"The champion {quoted(column)}", dataset.frame[column])
+
+
+def _inputs_for(model: LoadedModel, dataset: Dataset, columns: Sequence[str]) -> pd.DataFrame:
+    """Under the model's own names for them, and in its order."""
+    offered = [name for name in dataset.frame if name != dataset.summary.target]
+    columns = columns or model.columns_among(offered) or list(dataset.summary.feature_kinds)
+    names = model.input_names or columns
+    if (absent := [name for name in columns if name not in offered]) or len(names) != len(columns):
+        raise InputError(
+            f"The champion {model.uri} needs {listing(absent or names)}, which this table cannot give it. Add the "
+            "columns, or name the one for each of its inputs, in its order, with --champion-column."
+        )
+    values = (dataset.given.columns.get(column, dataset.frame[column]) for column in columns)
+    return pd.DataFrame(dict(zip(names, values, strict=True)))
+
+
+def _output_of(model: LoadedModel, inputs: pd.DataFrame, dataset: Dataset) -> Output:
     rows, owner = dataset.rows, f"The champion {model.uri}"
-    inputs = _inputs_for(model.input_names or list(dataset.summary.feature_kinds), dataset, owner)
     try:
         with caught_warnings():
-            made = np.asarray(model.predict(inputs)).reshape(len(inputs), -1)
-            chances = model.probabilities(inputs) if rows.classes else None
+            inputs = model.in_own_types(inputs)
+            answer = model.predict(inputs)
+            made = np.asarray(answer).reshape(len(inputs), -1)
+            probabilities = model.probabilities(inputs) if rows.classes else None
     except Exception as error:
         raise InputError(f"{owner} cannot predict these rows ({shorten(str(error), 400)}).{model.remedy}") from error
-    if made.shape[1] != 1:
+    if made.shape[1] == 1:
+        is_a_label = probabilities is None or np.isin(made[:, 0], probabilities.columns).all()
+        return Output(owner, pd.Series(made[:, 0]), probabilities if is_a_label else None)
+    if not (rows.classes and made.dtype.kind == "f" and made.min() >= 0 and np.allclose(made.sum(axis=1), 1, 1e-3)):
         raise InputError(
             f"{owner} gives {made.shape[1]} values a row. Put the one to judge in a column, and name that."
         )
-    known = known_from(pd.Series(made[:, 0]), rows, owner)
-    places = [] if chances is None else [class_place(label, rows) for label in chances.columns]
-    if chances is None or None in places or not known.has_labels:
-        return known
-    probabilities = np.zeros((len(inputs), len(rows.classes)))
-    probabilities[:, np.array(places)] = chances.to_numpy()
-    return FixedPredictions(Prediction(known.prediction.values, probabilities), known.is_given, has_labels=True)
+    served = pd.DataFrame(made, columns=getattr(answer if probabilities is None else probabilities, "columns", None))
+    return Output(owner, served.idxmax(axis=1), served, has_labels=False)
 
 
-def _inputs_for(names: Sequence[str], dataset: Dataset, owner: str) -> pd.DataFrame:
-    if absent := [name for name in names if name not in dataset.frame or name == dataset.summary.target]:
-        raise InputError(f"{owner} needs {listing(absent)}, which this table cannot give it. Add the columns.")
-    return pd.DataFrame({name: dataset.given.columns.get(name, dataset.frame[name]) for name in names})
-
-
-def _require_usable(known: FixedPredictions, dataset: Dataset, tested: np.ndarray) -> None:
+def _refuse_other_order(model: LoadedModel, dataset: Dataset, reading: Reading) -> None:
+    """A model that names no inputs gets the table's order. That is wrong if it does better with two of them swapped."""
     rows = dataset.rows
-    if len(lacking := np.flatnonzero(tested & ~known.is_given)):
-        raise InputError(
-            f"The champion has no prediction for {counted(len(lacking), 'tested row')}, first at row position "
-            f"{lacking[0]}. Fill them in or remove them, so that all are judged on the same rows."
-        )
-    if known.has_labels or rows.positive is None:
-        return
-    scores, is_positive = positive_scores(known.prediction, rows.positive), rows.actual == rows.positive
-    assert scores is not None
-    sides = scores[tested & is_positive], scores[tested & ~is_positive]
-    if all(map(len, sides)) and stats.mannwhitneyu(*sides, alternative="less").pvalue < _BACKWARDS:
-        raise InputError(
-            f"The champion's scores are lower for {quoted(rows.classes[rows.positive])}, the positive class, so any "
-            "challenger would win. Reverse the scores, or name the other class with --positive."
-        )
+    sample = rows.order[:: 1 + len(rows.order) // _ROWS_FOR_SWAPS]
+    inputs, actual = _inputs_for(model, dataset, ()).take(sample), rows.actual[sample]
+
+    def losses(table: pd.DataFrame) -> np.ndarray:
+        made = known_from(_output_of(model, table, dataset), rows, reading).prediction
+        if made.probabilities is not None:
+            return 1 - made.probabilities[np.arange(len(actual)), actual]
+        return (made.values != actual).astype(float) if rows.classes else np.abs(made.values - actual)
+
+    as_given = losses(inputs)
+    for first, second in islice(combinations(inputs.select_dtypes("number"), 2), _MOST_SWAPS):
+        if is_clear_gain(as_given - losses(inputs.assign(**{first: inputs[second], second: inputs[first]})), 1e-4):
+            raise InputError(
+                f"The champion {model.uri} does not name its inputs, and does better with {quoted(first)} and "
+                f"{quoted(second)} swapped. Name each column that it takes, in its order, with --champion-column."
+            )
 
 
 def _tested_marks(dataset: Dataset, splits: Sequence[Split]) -> np.ndarray:

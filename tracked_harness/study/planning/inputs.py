@@ -15,6 +15,7 @@ from tracked_harness.data.reading import read_table
 from tracked_harness.data.table import Table
 from tracked_harness.errors import InputError
 from tracked_harness.spec import Spec
+from tracked_harness.text import quoted
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +70,9 @@ def read_tables(inputs: Inputs, spec: Spec) -> Tables:
         given = replace(given, labels={main.frame.columns[0]: getattr(inputs.data, "name", None)})
     if matrix is not None:
         note = f"The {matrix.shape[1]:,} sparse columns stand in the record as one number that identifies each row."
+        main = replace(main, notes=(*main.notes, note))
+    if inputs.champion is not None and spec.champion in own.columns:
+        note = f"{quoted(spec.champion)} is the champion, so it is no feature. To have both, give champion= an array."
         main = replace(main, notes=(*main.notes, note))
     main = replace(main, given=given)
     final = spec.final_test if inputs.final is None else inputs.final

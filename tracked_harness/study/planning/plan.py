@@ -107,7 +107,8 @@ def _plan_study(
     algorithms = resolve_on_sets(entries, spec, dataset, spec.feature_sets)
     require_shippable(algorithms, spec)
     scheme, splits = build_splits(source.cv, source.reason, rows, dataset.features, spec.seed)
-    champion, added = find_champion(spec.champion, dataset, [one.name for one in algorithms], splits, tracking_uri)
+    names = [one.name for one in algorithms]
+    champion, added = find_champion(spec.champion, spec, dataset, names, splits, tracking_uri)
     algorithms += [added] if added else []
     infos = with_champion(ordered_by_simplicity([one.info for one in algorithms], spec.simplicity), champion)
     stem = Path(dataset.summary.source).name.partition(".")[0] if spec.data else dataset.summary.target
@@ -133,6 +134,7 @@ def _plan_study(
         race=planned_race(scheme, splits) if spec.race else None,
         segments={segment.name: segment.levels for segment in rows.segments},
         times=boundary_times(dataset, source.table.time_column, splits),
+        final_in_window=True,
     )
     plan = with_ranking_first(within_limits(Plan(info, rows, splits, metrics)), spec, algorithms)
     require_answerable(plan, added)

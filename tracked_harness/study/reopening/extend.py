@@ -103,7 +103,7 @@ def plan_extension(spec: Spec, inputs: Inputs, parent: Parent, tracking_uri: str
     wanted = spec.champion if inputs.champion is None else next(iter(dataset.summary.columns_with("champion")), None)
     fresh = _newcomers(spec, dataset, old, added)
     infos = [*(algorithm.info for algorithm in fresh), *_carried_over(source, bool(added), wanted is not None)]
-    champion, newcomer = find_champion(wanted, dataset, [info.name for info in infos], old.splits, tracking_uri)
+    champion, newcomer = find_champion(wanted, spec, dataset, [info.name for info in infos], old.splits, tracking_uri)
     if newcomer:
         fresh, infos = [*fresh, newcomer], [*infos, newcomer.info]
     limits.enforce(len(infos) - 1, limits.ALGORITHMS, "algorithms", "Start a new study with the best of them.")

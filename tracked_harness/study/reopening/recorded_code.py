@@ -10,7 +10,7 @@ from sklearn import config_context, get_config
 from tracked_harness.algorithms.algorithm import Algorithm
 from tracked_harness.algorithms.candidate import Candidate
 from tracked_harness.algorithms.catalogue.baselines import follows_the_metric
-from tracked_harness.algorithms.champion import is_model
+from tracked_harness.algorithms.champion import Reading, is_model
 from tracked_harness.algorithms.recipes.configuration import settings_with
 from tracked_harness.algorithms.recipes.defaults import without_defaults
 from tracked_harness.algorithms.recipes.reached_code import code_changes
@@ -104,11 +104,10 @@ def _restore(plan: Plan, info: Candidate, dataset: Dataset, supplied: Supplied) 
 
 
 def _restore_champion(info: Candidate, source: str, dataset: Dataset, supplied: Supplied) -> Algorithm:
-    if not is_model(source):
-        return Algorithm(info, champion.from_column(source, dataset).model)
-    if source not in supplied.trusted:
+    if is_model(source) and source not in supplied.trusted:
         raise NotRebuildable(f"loading a model runs its code, so it is done only with --trust {source}")
-    return Algorithm(info, champion.from_model(source, dataset, supplied.tracking_uri).model)
+    reading = Reading(**info.source.settings or {})
+    return Algorithm(info, champion.as_recorded(source, reading, dataset, supplied.tracking_uri).model)
 
 
 def changes_in(algorithm: Algorithm, recorded: Candidate) -> list[str]:

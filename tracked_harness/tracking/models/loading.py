@@ -5,10 +5,12 @@ from pathlib import Path
 
 import mlflow.pyfunc
 from mlflow.artifacts import download_artifacts
+from mlflow.types import DataType, Schema, TensorSpec
 
 from tracked_harness.errors import HarnessError
 from tracked_harness.models.loaded import LoadedModel
 from tracked_harness.models.shipment import SavedModel, Shipment
+from tracked_harness.models.training_rows import TRAINING_ROWS
 from tracked_harness.record.index import RunEntry
 from tracked_harness.record.record import Record
 from tracked_harness.shared_state import caught_warnings
@@ -35,10 +37,20 @@ def load_model(store: Store, uri: str) -> LoadedModel:
         estimator = model.get_raw_model()
     except NotImplementedError:
         estimator = None
-    schema = model.metadata.get_input_schema()
-    names = schema.input_names() if schema and schema.has_input_names() else getattr(estimator, "feature_names_in_", ())
+    signature, rows = _signature(model.metadata.get_input_schema()), Path(folder, TRAINING_ROWS)
     version = model.metadata.flavors.get("sklearn", {}).get("sklearn_version")
-    return LoadedModel(model.predict, estimator, model.metadata.metadata or {}, uri, list(map(str, names)), version)
+    trained = rows.read_bytes() if rows.is_file() else None
+    return LoadedModel(model.predict, estimator, model.metadata.metadata or {}, uri, signature, version, trained)
+
+
+def _signature(schema: Schema | None) -> dict[str | int, str | None]:
+    """One array has one type for all its columns."""
+    if schema is None:
+        return {}
+    if isinstance(array := schema.inputs[0], TensorSpec) and not schema.has_input_names():
+        return dict.fromkeys(range(array.shape[-1]), array.type.name)
+    types = (one.type.to_numpy().name if isinstance(one.type, DataType) else None for one in schema.inputs)
+    return dict(zip(schema.input_names(), types, strict=True))
 
 
 def log_model(

@@ -10,6 +10,7 @@ from mlflow.types.schema import AnyType, ColSpec, ParamSchema, ParamSpec, Schema
 
 from tracked_harness.models.carrying import Carried, modules_in_pickle
 from tracked_harness.models.shipment import READS_TEXT, Shipment
+from tracked_harness.models.training_rows import TRAINING_ROWS
 from tracked_harness.record.index import OUTCOME, OVERRULED, RunEntry
 from tracked_harness.record.record import Record
 from tracked_harness.tracking.models import model_loader
@@ -36,6 +37,7 @@ def save_model(shipment: Shipment, record: Record, entry: RunEntry, scratch: Pat
         **form,
     )
     _point_at(carried, folder, types)
+    (folder / TRAINING_ROWS).write_bytes(shipment.training_rows)
     return folder
 
 
