@@ -76,7 +76,8 @@ def with_keywords(advice: str) -> str:
 def with_flags_and_keywords(advice: str) -> str:
     """For advice that is stored, and so read by users of both kinds."""
     keywords = dict.fromkeys(_keyword(*found.groups()) for found in _FLAG.finditer(advice) if found[1])
-    return f"{advice.removesuffix('.')} (in Python: {', '.join(keywords)})." if keywords else advice
+    sentence = advice.removesuffix(".")
+    return f"{sentence} (in Python: {', '.join(keywords)}){advice[len(sentence) :]}" if keywords else advice
 
 
 @cache

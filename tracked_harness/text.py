@@ -21,13 +21,14 @@ _SECRET_NAME = re.compile(
 _TOKEN_OF_TEXT = re.compile(r"(^|_)(pad|unk|oov|[be]os|sep|cls|mask|start|stop|end|unknown|missing|special)_token$")
 _KEY_LIKE = re.compile(r"(?<![^\W_])(?=[^\W\d_]*+\d)[^\W_]{16}")
 _ASSIGNED = re.compile(  # password=x, 'token': 'x', Pwd={x}
-    r"""(?<![\w-])([\w-]++)['"]? ?([=:])(?= ?("[^"]*"|'[^']*'|\{[^{}:]*\}|[^\s;,&'"()\[\]{}]+))"""
+    r"(?<![\w-])(?=[\w-]*?(?i:pass|pw|secret|token|key|cred|auth|cookie|jwt|bearer|sig))"
+    r"""([\w-]++)['"]? ?([=:])(?= ?("[^"]*"|'[^']*'|\{[^{}:]*\}|[^\s;,&'"()\[\]{}]+))"""
 )
 _SECRET_SHAPE = re.compile(
     r"://[^\s/:@]*:(?!\d+/)(\S+)@"
     r"|\b(?:[Bb]earer|Basic|Token) ((?=[a-zA-Z]*[-\d_=]|.[a-z]*[A-Z])[-\w.~+/=]{8,})"
     r"|-----BEGIN [A-Z ]*PRIVATE KEY-----(?s:.*?)(?:-----END [A-Z ]*-----|\Z)"
-    r"|\beyJ[-\w]{8,}\.[-\w]{8,}\.[-\w]*"
+    r"|(?<![-\w])eyJ[-\w]{8,}\.[-\w]{8,}\.[-\w]*"
     r"|(?<![-\w])(?:[sr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|dapi|AIza|AKIA|ASIA)"
     r"(?=[-\w]*?[A-Za-z\d]{16})[-\w]+"
     r"|hooks\.slack\.com/services/(\S+)"

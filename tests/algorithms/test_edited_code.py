@@ -102,6 +102,13 @@ def test_state_and_outside_input_are_no_change_and_no_proof(setup, use):
     assert not is_proven_same(None, None)
 
 
+def test_what_a_library_wraps_around_a_method_is_not_hashed_and_the_method_is():
+    cell = CELL.replace("(RegressorMixin, Base", "(TransformerMixin, Base").replace("def predict", "def transform")
+    cell = "from sklearn.base import TransformerMixin\n" + cell
+    before, after = hashes(in_notebook(cell)), hashes(in_notebook(cell.replace("np.maximum", "np.minimum")))
+    assert code_changes(before, after) and not [name for name in before.hashes if not name.startswith("__main__:")]
+
+
 def test_an_object_without_get_params_is_known_by_what_it_holds():
     cell = "class Bare:\n    def __init__(self, k): self.k = k\nmodel = Bare({})"
     assert code_changes(hashes(in_notebook(cell.format(1))), hashes(in_notebook(cell.format(2))))
@@ -138,12 +145,10 @@ def write_project():
 
 
 @pytest.mark.parametrize(("file", "old", "new"), [("tools/rounds.py", "5", "50"), ("late.py", "3", "-1")])
-def test_a_helper_in_another_module_counts_though_it_is_imported_late(file, old, new):
+def test_a_helpers_file_counts_though_it_is_not_yet_imported_or_was_imported_before_the_edit(file, old, new):
     write_project()
     before = hashes(importlib.import_module("pricing").Priced())
     Path(file).write_text(Path(file).read_text().replace(old, new))
-    for name in ("pricing", "tools", "tools.trees", "tools.rounds"):
-        del sys.modules[name]
     assert code_changes(before, hashes(importlib.import_module("pricing").Priced()))
 
 

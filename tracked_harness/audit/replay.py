@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from tracked_harness.algorithms.candidate import Candidate
 from tracked_harness.algorithms.catalogue.named import BASELINE
-from tracked_harness.errors import HarnessError
+from tracked_harness.errors import HarnessError, with_flags_and_keywords
 from tracked_harness.inference import METHOD
 from tracked_harness.inference.verdict.infer import infer
 from tracked_harness.record.plan import FINAL, Environment, Fits, Plan
@@ -86,7 +86,9 @@ def replay_study(
         with (work := Work(plan, dataset, own)).executor(spec) as executor, without_autologging():
             fit_final(work, executor, fits, lambda fit: None, finalists)
     outcomes = {
-        name: Replayed("not replayed", reasons[name]) if name in reasons else _outcome(name, record, fits)
+        name: Replayed("not replayed", with_flags_and_keywords(reasons[name]))
+        if name in reasons
+        else _outcome(name, record, fits)
         for name in plan.algorithms
     }
     verdict = None

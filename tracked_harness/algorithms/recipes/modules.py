@@ -4,8 +4,9 @@ import ast
 import importlib.util
 import sys
 import sysconfig
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 
@@ -46,15 +47,18 @@ def with_imports(modules: Iterable[str]) -> set[str]:
             waiting.append(package := module.rpartition(".")[0])
             if file := own_file(module):
                 with suppress(SyntaxError, ImportError):  # then importing it would fail as well
-                    waiting += imports_of(file.read_bytes(), module if file.stem == "__init__" else package)
+                    waiting += _imports_of(file.read_bytes(), module if file.stem == "__init__" else package)
     return found
 
 
-def imports_of(source: str | bytes, package: str) -> Iterator[str]:
+@lru_cache(1_000)
+def _imports_of(source: bytes, package: str) -> list[str]:
     """`from a import b` gives a.b, which may be a module or only a name in one."""
+    found: list[str] = []
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
+            found += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
             module = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
-            yield from (f"{module}.{alias.name}" for alias in node.names)
+            found += [f"{module}.{alias.name}" for alias in node.names]
+    return found

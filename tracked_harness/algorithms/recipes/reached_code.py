@@ -32,7 +32,7 @@ from tracked_harness.text import is_secret, quoted, secrets_in
 _PLAIN = Number | str | bytes | range | slice | date | timedelta | Enum | np.generic | np.dtype | None
 _MUTATORS = ("append", "extend", "insert", "add", "update", "setdefault", "pop", "clear")
 # Python and scikit-learn put these on a class.
-_BOOKKEEPING = re.compile(r"__\w+__|_abc_impl|_sklearn_\w+|set_\w+_request")
+_BOOKKEEPING = re.compile(r"_\w+_|_abc_impl|_sklearn_\w+|set_\w+_request")
 _SOURCELESS = "unknown"
 
 
@@ -44,6 +44,7 @@ def hash_code(things: Iterable[tuple[str, Any]]) -> tuple[CodeHashes, set[str]]:
     walk = _Walk(deque(things))
     while walk.waiting:
         walk.visit(*walk.waiting.popleft())
+    walk.read_files([*walk.modules, *(name.partition(":")[0] for name in walk.loaded if ":" in name)])
     changing = {name for name in walk.loaded if name.rpartition(":")[2].rpartition(".")[2] in walk.assigned}
     changing = (changing - walk.functions) | walk.unproven
     hashes = {name: (_hash(loaded), walk.written[name]) for name, loaded in walk.loaded.items() if name not in changing}
@@ -77,6 +78,14 @@ def _hash(value: object) -> str:
 def _is_own(module: str | None) -> bool:
     top = (module or "builtins").partition(".")[0]
     return top != "tracked_harness" and top not in sys.builtin_module_names and is_local(module or "")
+
+
+def _is_own_code(thing: Any) -> bool:
+    """Not what a library wraps around a method or writes into a dataclass, which changes with its version."""
+    if isinstance(thing, FunctionType):
+        is_generated = thing.__code__.co_qualname.startswith("__create_fn__")
+        return not is_generated and _is_own(thing.__globals__.get("__name__", "__main__"))
+    return isinstance(thing, type) and _is_own(thing.__module__)
 
 
 def _with_nested(code: CodeType) -> Iterator[CodeType]:
@@ -123,7 +132,7 @@ class _Walk:
         if (name, id(thing)) in self.seen or self._is_secret(re.split("[.:]", name)[-1], thing):
             return
         self.seen[name, id(thing)] = thing
-        if isinstance(thing, FunctionType | type) and _is_own(thing.__module__) and name == self._name_of(thing):
+        if _is_own_code(thing) and name == self._name_of(thing):
             self._class(name, thing) if isinstance(thing, type) else self._function(name, thing)
         else:
             self._keep(name, self._value(name, thing, ()))
@@ -176,20 +185,19 @@ class _Walk:
                     imported = importlib.util.resolve_name(
                         "." * level + step.argval, function.__globals__.get("__package__")
                     )
-                    self._imported([imported, *(f"{imported}.{inner}" for inner in names or ())])
+                    self.modules.update([imported, *(f"{imported}.{inner}" for inner in names or ())])
 
     def _refer(self, space: dict[str, Any], names: list[str], attributes: list[str], seen: set[str]) -> None:
-        for name in (name for name in names if name in space and not _BOOKKEEPING.fullmatch(name)):
+        for name in (name for name in names if name in space and not name.startswith("__")):
             self.waiting.append((f"{space.get('__name__')}:{name}", value := space[name]))
             if inspect.ismodule(value) and _is_own(value.__name__) and value.__name__ not in seen:
                 self._refer(vars(value), attributes, attributes, seen | {value.__name__})
 
-    def _imported(self, modules: list[str]) -> None:
-        """A function imports these only when it runs, so their files count."""
-        self.modules.update(modules)
+    def read_files(self, modules: list[str]) -> None:
+        """They count too: a saved model carries them, and a function may import one only when it runs."""
         for module in with_imports(modules):
-            if (file := own_file(module)) and module not in self.loaded:
-                self._keep(module, file.read_bytes().splitlines())
+            if file := own_file(module):
+                self._keep(f"module {module}", file.read_bytes().splitlines())
 
     def _value(self, name: str, value: Any, around: tuple[int, ...]) -> Any:
         """As plain data. Code in it is given by name, and visited in its turn."""
@@ -217,7 +225,7 @@ class _Walk:
             self.modules.add(value.__name__)
             return value.__name__
         wrapped = inspect.getattr_static(value, "__wrapped__", None)
-        if isinstance(value, FunctionType | type) and _is_own(value.__module__):
+        if _is_own_code(value):
             self.modules.add(value.__module__)
             self.waiting.append((self._name_of(value), value))
             return self._name_of(value)
