@@ -17,7 +17,7 @@ def run(days, zone=None, **settings):
     return th.compare(exact, table, target="y", n_jobs=1, track=False, **({"time": "day"} | settings))
 
 
-@pytest.mark.parametrize(("days", "windows"), [(60, 5), (240, 10), (730, 20)])
+@pytest.mark.parametrize(("days", "windows"), [(60, 5), (96, 8), (150, 10), (240, 10), (730, 20)])
 def test_there_are_as_many_windows_as_the_rows_allow(days, windows):
     splits = run(days).splits
     assert len(splits) == windows and len(splits[0].train) >= days // 6 and splits[-1].test[-1] == days - 1

@@ -13,6 +13,7 @@ from tracked_harness.text import counted
 
 _FEWEST_WINDOWS, _MOST_WINDOWS = 5, 20
 _ROWS_PER_WINDOW, _RAREST_PER_WINDOW = 20, 5
+_ENOUGH_WINDOWS = 10  # fewer seldom decide, so up to this many they may be half as large
 
 
 @dataclass(frozen=True)
@@ -83,10 +84,11 @@ def _as_the_data_allows(spec: Spec, rows: Rows) -> Forward:
     tested = stamps - max(stamps // 6, given.gap + 1)
     if spec.horizon:
         return replace(given, n_splits=min(max(tested // spec.horizon, 1), _MOST_WINDOWS))
-    filled = len(rows.order) / _ROWS_PER_WINDOW
+    filled = len(rows.order) * tested / stamps / _ROWS_PER_WINDOW
+    filled = max(filled, min(2 * filled, _ENOUGH_WINDOWS))
     if rows.classes:
-        filled = min(filled, rows.class_counts[rows.class_counts > 0].min() / _RAREST_PER_WINDOW)
-    count = min(int(filled * tested / stamps), tested, _MOST_WINDOWS)
+        filled = min(filled, rows.class_counts[rows.class_counts > 0].min() * tested / stamps / _RAREST_PER_WINDOW)
+    count = min(int(filled), tested, _MOST_WINDOWS)
     return replace(given, n_splits=count, horizon=tested // count) if count > _FEWEST_WINDOWS else given
 
 
