@@ -198,12 +198,12 @@ def top_fifth(actual, score):
     return np.asarray(actual)[np.argsort(-score, kind="stable")[: len(score) // 5]].mean()
 
 
-@pytest.mark.parametrize("kind", [bool, float])
+@pytest.mark.parametrize(("kind", "response"), [(int, "predict_proba"), (int, "predict"), (float, "predict")])
 @pytest.mark.parametrize("ascending", [True, False])
-def test_tied_rows_count_alike_however_the_file_is_sorted(kind, ascending):
+def test_tied_rows_count_alike_however_the_file_is_sorted(kind, response, ascending):
     random = np.random.default_rng(0)
-    y = random.random(400) < 0.3 if kind is bool else random.random(400)
-    scorer = make_scorer(top_fifth, response_method="predict_proba" if kind is bool else "predict")
+    y = 1 * (random.random(400) < 0.3) if kind is int else random.random(400)
+    scorer = make_scorer(top_fifth, response_method=response)
     settings = {"cv": 4, "scoring": scorer, "n_jobs": 1, "track": False}
     study = th.compare(["linear"], random.normal(size=(400, 1)), np.sort(y)[:: 1 if ascending else -1], **settings)
     assert study.record.result.entry("baseline").estimates["top_fifth"].mean == pytest.approx(y.mean(), abs=0.025)

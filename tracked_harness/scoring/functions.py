@@ -24,7 +24,7 @@ _RESPONSES_BY_ARGUMENT = {
     **dict.fromkeys(("y_prob", "y_proba", "y_pred_proba"), (PROBABILITIES,)),
 }
 _EPSILON = np.finfo(float).eps
-_GOLDEN, _ORDERS = (5**0.5 - 1) / 2, 8
+_GOLDEN, _ORDERS = (5**0.5 - 1) / 2, 10
 
 
 def is_scorer(thing: object) -> bool:

@@ -29,7 +29,8 @@ def gain_of_good_predictions(name: str, score: Score, rows: Rows) -> float:
 
 def breaks_ties_by_position(score: Score, rows: Rows, takes_values: bool) -> bool:
     """The rows' order counts among equal predictions, and only there. Elsewhere it counts on purpose, as intime."""
-    if rows.classes and takes_values:  # labels are always tied, so the two cannot be told apart
+    takes_labels = takes_values and bool(rows.classes)
+    if takes_labels and rows.time is not None:
         return False
     by_outcome = rows.order[np.argsort(rows.actual[rows.order], kind="stable")]
     answers = rows.answers(by_outcome[np.linspace(0, len(by_outcome) - 1, _MOST_ROWS).astype(int)])
@@ -37,13 +38,16 @@ def breaks_ties_by_position(score: Score, rows: Rows, takes_values: bool) -> boo
     chances = random.dirichlet(np.ones(len(rows.classes)), _MOST_ROWS) if rows.classes else None
     numbers = random.uniform(answers.actual.min(), answers.actual.max(), _MOST_ROWS)
     distinct = Prediction(numbers if chances is None else chances.argmax(axis=1), chances)
+    if takes_labels:  # which are always tied, but here only among rows of one outcome
+        distinct = Prediction((answers.actual + 1) % len(rows.classes))
 
     def order_counts(made: Prediction) -> bool:
         scores = [score(answers.take(at), made.take(at)) for at in (places, places[::-1], random.permutation(places))]
         return not np.allclose(scores, scores[0], rtol=1e-7, atol=1e-12, equal_nan=True)
 
     try:
-        return not order_counts(distinct) and any(order_counts(distinct.take(places % count)) for count in (1, 3))
+        tied = (distinct.take(places % count * (_MOST_ROWS // 2 - 1)) for count in (1, 3))
+        return not order_counts(distinct) and any(map(order_counts, tied))
     except Exception:
         return False
 
