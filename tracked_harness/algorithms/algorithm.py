@@ -28,6 +28,7 @@ class Algorithm:
     shared_steps: str | None = None  # equal for Pipelines whose first steps can be fitted once for all
     unprepared: "Algorithm | None" = None  # the same without preparation, if only a trial can tell that it needs any
     secrets: frozenset[str] = field(default=frozenset(), repr=False)  # to keep out of what its fits report
+    members: tuple["Algorithm", ...] = ()  # of an ensemble, whose `model` is the list of theirs
 
     @property
     def name(self) -> str:

@@ -81,6 +81,7 @@ class Candidate:
     reached: CodeHashes | None = None
     simplicity: int = 0
     inner_fits: int = 0  # fits that a search makes inside each training set
+    members: tuple[str, ...] = ()  # the candidates that an ensemble averages
     variant: Variant = Variant()
     handling: Handling = Handling()
     reused_from: FittedIn | None = None
@@ -94,6 +95,10 @@ class Candidate:
     def is_baseline(self) -> bool:
         """The one that every study has. `random` has its role too."""
         return self.role == "baseline" and self.source.address == "baseline"
+
+    @property
+    def is_ensemble(self) -> bool:
+        return self.source.kind == "catalogue" and self.source.address == "ensemble"
 
     @property
     def is_fixed_champion(self) -> bool:

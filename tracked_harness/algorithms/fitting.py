@@ -2,6 +2,8 @@
 
 import re
 import time
+import warnings
+from collections.abc import Callable, Iterable
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -9,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn import config_context, get_config
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
@@ -20,11 +23,13 @@ from tracked_harness.algorithms.algorithm import Algorithm, Function, fit_seed
 from tracked_harness.algorithms.candidate import Candidate
 from tracked_harness.algorithms.catalogue.baselines import BestConstant, LastValue
 from tracked_harness.algorithms.champion import FixedPredictions
+from tracked_harness.algorithms.ensemble.blend import Blend, as_numbers, as_prediction, keeps_held_out, own_held_out
 from tracked_harness.algorithms.nested.inner_splits import Training, count_folds
 from tracked_harness.algorithms.nested.labelling import TUNING_FOLDS, Labelling
 from tracked_harness.algorithms.nested.routing import Router
 from tracked_harness.algorithms.nested.search import chosen_params, search_in
 from tracked_harness.algorithms.nested.tuning import Scorer
+from tracked_harness.algorithms.recipes.configuration import settings_with
 from tracked_harness.algorithms.seeding import fill_in, seeded
 from tracked_harness.data.given import Given
 from tracked_harness.data.rows import Rows
@@ -34,7 +39,9 @@ from tracked_harness.scoring.metric import Metric
 from tracked_harness.scoring.prediction import Prediction
 from tracked_harness.scoring.thresholds import ALWAYS, NEVER, best_threshold, positive_scores
 from tracked_harness.shared_state import caught_warnings
-from tracked_harness.text import settings_without_secrets, shorten, without_secrets
+from tracked_harness.text import quoted, settings_without_secrets, shorten, without_secrets
+
+_MOST_HELD_OUT = 10  # rows for each test row that a fit takes with it, or leave-one-out's would grow as their square
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +56,8 @@ class Fit:
     chosen: dict[str, str] = field(default_factory=dict)
     estimator_scores: dict[str, float] = field(default_factory=dict)  # by metric, of those that need the estimator
     threshold: float | None = None  # on the positive class's score, if the study set its labels
+    weights: dict[str, float] = field(default_factory=dict)  # of an ensemble's members, but for those that failed
+    held_out: np.ndarray | None = None  # what it predicted on inner splits as it tuned itself, for an ensemble
     scores: dict[str, float] = field(default_factory=dict)  # by metric; `Plan.scored` adds them, and no file keeps them
 
 
@@ -102,6 +111,12 @@ class Fold:
         self.problem, self.index, self.train, self.test = problem, index, train, test
         self._prepared: tuple[tuple[str, int], Any, Any] | None = None
         self._steps: Any = None
+        self._made: dict[str, Fit] = {}
+        self._inner: dict[str, tuple[np.ndarray, Prediction]] = {}
+
+    def accept(self, fits: Iterable[Fit]) -> None:
+        """Fits of an ensemble's members that were made elsewhere. One that failed is not tried again."""
+        self._made = {fit.algorithm: fit for fit in fits} | self._made
 
     def seed_for(self, algorithm: Algorithm, purpose: str | None = None) -> int:
         """That of its fit, or of a step that all algorithms share."""
@@ -123,7 +138,8 @@ class Fold:
             seconds = time.perf_counter() - started
         distinct = [(category, text) for category, text in dict.fromkeys(caught) if category is not ResourceWarning]
         notes = tuple(self.problem.for_the_record(category, text, algorithm.secrets) for category, text in distinct[:5])
-        return replace(fit, seconds=seconds, warnings=notes)
+        fit = self._made[algorithm.name] = replace(fit, seconds=fit.seconds + seconds, warnings=notes)
+        return fit if len(self.train) <= _MOST_HELD_OUT * len(self.test) else replace(fit, held_out=None)
 
     def fit_whole(self, algorithm: Algorithm) -> Any:
         """The model that `fit` predicts with, as one estimator."""
@@ -131,6 +147,8 @@ class Fold:
             raise ValueError("each unit's last value is a look-up in your own table, and makes no model")
         seed = self.seed_for(algorithm)
         with caught_warnings():
+            if algorithm.members:
+                return self._blend(algorithm, self._member_model).model()
             shared = self._shared_inputs(algorithm)
             with seeded(seed):
                 if not shared:
@@ -176,6 +194,8 @@ class Fold:
 
     def _predicted(self, fit: Fit, algorithm: Algorithm, shared: Any) -> Fit:
         problem, model = self.problem, algorithm.model
+        if algorithm.members:
+            return self._averaged(fit, algorithm)
         if isinstance(model, Function):
             return replace(
                 fit, prediction=Prediction(checked_values(self._call(algorithm), len(self.test), problem.rows))
@@ -203,7 +223,64 @@ class Fold:
             chosen={} if search is None else settings_without_secrets(chosen_params(search), algorithm.secrets),
             estimator_scores=scores,
             threshold=threshold,
+            held_out=own_held_out(fitted, problem.rows) if keeps_held_out(algorithm) else None,
         )
+
+    def _averaged(self, fit: Fit, ensemble: Algorithm) -> Fit:
+        """Its seconds are also those of its members, since nobody can have it without them."""
+        problem, earlier = self.problem, dict(self._made)
+        blend = self._blend(ensemble, self._member_predictions)
+        threshold, scores = self.threshold_for(ensemble, blend.model()), {}
+        if problem.scorers and self.has_one_view(ensemble):
+            whole = problem.labelling.around(self.fit_whole(ensemble), threshold, problem.rows)
+            answers = problem.rows.answers(self.test)
+            scores = score_estimator(problem.scorers, whole, lambda: self.inputs(ensemble, self.test), answers)
+        return replace(
+            fit,
+            seconds=sum(
+                made.seconds for name, made in earlier.items() if name in blend.weights and made is self._made[name]
+            ),
+            prediction=problem.labelling.applied(blend.prediction(), threshold, problem.rows),
+            estimator_scores=scores,
+            threshold=threshold,
+            weights=blend.weights,
+        )
+
+    def has_one_view(self, algorithm: Algorithm) -> bool:
+        """Whether one X suits all its members."""
+        own, views = self.problem.view(algorithm.info), (self.problem.view(one.info) for one in algorithm.members)
+        return all(view is own or (view.layout == own.layout and view.frame.equals(own.frame)) for view in views)
+
+    def _blend(self, ensemble: Algorithm, make: Callable[[Algorithm], tuple[Any, np.ndarray | None]]) -> Blend:
+        """The weights come from inner splits of the training rows, so its score is as honest as any other."""
+        made, held_out, rows = {}, {}, self.problem.rows
+        for member in ensemble.members:
+            try:
+                if member.name in self._made and (error := self._made[member.name].error):
+                    raise ValueError(error)
+                with config_context(**settings_with(member.info.handling.config, get_config())):
+                    made[member.name], numbers = make(member)
+                    if numbers is None:
+                        places, inner = self._inner_predictions(member)
+                        numbers = np.full((len(self.train), len(rows.classes) or 1), np.nan)
+                        numbers[places] = as_numbers(inner, rows)
+                held_out[member.name] = numbers
+            except (Exception, SystemExit):
+                warnings.warn(
+                    f"{quoted(member.name)} failed, on all or part of the rows, and has no weight.", stacklevel=1
+                )
+        return Blend.of(made, held_out, rows.answers(self.train))
+
+    def _member_predictions(self, member: Algorithm) -> tuple[np.ndarray, np.ndarray | None]:
+        if member.name not in self._made or (keeps_held_out(member) and self._made[member.name].held_out is None):
+            self.fit(member)
+        if (fit := self._made[member.name]).prediction is None:
+            raise ValueError(fit.error)
+        return as_numbers(fit.prediction, self.problem.rows), fit.held_out
+
+    def _member_model(self, member: Algorithm) -> tuple[Any, np.ndarray | None]:
+        fitted = self.fit_whole(member)
+        return fitted, own_held_out(fitted, self.problem.rows) if keeps_held_out(member) else None
 
     def threshold_for(self, algorithm: Algorithm, fitted: Any) -> float | None:
         """From the training rows alone. None leaves the labels to the algorithm."""
@@ -221,13 +298,20 @@ class Fold:
             return labelling.fixed if has_probabilities else None
         if not has_probabilities and not (hasattr(fitted, "decision_function") and len(fitted.classes_) == 2):
             return None
-        held_out, made = self._inner_predictions(algorithm)
-        if positive_scores(made, rows.positive) is None:
+        if keeps_held_out(algorithm):
+            numbers = own_held_out(fitted, rows)
+            places = np.flatnonzero(~np.isnan(numbers[:, 0]))
+            made = as_prediction(numbers[places], rows)
+        else:
+            places, made = self._inner_predictions(algorithm)
+        if not len(places) or positive_scores(made, rows.positive) is None:
             return None
-        return best_threshold(labelling.metric, rows.answers(held_out), made)
+        return best_threshold(labelling.metric, rows.answers(self.train[places]), made)
 
     def _inner_predictions(self, algorithm: Algorithm) -> tuple[np.ndarray, Prediction]:
-        """Of training rows, each by a model that has not seen it. All algorithms get the same inner folds."""
+        """Places among the training rows, each predicted by a model that has not seen it."""
+        if algorithm.name in self._inner:
+            return self._inner[algorithm.name]
         problem = self.problem
         seed = self.seed_for(algorithm, "threshold")
         pairs = Training(problem.rows, self.train, seed, problem.gap).folds(TUNING_FOLDS)
@@ -236,9 +320,9 @@ class Fold:
             fit = Fold(problem.for_inner_fits, self.index, self.train[train], self.train[test]).fit(algorithm)
             if fit.prediction is None:
                 raise ValueError(f"its threshold cannot be tuned, since it fails on part of the rows ({fit.error})")
-            held_out.append(self.train[test])
+            held_out.append(test)
             made.append(fit.prediction)
-        return np.concatenate(held_out), Prediction.join(made)
+        return self._inner.setdefault(algorithm.name, (np.concatenate(held_out), Prediction.join(made)))
 
     def _looked_up(self, fit: Fit, known: FixedPredictions) -> Fit:
         """Bare scores get a threshold as an algorithm's would, or a challenger could win by its threshold alone."""
@@ -266,7 +350,7 @@ class Fold:
             self._prepared = ((algorithm.shared_steps, seed), train, test)
         final = algorithm.model.steps[-1][1]
         leaves_input_alone = type(final).__module__.startswith(
-            ("sklearn.", "tracked_harness.algorithms.catalogue.ridge")
+            ("sklearn.", "tracked_harness.algorithms.catalogue.")
         ) and all(value for name, value in final.get_params().items() if name.endswith(("copy", "copy_X")))
         return self._prepared[1:] if leaves_input_alone and not algorithm.info.code else deepcopy(self._prepared[1:])
 

@@ -21,6 +21,8 @@ class Probe:
     def __init__(self, fold: Fold, algorithm: Algorithm) -> None:
         self._fold, self._algorithm, self._view = fold, algorithm, fold.problem.view(algorithm.info)
         self._model, self._threshold = algorithm.model, None
+        if not fold.has_one_view(algorithm):
+            raise ValueError("its members take the table in different forms")
         if not isinstance(algorithm.model, Function):
             self._model = fold.fit_whole(algorithm)
             self._threshold = fold.threshold_for(algorithm, self._model)

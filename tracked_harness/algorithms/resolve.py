@@ -31,7 +31,6 @@ from tracked_harness.algorithms.algorithm import Algorithm, Function
 from tracked_harness.algorithms.candidate import Candidate, Handling, Source
 from tracked_harness.algorithms.catalogue import named as catalogue
 from tracked_harness.algorithms.catalogue.baselines import BestConstant
-from tracked_harness.algorithms.catalogue.ridge import TunedRidge
 from tracked_harness.algorithms.nested.search import build_search, count_inner_fits, is_search, last_step, wrap_inside
 from tracked_harness.algorithms.recipes.configuration import changed_settings, fix_outputs
 from tracked_harness.algorithms.recipes.defaults import without_defaults
@@ -138,6 +137,8 @@ def resolve_algorithm(
     """Without `routed`, it is put together as in a record of format 1."""
     assert entry.name
     named = isinstance(thing, str)
+    if named and thing == catalogue.ENSEMBLE:
+        return _without_members(entry)
     is_reference = named and thing in catalogue.REFERENCES
     core = _core(entry, thing, spec, dataset.rows.task)
     is_function = isinstance(core, Function)
@@ -158,7 +159,6 @@ def resolve_algorithm(
     describer = Describer(secrets)
     recipe = without_defaults(describer.describe(model))
     reached, in_code = hash_code(describer.outside)
-    innermost = _innermost(core)
     address = thing if named else entry.use if isinstance(entry.use, str) else None
     info = Candidate(
         name=entry.name,
@@ -168,12 +168,12 @@ def resolve_algorithm(
             _plain_settings(entry, secrets),
         ),
         role="baseline" if is_reference else "challenger",
-        summary=_default_name(innermost) + (" (tuned)" if is_search(last_step(core)) else ""),
+        summary=_summary(core, named) + (" (tuned)" if is_search(last_step(core)) else ""),
         recipe=recipe,
         params=_flat_params(core, secrets),
         code=describer.code,
         reached=reached,
-        simplicity=_simplicity(innermost),
+        simplicity=catalogue.SIMPLICITY.get(address or "", _simplicity(_innermost(core))),
         inner_fits=count_inner_fits(model),
         handling=Handling(
             prepared=prepared,
@@ -195,6 +195,17 @@ def resolve_algorithm(
     return Algorithm(info, model, _shared_steps(model, info), unprepared, secrets | in_code)
 
 
+def _without_members(entry: AlgorithmSpec) -> Algorithm:
+    """An ensemble, until the study's other algorithms are known."""
+    if entry.search or entry.prepare is not None or entry.params.keys() - {"members"}:
+        raise InputError(f"{quoted(entry.name)} takes only the parameter 'members'. Put the rest on a member's entry.")
+    source = Source("catalogue", catalogue.ENSEMBLE, _plain_settings(entry, frozenset()))
+    simplicity = catalogue.SIMPLICITY[catalogue.ENSEMBLE]
+    return Algorithm(
+        Candidate(str(entry.name), source, "challenger", "WeightedAverage", None, simplicity=simplicity), []
+    )
+
+
 def _core(entry: AlgorithmSpec, thing: Any, spec: Spec, task: Task) -> Any:
     """The function or the estimator with the entry's params and search, before anything is put around it."""
     if isinstance(thing, Function):
@@ -206,7 +217,8 @@ def _core(entry: AlgorithmSpec, thing: Any, spec: Spec, task: Task) -> Any:
         if spec.tune and not search and (grid := catalogue.named_grid(thing, task)):
             grid = {name: values for name, values in grid.items() if name not in entry.params}
             search = Search(grid=grid) if grid else None
-        thing = catalogue.named_estimator(thing, task, searched=search is not None or "alpha" in entry.params)
+        settings = [*entry.params, *(search.grid or search.random or () if search else ())]
+        thing = catalogue.named_estimator(thing, task, settings, prepared=entry.prepare is not False)
     model = _configured(thing, entry, search)
     if implied_task(model) not in (None, task):
         raise InputError(f"{quoted(entry.name)} is not for {task}, which this study is. Replace it, or set --task.")
@@ -266,6 +278,11 @@ def _configured(estimator: Any, entry: AlgorithmSpec, search: Search | None) -> 
     return build_search(estimator, search, path_of) if search else estimator
 
 
+def _summary(core: Any, named: bool) -> str:
+    steps = [step for _, step in core.steps] if named and isinstance(core, Pipeline) else [_innermost(core)]
+    return " + ".join(map(_default_name, steps))
+
+
 def _innermost(model: Any) -> Any:
     step = last_step(model)
     if isinstance(step, TransformedTargetRegressor) and step.regressor is not None:
@@ -276,7 +293,7 @@ def _innermost(model: Any) -> Any:
 def _simplicity(estimator: Any) -> int:
     package, _, rest = type(estimator).__module__.partition(".")
     if package != "sklearn":
-        return 0 if isinstance(estimator, TunedRidge) else 2
+        return 2
     return 0 if type(estimator).__name__.startswith("LinearSV") else _SIMPLICITY.get(rest.partition(".")[0], 2)
 
 

@@ -1,6 +1,8 @@
 """Decides where the fits run, and runs them there."""
 
 from collections.abc import Generator, Sequence
+from contextlib import closing
+from dataclasses import replace
 from typing import Any, Self
 
 import joblib
@@ -66,23 +68,27 @@ class Executor:
             self._client.close()
 
     def run(self, assignments: Sequence[Assignment]) -> Generator[Fit, None, None]:
-        if self._dispatcher is None:
-            return self._job.run(assignments)
-        workers = cluster.count_threads(self._client) if self._client else self._workers
-        return self._dispatcher.run(self._spread(assignments, workers))
-
-    def _spread(self, assignments: Sequence[Assignment], workers: int) -> list[Assignment]:
         """A whole split to a worker shares its preparation. Those left over are cut up, so that none stands idle."""
-        whole = len(assignments) - len(assignments) % max(1, workers)
-        singles = [
-            Assignment(assignment.split, (name,))
-            for assignment in assignments[whole:]
-            for name in assignment.algorithms
+        infos = {name: algorithm.info for name, algorithm in self._job.algorithms.items()}
+        ordered = [
+            replace(one, algorithms=tuple(sorted(one.algorithms, key=lambda name: infos[name].is_ensemble)))
+            for one in assignments
         ]
-        singles.sort(
-            key=lambda assignment: (
-                assignment.split.index,
-                -self._job.algorithms[assignment.algorithms[0]].info.simplicity,
-            )
-        )
-        return [*assignments[:whole], *singles]
+        if self._dispatcher is None:
+            yield from self._job.run(ordered)
+            return
+        workers = cluster.count_threads(self._client) if self._client else self._workers
+        whole = len(ordered) - len(ordered) % max(1, workers)
+        singles = [
+            Assignment(one.split, (name,))
+            for one in ordered[whole:]
+            for name in sorted(one.algorithms, key=lambda name: -infos[name].simplicity)
+            if not infos[name].is_ensemble
+        ]
+        rest = {one.split.index: one for one in ordered[whole:]}  # in the end their ensembles, with the members' fits
+        with closing(self._dispatcher.run([*ordered[:whole], *singles])) as fits:
+            for fit in fits:
+                if fit.split in rest:
+                    rest[fit.split] = rest[fit.split].after(fit)
+                yield fit
+        yield from self._dispatcher.run([one for one in rest.values() if one.algorithms])

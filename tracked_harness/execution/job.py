@@ -26,6 +26,11 @@ _ONE_FIT_AT_A_TIME = threading.RLock()
 class Assignment:
     split: Split
     algorithms: tuple[str, ...]
+    given: tuple[Fit, ...] = ()  # of other algorithms on this split, which an ensemble need not make again
+
+    def after(self, *fits: Fit) -> "Assignment":
+        done = {fit.algorithm for fit in fits}
+        return Assignment(self.split, tuple(name for name in self.algorithms if name not in done), (*self.given, *fits))
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +60,7 @@ class Job:
     def run(self, assignments: Sequence[Assignment]) -> Generator[Fit, None, None]:
         for assignment in assignments:
             fold = self.fold(assignment.split)
+            fold.accept(assignment.given)
             for name in assignment.algorithms:
                 yield self.fit(fold, name)
 

@@ -226,7 +226,7 @@ class Dispatcher:
             if fit is not None:
                 fits.append(fit)
                 worker.since = time.monotonic()
-                self._busy[worker] = Assignment(assignment.split, assignment.algorithms[1:])
+                self._busy[worker] = assignment.after(fit)
                 if len(assignment.algorithms) == 1:
                     del self._busy[worker]
                     self._free.append(worker)
@@ -245,12 +245,13 @@ class Dispatcher:
             self._queue.appendleft(assignment)
             return []
         self.given_up.setdefault(name, cause or f"it killed its worker process ({ending})")
-        self._queue.appendleft(Assignment(assignment.split, assignment.algorithms[1:]))
-        return [self._parcel.failure(name, assignment.split, self.given_up[name])]
+        failure = self._parcel.failure(name, assignment.split, self.given_up[name])
+        self._queue.appendleft(assignment.after(failure))
+        return [failure]
 
 
 def without_given_up(assignment: Assignment, given_up: dict[str, str], parcel: Parcel) -> tuple[Assignment, list[Fit]]:
     failures = [
         parcel.failure(name, assignment.split, given_up[name]) for name in assignment.algorithms if name in given_up
     ]
-    return Assignment(assignment.split, tuple(name for name in assignment.algorithms if name not in given_up)), failures
+    return assignment.after(*failures), failures

@@ -24,6 +24,7 @@ def serve(connection: Connection) -> None:
             if fold is None or fold.index != message.split.index:
                 fold = None  # frees the last split's columns before the next are made
                 fold = job.fold(message.split)
+            fold.accept(message.given)
             for name in message.algorithms:
                 connection.send(job.fit(fold, name))
         else:

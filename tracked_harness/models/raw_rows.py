@@ -37,7 +37,13 @@ class RawRows(TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         return self
 
+    def unread(self) -> "RawRows":
+        """For an ensemble, whose members each read the rows for themselves. It still says which columns are needed."""
+        return RawRows([], [], "unread", self.sources, self.width)
+
     def transform(self, X: Any) -> Any:
+        if self.layout == "unread":
+            return X
         inputs = scipy.sparse.csr_matrix(X) if self.layout == "sparse" else in_layout(self._typed(X), self.layout)
         if self.kept is None:
             return inputs

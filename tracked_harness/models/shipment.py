@@ -9,6 +9,8 @@ import cloudpickle
 from sklearn.pipeline import Pipeline
 
 from tracked_harness.algorithms.algorithm import Algorithm, Function
+from tracked_harness.algorithms.catalogue.self_tuning import SelfTuning
+from tracked_harness.algorithms.ensemble.average import WeightedAverage
 from tracked_harness.algorithms.nested.search import is_search
 from tracked_harness.algorithms.recipes.packages import needs_of
 from tracked_harness.algorithms.recipes.secrets import holds_secret
@@ -16,9 +18,10 @@ from tracked_harness.data.dataset import Dataset
 from tracked_harness.errors import HarnessError, InputError
 from tracked_harness.execution.job import Job
 from tracked_harness.models.describe_rows import raw_rows_for
+from tracked_harness.models.raw_rows import RawRows
 from tracked_harness.models.training_rows import fingerprint_file
 from tracked_harness.older_mlflow import SKOPS, client_has, require_client
-from tracked_harness.record.plan import FINAL, Plan
+from tracked_harness.record.plan import FINAL, Fits, Plan
 from tracked_harness.spec import Spec
 from tracked_harness.text import quoted, secrets_in_environment, without_secrets
 
@@ -86,9 +89,15 @@ def _trusted_types(model: Any, algorithm: Algorithm) -> list[str] | None:
     return types
 
 
-def fit_shipment(plan: Plan, job: Job, dataset: Dataset, name: str, allow_pickle: bool) -> Shipment:
+def fit_shipment(plan: Plan, fits: Fits, job: Job, dataset: Dataset, name: str, allow_pickle: bool) -> Shipment:
     """With the final test's seed, so that the final score is this very model's."""
     algorithm, fold = job.algorithms[name], job.fold(plan.split(FINAL))
+    markers = [word.strip() for word in plan.info.spec.missing]
+
+    def rows_for(one: Algorithm) -> RawRows:
+        return raw_rows_for(one, fold, dataset.with_features(one.info.variant.features), markers)
+
+    fold.accept(plan.given_to([name], FINAL, fits))
     try:
         with job.conditions(name):
             fitted = fold.fit_whole(algorithm)
@@ -96,8 +105,11 @@ def fit_shipment(plan: Plan, job: Job, dataset: Dataset, name: str, allow_pickle
     except Exception as error:
         cause = without_secrets(str(error), algorithm.secrets)
         raise HarnessError(f"{quoted(name)} failed on all the rows: {type(error).__name__}: {cause}") from error
+    for member in (one for one in algorithm.members if one.name in fitted.members):
+        steps = [("rows", rows_for(member)), ("model", _without_search(fitted.members[member.name]))]
+        fitted.members[member.name] = Pipeline(steps)
+    rows = rows_for(algorithm).unread() if algorithm.members else rows_for(algorithm)
     own = dataset.with_features(algorithm.info.variant.features)
-    rows = raw_rows_for(algorithm, fold, own, [word.strip() for word in plan.info.spec.missing])
     model = Pipeline([("rows", rows), ("model", plan.labelling.around(_without_search(fitted), threshold, plan.rows))])
     types = _trusted_types(model, algorithm)
     if types is None and not allow_pickle:
@@ -119,9 +131,11 @@ def _place_of(secrets: set[str], model: Any, code: list[Path]) -> str | None:
 
 
 def _without_search(model: Any) -> Any:
-    """A fitted search holds its inner splits and the study's metric, which have no place in a model."""
+    """Inner splits, what was predicted on them, and the study's metric have no place in a model."""
     if is_search(model):
-        return model.best_estimator_
+        return _without_search(model.best_estimator_)
+    if isinstance(model, SelfTuning | WeightedAverage):
+        del model.held_out_
     if isinstance(model, Pipeline):
         model.steps[-1] = (model.steps[-1][0], _without_search(model.steps[-1][1]))
     return model

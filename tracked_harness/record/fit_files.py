@@ -17,7 +17,7 @@ from tracked_harness.record.plan import APPARENT, FINAL, Fits, Plan
 from tracked_harness.record.plan_files import label_column, label_values
 from tracked_harness.scoring.prediction import Prediction, distance
 
-FITS, PREDICTIONS = "fits.json", "predictions.parquet"
+FITS, PREDICTIONS, HELD_OUT = "fits.json", "predictions.parquet", "held_out.npz"
 # Apart, so that nobody averages them in with the splits by mistake.
 _OWN_FILES = {APPARENT: "apparent_predictions.parquet", FINAL: "final_predictions.parquet"}
 _PARTS = ("values", "probabilities", "decision")
@@ -25,15 +25,19 @@ _FLOAT32 = "is_float32"
 
 
 def _facts(fit: Fit) -> dict[str, Any]:
-    facts = {name: value for name, value in vars(fit).items() if name not in ("prediction", "scores")}
+    facts = {name: value for name, value in vars(fit).items() if name not in ("prediction", "held_out", "scores")}
     return facts | ({_FLOAT32: True} if fit.prediction and fit.prediction.is_float32 else {})
 
 
-def _from_facts(facts: dict[str, Any], prediction: Prediction | None = None) -> Fit:
+def _from_facts(facts: dict[str, Any], held_out: np.ndarray | None, prediction: Prediction | None = None) -> Fit:
     facts = dict(facts)
     if facts.pop(_FLOAT32, False) and prediction:
         prediction = replace(prediction, is_float32=True)
-    return Fit(**{**facts, "warnings": tuple(facts["warnings"]), "prediction": prediction})
+    return Fit(**{**facts, "warnings": tuple(facts["warnings"]), "prediction": prediction, "held_out": held_out})
+
+
+def _held_out(fits: Sequence[Fit]) -> dict[str, Any]:
+    return {f"{place}_held_out": fit.held_out for place, fit in enumerate(fits) if fit.held_out is not None}
 
 
 def pack(fits: Sequence[Fit]) -> bytes:
@@ -42,7 +46,7 @@ def pack(fits: Sequence[Fit]) -> bytes:
         parts = [(name, getattr(fit.prediction, name)) for name in _PARTS] if fit.prediction else ()
         arrays |= {f"{place}_{name}": values for name, values in parts if values is not None}
     buffer = io.BytesIO()
-    np.savez(buffer, **arrays)
+    np.savez(buffer, **arrays, **_held_out(fits))
     return buffer.getvalue()
 
 
@@ -50,7 +54,9 @@ def unpack(content: bytes) -> list[Fit]:
     with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
         return [
             _from_facts(
-                facts, None if facts["error"] else Prediction(*(arrays.get(f"{place}_{part}") for part in _PARTS))
+                facts,
+                arrays.get(f"{place}_held_out"),
+                None if facts["error"] else Prediction(*(arrays.get(f"{place}_{part}") for part in _PARTS)),
             )
             for place, facts in enumerate(json.loads(arrays["fits"].tobytes()))
         ]
@@ -94,7 +100,10 @@ def _files(plan: Plan) -> dict[str, Sequence[int]]:
 
 
 def write_fits(plan: Plan, fits: Fits, folder: Path) -> None:
-    (folder / FITS).write_bytes(to_json([_facts(fits[key]) for key in sorted(fits)]))
+    ordered = [fits[key] for key in sorted(fits)]
+    (folder / FITS).write_bytes(to_json(list(map(_facts, ordered))))
+    if arrays := _held_out(ordered):
+        np.savez(folder / HELD_OUT, **arrays)
     for file, indices in _files(plan).items():
         writer = None
         for table in prediction_tables(plan, fits, indices):
@@ -108,7 +117,11 @@ def write_fits(plan: Plan, fits: Fits, folder: Path) -> None:
 def read_fits(plan: Plan, folder: Path) -> Fits:
     """Raises ValueError where the predictions are not exactly those that the plan calls for."""
     stored = {(facts["algorithm"], facts["split"]): facts for facts in json.loads((folder / FITS).read_bytes())}
-    fits = {key: _from_facts(facts) for key, facts in stored.items()}
+    held_out = {}
+    if (folder / HELD_OUT).exists():
+        with np.load(folder / HELD_OUT, allow_pickle=False) as arrays:
+            held_out = {key: arrays.get(f"{place}_held_out") for place, key in enumerate(stored)}
+    fits = {key: _from_facts(facts, None) for key, facts in stored.items()}
     if any((name, index) not in fits for index in plan.steps for name in plan.algorithms_on(index)):
         raise ValueError(f"{FITS} lacks a fit that the plan calls for")
     for file, indices in _files(plan).items():
@@ -116,7 +129,7 @@ def read_fits(plan: Plan, folder: Path) -> Fits:
         wanted = [key for key in wanted if key in fits and not fits[key].error]
         if wanted:
             for key, prediction in zip(wanted, _read_predictions(plan, folder / file, wanted), strict=True):
-                fits[key] = _from_facts(stored[key], prediction)
+                fits[key] = _from_facts(stored[key], held_out.get(key), prediction)
     return fits
 
 

@@ -152,6 +152,14 @@ class Plan:
         """One algorithm's fits on the numbered splits."""
         return [fits[name, split.index] for split in self.splits if self.calls_for(name, split.index)]
 
+    def given_to(self, names: Iterable[str], step: int, fits: Fits) -> tuple[Fit, ...]:
+        """What is known of these ensembles' members. One that failed on any split has no place in the final model."""
+        members = {member for name in names for member in self.algorithms[name].members}
+        given = {name: fits[name, step] for name in members if (name, step) in fits}
+        if step == FINAL:
+            given |= {fit.algorithm: fit for fit in fits.values() if fit.error and fit.algorithm in members}
+        return tuple(given.values())
+
     def fits_on(self, step: int, fits: Fits) -> list[Fit]:
         return [fits[name, step] for name in self.algorithms_on(step)]
 

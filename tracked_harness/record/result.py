@@ -90,6 +90,7 @@ class Entry:
     beaten_by: int = 0  # how many algorithms are shown to be better
     vs_champion: Gap | None = None
     dropped: Exit | None = None
+    weights: dict[str, float] = field(default_factory=dict)  # of an ensemble's members: the mean over the splits
 
     @property
     def has_failed_fits(self) -> bool:

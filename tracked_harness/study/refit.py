@@ -22,7 +22,7 @@ def save_model(work: Work, stored: Stored, outcome: Outcome, spec: Spec) -> Save
     """Of the algorithm that the outcome lets ship."""
     (tracker, run), record, name = stored.in_store("save a model"), stored.record, outcome.ships or ""
     with without_autologging():
-        shipment = fit_shipment(work.plan, work.job, work.dataset, name, spec.allow_pickle)
+        shipment = fit_shipment(work.plan, record.fits, work.job, work.dataset, name, spec.allow_pickle)
     entry = model_run(record, name, getattr(shipment.model["model"], "threshold", None))
     entry = captions.of_model(entry, record, outcome, next(reversed(stored.decisions()), None), run.experiment_id)
     try:

@@ -32,6 +32,8 @@ class Work:
     @property
     def job(self) -> Job:
         plan, dataset = self.plan, self.dataset
+        infos = {one.name: one.info for whole in self.algorithms.values() for one in (*whole.members, whole)}
+        wants_given = any(info.handling.as_given for info in infos.values())
         problem = Problem(
             dataset.features,
             dataset.summary.layout,
@@ -40,16 +42,12 @@ class Work:
             plan.info.seed,
             gap=plan.info.spec.gap or 0,
             scorers=tuple(metric for metric in plan.metrics if metric.of_estimator),
-            given=dataset.given.only(list(dataset.summary.feature_kinds) if self._wants_given else []),
+            given=dataset.given.only(list(dataset.summary.feature_kinds) if wants_given else []),
             columns=tuple(column.name for column in dataset.summary.columns),
-            tuning={name: tuning_metric(plan, self.algorithms[name].info) for name in self.algorithms},
+            tuning={name: tuning_metric(plan, info) for name, info in infos.items()},
             labelling=plan.labelling,
         )
         return Job(problem, self.algorithms)
-
-    @property
-    def _wants_given(self) -> bool:
-        return any(algorithm.info.handling.as_given for algorithm in self.algorithms.values())
 
     def executor(self, spec: Spec) -> Executor:
         return Executor(self.job, len(self.plan.steps), spec.jobs, spec.timeout, spec.scheduler)

@@ -1,5 +1,6 @@
 """The algorithms that have a name, and the spaces that --tune searches."""
 
+from collections.abc import Collection
 from typing import Any
 
 from sklearn.base import BaseEstimator
@@ -13,34 +14,51 @@ from sklearn.ensemble import (
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from sklearn.tree import DecisionTreeRegressor
 
 from tracked_harness.algorithms.adapting.wrappers import RandomGuess
 from tracked_harness.algorithms.catalogue.baselines import BestConstant, LastValue
+from tracked_harness.algorithms.catalogue.bases import KernelBasis, SplineBasis
+from tracked_harness.algorithms.catalogue.boosting import TunedBoosting
 from tracked_harness.algorithms.catalogue.logistic import STRENGTH
 from tracked_harness.algorithms.catalogue.ridge import TunedRidge
+from tracked_harness.algorithms.catalogue.tree import SmoothedTree
+from tracked_harness.algorithms.catalogue.tuned_logistic import TunedLogistic
 from tracked_harness.errors import InputError
 from tracked_harness.spec import Task
 
-BASELINE = "baseline"
+BASELINE, ENSEMBLE = "baseline", "ensemble"
 REFERENCES = ("random", "last-value", BASELINE)  # yardsticks, which are never recommended
 DEFAULTS = ("linear", "tree", "forest", "boosting")
-NAMES = ("linear", "least-squares", "naive-bayes", "tree", "knn", "svm", "forest", "boosting", *REFERENCES)
+_SIMPLE = ("linear", "least-squares", "naive-bayes", "splines", "tree", "knn")
+NAMES = (*_SIMPLE, "svm", "kernel", "forest", "boosting", ENSEMBLE, *REFERENCES)
+OWN_ESTIMATORS = (TunedRidge, TunedLogistic, TunedBoosting, SmoothedTree, SplineBasis, KernelBasis)
+SIMPLICITY = {"linear": 0, "splines": 1, "tree": 1, ENSEMBLE: 3}  # where its estimator's family does not tell
+_INNER_FOLDS = 3
 
 
-def named_estimator(name: str, task: Task, searched: bool) -> BaseEstimator:
-    """`searched` says that the strength of `linear` is set, or tuned, from outside."""
+def named_estimator(name: str, task: Task, settings: Collection[str], prepared: bool) -> BaseEstimator:
+    """`settings` are set, or searched, from outside. One that only scikit-learn's estimator has calls for that."""
+    logistic, ridge = TunedLogistic(_INNER_FOLDS), TunedRidge(cv=_INNER_FOLDS)
+    own = {
+        "linear": logistic if task == "classification" else TunedRidge(),
+        "boosting": TunedBoosting(task, cv=_INNER_FOLDS),
+    }.get(name)
+    if own is not None and own.get_params().keys() >= set(settings) and (prepared or isinstance(own, TunedRidge)):
+        return own
     classifier, regressor = {
-        "linear": (LogisticRegression(max_iter=1000), Ridge() if searched else TunedRidge()),
+        "linear": (LogisticRegression(max_iter=1000), Ridge()),
         "least-squares": (None, LinearRegression()),
         "naive-bayes": (GaussianNB(), None),
-        "tree": (DecisionTreeClassifier(max_depth=6), DecisionTreeRegressor(max_depth=6)),
+        "splines": [Pipeline([("basis", SplineBasis()), ("linear", last)]) for last in (logistic, ridge)],
+        "kernel": [Pipeline([("basis", KernelBasis()), ("linear", last)]) for last in (logistic, ridge)],
+        "tree": (SmoothedTree(max_depth=6, min_samples_leaf=3), DecisionTreeRegressor(max_depth=6)),
         "knn": (KNeighborsClassifier(), KNeighborsRegressor()),
         "svm": (SVC(), TransformedTargetRegressor(SVR(), transformer=StandardScaler())),
-        "forest": (RandomForestClassifier(), RandomForestRegressor()),
-        # Early stopping would shuffle groups and times into a validation set of its own.
+        "forest": (RandomForestClassifier(), RandomForestRegressor(max_features=0.5)),
         "boosting": (
             HistGradientBoostingClassifier(early_stopping=False),
             HistGradientBoostingRegressor(early_stopping=False),
@@ -65,6 +83,6 @@ def named_grid(name: str, task: Task) -> dict[str, list[Any]] | None:
         "knn": {"n_neighbors": [3, 5, 11, 21], "weights": ["uniform", "distance"]},
         "svm": {"C": [0.1, 1.0, 10.0], "gamma": ["scale", 0.01, 0.1]},
         "forest": {"max_features": ["sqrt", 0.5], "min_samples_leaf": [1, 5, 20]},
-        "boosting": {"learning_rate": [0.03, 0.1], "max_leaf_nodes": [4, 12, 31]},
+        "boosting": {"max_leaf_nodes": [4, 12, 31], "min_samples_leaf": [5, 20]},
     }
     return grids.get(name)

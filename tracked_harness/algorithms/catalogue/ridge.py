@@ -3,14 +3,16 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import RegressorMixin
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold
+
+from tracked_harness.algorithms.catalogue.self_tuning import SelfTuning, relative
 
 STRENGTHS = np.array([0.001, 0.1, 1, 3, 10, 30, 100, 300, 1000, 10_000, 100_000])
 
 
-class TunedRidge(RegressorMixin, BaseEstimator):
+class TunedRidge(RegressorMixin, SelfTuning):
     """Tries all the strengths in one fit for each inner split, where RidgeCV would make one for each strength.
 
     RidgeCV is quick only with leave-one-out, which cannot keep groups whole, and which now and then chooses next to no
@@ -27,13 +29,14 @@ class TunedRidge(RegressorMixin, BaseEstimator):
         return tags
 
     def fit(self, X: Any, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
-        weight = np.ones(len(y)) if sample_weight is None else sample_weight / np.mean(sample_weight)
-        errors = np.zeros(len(STRENGTHS))
+        weight = relative(sample_weight, len(y))
+        errors, held_out = np.zeros(len(STRENGTHS)), np.full((len(y), len(STRENGTHS)), np.nan)
         for train, test in self._splits(X, len(y)):
             targets = np.tile(y[train, None], len(STRENGTHS))
             fitted = self._ridge(STRENGTHS, X[train], targets, None if sample_weight is None else weight[train])
-            errors += weight[test] @ (fitted.predict(X[test]) - y[test, None]) ** 2
-        self.alpha_ = float(STRENGTHS[errors.argmin()])
+            held_out[test] = fitted.predict(X[test])
+            errors += weight[test] @ (held_out[test] - y[test, None]) ** 2
+        self.alpha_, self.held_out_ = float(STRENGTHS[errors.argmin()]), held_out[:, [errors.argmin()]]
         self.ridge_ = self._ridge(self.alpha_, X, y, None if sample_weight is None else weight)
         self.coef_, self.intercept_ = self.ridge_.coef_, self.ridge_.intercept_
         return self

@@ -7,6 +7,7 @@ from importlib import metadata
 from pathlib import Path
 
 from tracked_harness.algorithms.candidate import Candidate
+from tracked_harness.algorithms.catalogue.boosting import TunedBoosting
 from tracked_harness.algorithms.recipes.modules import is_local, own_path, with_imports
 from tracked_harness.algorithms.recipes.recipe import module_of
 
@@ -20,7 +21,13 @@ def outside_modules(algorithms: Iterable[Candidate]) -> list[str]:
     return sorted({module_of(path).partition(".")[0] for algorithm in algorithms for path in algorithm.code})
 
 
+def _beneath_ours(algorithms: Iterable[Candidate]) -> tuple[str, ...]:
+    return ("lightgbm",) if any(f":{TunedBoosting.__name__}" in str(one.recipe) for one in algorithms) else ()
+
+
 def package_versions(algorithms: Iterable[Candidate], *others: str) -> dict[str, str]:
+    algorithms = list(algorithms)
+    others += _beneath_ours(algorithms)
     installed = [name for name in outside_modules(algorithms) if name in sys.modules and not is_local(name)]
     packages = [package for name in installed for package in _distributions().get(name, [])]
     return {package: _version(package) for package in (*CORE_PACKAGES, *packages, *others)}
@@ -32,5 +39,5 @@ def needs_of(algorithm: Candidate, *others: str) -> tuple[list[str], list[Path]]
     tops = sorted({name.partition(".")[0] for name in with_imports([*map(module_of, algorithm.code), *reached])})
     own = {name: path for name in tops if (path := own_path(name))}
     packages = [package for name in tops if name not in own for package in _distributions().get(name, [])]
-    versions = package_versions([], *packages, *others)
+    versions = package_versions([], *packages, *others, *_beneath_ours([algorithm]))
     return [f"{package}=={version}" for package, version in versions.items()], list(own.values())

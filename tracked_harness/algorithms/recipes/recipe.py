@@ -20,7 +20,7 @@ from tracked_harness.algorithms.adapting import preparing, wrappers
 from tracked_harness.algorithms.algorithm import Function
 from tracked_harness.algorithms.catalogue.baselines import BestConstant, LastValue
 from tracked_harness.algorithms.catalogue.logistic import for_this_version
-from tracked_harness.algorithms.catalogue.ridge import TunedRidge
+from tracked_harness.algorithms.catalogue.named import OWN_ESTIMATORS
 from tracked_harness.algorithms.recipes.configuration import output_of, set_own_output
 from tracked_harness.algorithms.recipes.defaults import without_defaults
 from tracked_harness.algorithms.recipes.secrets import OF_COLUMNS, SECRET
@@ -164,7 +164,8 @@ def _vouched_for() -> dict[str, Any]:
     things += [np.log, np.log1p, np.log10, np.exp, np.expm1, np.sqrt, np.square, np.abs, np.mean, np.median]
     things += [np.float64, np.float32, np.int64, np.int32, np.number, float, int, bool, make_column_selector]
     things += [preparing.Preparation, preparing.LightPreparation]
-    things += [wrappers.RandomGuess, wrappers.NumberedLabels, wrappers.RawMargins, BestConstant, LastValue, TunedRidge]
+    things += [wrappers.RandomGuess, wrappers.NumberedLabels, wrappers.RawMargins, BestConstant, LastValue]
+    things += OWN_ESTIMATORS
     things += [strategies.KFold, strategies.Holdout, strategies.Bootstrap, strategies.LeaveOneOut, strategies.Forward]
     return {Describer()._path(thing): thing for thing in things}
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from tracked_harness.algorithms.catalogue.named import BASELINE
+from tracked_harness.algorithms.ensemble.blend import mean_weights
 from tracked_harness.algorithms.fitting import Fit
 from tracked_harness.inference import METHOD
 from tracked_harness.inference.comparing.baseline import is_left_out_singly, stand_in
@@ -152,6 +153,7 @@ def _entry(
         fit_seconds=float(np.mean([fit.seconds for fit in own])),
         warnings=dict(Counter(warning for fit in own for warning in fit.warnings)),
         chosen={parameter: dict(counts.most_common()) for parameter, counts in sorted(chosen.items())},
+        weights=mean_weights([fit.weights for fit in own]),
         vs_baseline=pairs.get((name, BASELINE)),
         vs_leader=pairs.get((name, next(iter(ranks)))) if ranks else None,
         vs_champion=pairs.get((name, plan.reference)) if plan.champion and name in plan.challengers else None,

@@ -174,6 +174,7 @@ def fold_run(plan: Plan, split: Split, fits: Sequence[Fit]) -> RunEntry:
         if fit.prediction:
             metrics[f"fit_seconds/{name}"] = fit.seconds
             metrics[f"threshold/{name}"] = fit.threshold
+            metrics |= {f"weight/{name}/{key(member)}": weight for member, weight in fit.weights.items()}
             metrics |= {fold_score_key(metric, fit.algorithm): score for metric, score in fit.scores.items()}
     title = f"fold {split.index + 1:0{max(2, len(str(len(plan.splits))))}}"
     return RunEntry(fold_key(split), title, _tags(tags), _texts(params), _scalars(metrics))
@@ -197,6 +198,7 @@ def algorithm_run(record: Record, entry: Entry) -> RunEntry:
     values = {"rank": entry.rank, "fit_seconds": entry.fit_seconds}
     values |= _gap_values("vs_baseline", entry.vs_baseline) | _gap_values("vs_leader", entry.vs_leader)
     values |= _gap_values("vs_champion", entry.vs_champion)
+    values |= {f"weight/{key(member)}": weight for member, weight in entry.weights.items()}
     if entry.dropped:
         values |= {"race/dropped_after": entry.dropped.after, **_gap_values("race", entry.dropped.gap)}
     for score in (score for score in record.result.segments if score.algorithm == entry.algorithm):

@@ -179,6 +179,10 @@ def notes(record: Record) -> list[str]:
     for entry in result.leaderboard:
         for warning, count in entry.warnings.items():
             warned.setdefault(warning, {})[entry.algorithm] = count
+        if entry.weights:
+            heaviest = sorted(entry.weights.items(), key=lambda pair: -pair[1])
+            shares = [f"{share:.2f} {name}" for name, share in heaviest if share >= 0.005]
+            lines.append(f"{entry.algorithm} = {' + '.join(shares)}")
         if entry.chosen:
             choices = [
                 f"{name}={next(iter(seen))} ({next(iter(seen.values()))} of {len(plan.splits)} splits)"

@@ -55,6 +55,8 @@ def periods(plan: Plan) -> Grid | None:
 def _preparation(info: Candidate) -> str:
     if info.is_reference:
         return "None."
+    if info.members:
+        return "Each member's own."
     if not info.handling.prepared:
         blanked = f" {listing(info.handling.blanked)} hold only zeros." if info.handling.blanked else ""
         return (

@@ -32,6 +32,7 @@ from tracked_harness.scoring.resolve import resolve_metrics
 from tracked_harness.spec import AlgorithmSpec, Spec, Task
 from tracked_harness.study.environment import current_user, describe_environment, now
 from tracked_harness.study.planning.champion import find_champion
+from tracked_harness.study.planning.ensembles import with_members
 from tracked_harness.study.planning.given_splits import fold_column, read_given_splits
 from tracked_harness.study.planning.idle_options import (
     refuse_idle_in_reading,
@@ -139,7 +140,8 @@ def _plan_study(
     plan = with_ranking_first(within_limits(Plan(info, rows, splits, metrics)), spec, algorithms)
     require_answerable(plan, added)
     evidence = findings.Evidence(plan, dataset, layout=source.table.layout)
-    work = with_strongest_baseline(Work(plan, dataset, {algorithm.name: algorithm for algorithm in algorithms}))
+    work = with_members(Work(plan, dataset, {algorithm.name: algorithm for algorithm in algorithms}))
+    work = with_strongest_baseline(work)
     found = (findings.find("leaks", evidence), findings.find("data", evidence), findings.find("metric", evidence))
     return work.with_info(findings=tuple(chain(*found)), scheme=replace(scheme, question=source.table.question(plan)))
 

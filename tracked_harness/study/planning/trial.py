@@ -8,6 +8,7 @@ import numpy as np
 from tracked_harness.execution.job import Assignment
 from tracked_harness.resampling.splits import Split, from_ranges, to_ranges
 from tracked_harness.spec import Spec
+from tracked_harness.study.planning.ensembles import with_members
 from tracked_harness.study.work import Work
 
 _TRIAL_ROWS = 1_000
@@ -26,7 +27,7 @@ def after_trial(work: Work, spec: Spec) -> Work:
         for info in work.plan.info.algorithms
     )
     algorithms = {name: replace(algorithm, unprepared=None) for name, algorithm in work.algorithms.items()}
-    return replace(work, algorithms=algorithms | passed).with_info(algorithms=infos)
+    return with_members(replace(work, algorithms=algorithms | passed).with_info(algorithms=infos))
 
 
 def _thinned(split: Split, work: Work) -> Split:

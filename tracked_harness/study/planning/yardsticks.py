@@ -63,7 +63,7 @@ def with_ranking_first(plan: Plan, spec: Spec, algorithms: Sequence[Algorithm]) 
         return BALANCED_ACCURACY.is_defined(answers) and not ROC_AUC.is_defined(answers)
 
     if any(map(lacks_a_class, plan.splits)) or not all(
-        ranks(one.model) for one in algorithms if one.info.role != "baseline"
+        one.info.is_ensemble or ranks(one.model) for one in algorithms if one.info.role != "baseline"
     ):
         return plan
     metrics = tuple(sorted(plan.metrics, key=lambda metric: metric is not ROC_AUC))

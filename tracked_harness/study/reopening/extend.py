@@ -25,6 +25,7 @@ from tracked_harness.scoring.resolve import resolve_metrics
 from tracked_harness.spec import DataOptions, ReadOptions, Spec, SplitOptions
 from tracked_harness.study.environment import describe_environment, now
 from tracked_harness.study.planning.champion import find_champion
+from tracked_harness.study.planning.ensembles import with_members
 from tracked_harness.study.planning.inputs import Inputs
 from tracked_harness.study.planning.plan import (
     accepted_in,
@@ -131,6 +132,9 @@ def plan_extension(spec: Spec, inputs: Inputs, parent: Parent, tracking_uri: str
         raise InputError(f"{quoted(plan.champion)} was dropped from the race, so it cannot be the champion.")
     plan = with_inheritance(_with_unsaid_leaks(plan, dataset), "extends", [parent])
     work = with_reused(Work(within_limits(plan), dataset, {algorithm.name: algorithm for algorithm in fresh}), source)
+    if any(one.info.is_ensemble for one in fresh):
+        names = [name for name, info in plan.algorithms.items() if info.reused_from and not info.is_reference]
+        work = with_members(work, reopen(plan, Supplied(), names, dataset).unchanged.algorithms)
     work = with_strongest_baseline(work)
     if spec.saves_model and (lacking := [name for name in plan.challengers if name not in work.algorithms]):
         raise InputError(

@@ -41,14 +41,19 @@ def joint_record(parents: Sequence[Parent], metrics: Sequence[object]) -> Record
                 twins.append((info, [record]))
     names = [info.name for info, _ in twins]
     infos, fits, champions, dropped = [], Fits(), dict[str, str | None](), dict[str, int]()
+    joined = {
+        (info.name, one): info.name if names.count(info.name) == 1 else f"{info.name} ({(holders[0].run_id or '')[:8]})"
+        for info, holders in twins
+        for one in holders
+    }
     for info, holders in twins:
         record = holders[0]
-        name = info.name if names.count(info.name) == 1 else f"{info.name} ({(record.run_id or '')[:8]})"
+        name, members = joined[info.name, record], tuple(joined[member, record] for member in info.members)
         if info.name == record.plan.champion:  # an alias binds, whichever of them gave it
             champions[name] = next(
                 filter(None, (champion_alias(one.plan) for one in holders)), record.plan.info.spec.champion
             )
-        infos.append(replace(_as_joined(info, record, records), name=name))
+        infos.append(replace(_as_joined(info, record, records), name=name, members=members))
         made = [fit for fit in record.fits.values() if fit.algorithm == info.name and fit.split != FINAL]
         made += _final_fits(info, holders, first)[:1]
         fits |= {(name, fit.split): replace(fit, algorithm=name) for fit in made}

@@ -11,6 +11,7 @@ from tracked_harness.algorithms.algorithm import Algorithm
 from tracked_harness.algorithms.candidate import Candidate
 from tracked_harness.algorithms.catalogue.baselines import follows_the_metric
 from tracked_harness.algorithms.champion import Reading, is_model
+from tracked_harness.algorithms.ensemble.members import ensemble_of
 from tracked_harness.algorithms.recipes.configuration import settings_with
 from tracked_harness.algorithms.recipes.defaults import without_defaults
 from tracked_harness.algorithms.recipes.reached_code import code_changes
@@ -80,6 +81,11 @@ def _has_its_columns(plan: Plan, info: Candidate) -> bool:
 def _restore(plan: Plan, info: Candidate, dataset: Dataset, supplied: Supplied) -> Algorithm:
     if (origin := info.reused_from) and origin.name and not _has_its_columns(plan, info):
         raise NotRebuildable(f"it had other columns, as {quoted(origin.name)} in study {origin.run_id}")
+    if info.members:
+        members, reasons = restore_algorithms(plan, dataset, supplied, info.members)
+        for name, reason in reasons.items():
+            raise NotRebuildable(f"it averages {quoted(name)}, and {reason}")
+        return ensemble_of(info, list(members.values()))
     if info.source.is_fixed:
         return _restore_champion(info, info.source.address or "", dataset, supplied)
     use, dataset = supplied.algorithms.get(info.name), dataset.with_features(info.variant.features)

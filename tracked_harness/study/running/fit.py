@@ -59,7 +59,11 @@ def fit_final(work: Work, executor: Executor, fits: Fits, keep: Keep, names: Ite
 
 def _fit_lacking(plan: Plan, wanted: dict[int, tuple[str, ...]], executor: Executor, fits: Fits, keep: Keep) -> None:
     lacking = {step: tuple(name for name in names if (name, step) not in fits) for step, names in wanted.items()}
-    if assignments := [Assignment(plan.split(step), names) for step, names in lacking.items() if names]:
+    if assignments := [
+        Assignment(plan.split(step), names, plan.given_to(names, step, fits))
+        for step, names in lacking.items()
+        if names
+    ]:
         with closing(executor.run(assignments)) as made:
             for fit in map(plan.scored, made):
                 fits[fit.algorithm, fit.split] = fit

@@ -1,0 +1,1 @@
+"""How good the default recommendation is, and how honest the ensemble's score."""
