@@ -59,6 +59,14 @@ def read_spec_file(path: Path) -> dict[str, Any]:
         raise InputError(f"{path.name}{where}: {cause}. Indent with spaces, and write 'key: value'.") from None
     if not isinstance(values, dict):
         raise InputError(f"{path.name} holds no settings. Write one 'key: value' a line, such as 'target: Churn'.")
+    settings = _settings(values, path)
+    if isinstance(tables := settings.get("tables"), dict):
+        whole = {name: own if isinstance(own, dict) else {"data": own} for name, own in tables.items()}
+        settings["tables"] = {name: _settings(own, path) for name, own in whole.items()}
+    return settings
+
+
+def _settings(values: dict[Any, Any], path: Path) -> dict[str, Any]:
     settings = {str(name).strip().casefold().replace("-", "_"): value for name, value in values.items()}
     if len(settings) < len(values):
         raise InputError(f"{path.name} has one setting in two spellings. Remove one.")

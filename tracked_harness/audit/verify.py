@@ -90,7 +90,7 @@ def verify_stored(
     outcome = Verification(stored.run.run_id if stored.run else None, problems=tuple(stored.seal_problems()))
     if not (stored.folder / MANIFEST).exists():
         return outcome
-    _check_seal(outcome, stored, kept_seal, is_signed=signers is not None)
+    check_seal(outcome, stored, kept_seal, is_signed=signers is not None)
     try:
         record = read_record(stored.folder)
         with reading("The record"):
@@ -106,7 +106,7 @@ def verify_stored(
     return outcome
 
 
-def _check_seal(outcome: Verification, stored: Stored, kept_seal: str | None, is_signed: bool) -> None:
+def check_seal(outcome: Verification, stored: Stored, kept_seal: str | None, is_signed: bool) -> None:
     folder, manifest = stored.folder, read_manifest(stored.folder)
     outcome.run_id, outcome.seal = manifest.run_id, file_hash(folder / MANIFEST)
     outcome.checked += (f"the hashes of {len(manifest.files)} files",)

@@ -9,7 +9,8 @@ import threading
 import time
 import uuid
 from collections import deque
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from multiprocessing.connection import Pipe, wait
 from pathlib import Path
@@ -28,6 +29,7 @@ _CHUNK_BYTES = 1 << 20
 _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
 _KEEP_SECONDS = 240  # less than a worker waits before it leaves by itself
 _LOOK_SECONDS = 1.0  # a dead worker's pipe stays open if a process that it started has inherited it
+_are_shared = ContextVar("are_shared", default=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +73,8 @@ class Worker:
     def suits(self, parcel: Parcel | None) -> bool:
         """A worker that has imported a user's module would not see later edits to it."""
         fresh = time.monotonic() - self.since < _KEEP_SECONDS and self.is_alive()
-        return fresh and (not self.has_local_code or (parcel is not None and parcel.token == self.token))
+        is_same_code = _are_shared.get() or (parcel is not None and parcel.token == self.token)
+        return fresh and (not self.has_local_code or is_same_code)
 
     def load(self, parcel: Parcel) -> None:
         self.has_local_code |= parcel.has_local_code
@@ -125,7 +128,19 @@ def warm_up(count: int) -> None:
 
 
 def is_warm() -> bool:
-    return any(worker.suits(None) for worker in _idle)
+    return _are_shared.get() or any(worker.suits(None) for worker in _idle)
+
+
+@contextlib.contextmanager
+def shared_workers() -> Iterator[None]:
+    """For many studies of the same code, which pay for their workers together and keep them from one to the next."""
+    token = _are_shared.set(True)
+    try:
+        yield
+    finally:
+        _are_shared.reset(token)
+        if any(worker.has_local_code for worker in _idle):
+            stop_idle_workers()
 
 
 @atexit.register
@@ -146,7 +161,7 @@ def _hire(parcel: Parcel) -> Worker:
 
 def _release(worker: Worker, keep_job: bool) -> None:
     if not keep_job:
-        if worker.has_local_code:
+        if worker.has_local_code and not _are_shared.get():
             worker.kill()
             return
         with contextlib.suppress(OSError):

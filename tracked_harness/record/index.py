@@ -11,6 +11,7 @@ ID, OWNER, HEARTBEAT, DECISION = (f"harness.{name}" for name in ("id", "owner", 
 DATA, FINAL_ROWS, USER, RECOMMENDED = (f"harness.{name}" for name in ("data", "final_rows", "user", "recommended"))
 SPLITS, COMPARABLE = "harness.splits", "harness.comparable"
 ABANDONED = "abandoned"  # the role of a run that a fault left over
+SUITE = "suite"  # the role of the run over the studies of many tables
 PARENT, NOTE, AUTHOR = "mlflow.parentRunId", "mlflow.note.content", "mlflow.user"
 GIT_COMMIT, GIT_REMOTE = "mlflow.source.git.commit", "mlflow.source.git.repoURL"
 NAME, COLOUR = "mlflow.runName", "mlflow.runColor"

@@ -6,7 +6,8 @@ import os
 import shutil
 import uuid
 import zipfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -71,6 +72,14 @@ class Journal:
 
     def unlock(self) -> None:
         self._lock.release()
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        self.lock()
+        try:
+            yield
+        finally:
+            self.unlock()
 
     @property
     def has_plan(self) -> bool:

@@ -20,7 +20,7 @@ from tracked_harness.record.result import Result
 from tracked_harness.text import quoted, spreadsheet
 
 MANIFEST, RESULT, SCORES = "manifest.json", "result.json", "scores.csv"
-INDEX, DROPPED = "index.json", "dropped.json"
+INDEX, DROPPED, SUITE = "index.json", "dropped.json", "suite.json"
 REPORT, DESCRIPTION, MAIN_PLOT = "report.html", "description.md", "leaderboard.svg"
 PLAIN_NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,99}")
 
@@ -74,9 +74,13 @@ def seal_record(record: Record, pages: dict[str, str], index: Index, folder: Pat
     (folder / INDEX).write_bytes(to_json(as_plain(index)))
     for name, page in pages.items():
         (folder / name).write_bytes(page.encode())
+    return seal_folder(record.run_id, folder)
+
+
+def seal_folder(run_id: str, folder: Path) -> str:
     names = sorted(path.name for path in folder.iterdir() if path.name != MANIFEST and PLAIN_NAME.fullmatch(path.name))
     hashes = {name: file_hash(folder / name) for name in names}
-    (folder / MANIFEST).write_bytes(to_json({"format": FORMAT, "run_id": record.run_id, "files": hashes}))
+    (folder / MANIFEST).write_bytes(to_json({"format": FORMAT, "run_id": run_id, "files": hashes}))
     return file_hash(folder / MANIFEST)
 
 

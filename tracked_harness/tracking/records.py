@@ -17,6 +17,11 @@ class StudyLost(StoreError):
     """Another writer has taken the study over."""
 
 
+class IsSuite(InputError):
+    def __init__(self) -> None:
+        super().__init__("That is a suite, and this is for one study. 'tracked-harness show' lists the suite's.")
+
+
 class NoSuchModel(InputError):
     pass
 
@@ -75,7 +80,7 @@ class Expected:
 
     index: Index
     files: Collection[str]  # those at the top of the study's artifacts
-    dataset: tuple[str, str, str]
+    dataset: tuple[str, str, str] | None
     models: Mapping[str, RunEntry]  # by run id, as their records have them
     optional: Sequence[RunEntry]  # what the run of a model without a record would show
     # None if the index was sealed. If it was worked out today, its other keys may be newer than the study.

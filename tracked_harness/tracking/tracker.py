@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from tracked_harness.tracking.layout import deletion, descriptions, differences, studies, views
+from tracked_harness.tracking.layout import deletion, descriptions, differences, studies, suites, views
 from tracked_harness.tracking.models import held_models, loading
 from tracked_harness.tracking.store import caller
 from tracked_harness.tracking.store.connection import Store
@@ -26,6 +26,11 @@ class Tracker:
         self.describe = partial(descriptions.describe, store)
         self.delete = partial(deletion.delete_study, store)
         self.restore = partial(deletion.restore_study, store)
+        # Suites
+        self.begin_suite = partial(suites.begin_suite, store)
+        self.write_suite = partial(suites.write_suite, store)
+        self.stop_suite = partial(suites.stop_suite, store)
+        self.suite_differences = partial(differences.suite_differences, store)
         # Models
         self.models = partial(held_models.describe_models, store)
         self.locate_model = partial(held_models.locate_model, store)

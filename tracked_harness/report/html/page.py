@@ -16,7 +16,7 @@ from tracked_harness.text import printable
 
 
 @cache
-def _template(name: str) -> jinja2.Template:
+def template(name: str) -> jinja2.Template:
     loader = jinja2.PackageLoader("tracked_harness.report.html")
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
     environment.filters["text"] = printable
@@ -44,7 +44,7 @@ def _tone(dossier: Dossier) -> str:
 
 
 def notebook_view(dossier: Dossier) -> str:
-    return _template("summary.html").render(_context(dossier))
+    return template("summary.html").render(_context(dossier))
 
 
 def _drawn(dossier: Dossier) -> tuple[str, str]:
@@ -55,7 +55,7 @@ def _drawn(dossier: Dossier) -> tuple[str, str]:
 
     with house_style():
         sections = {title: list(filter(None, blocks(dossier))) for title, blocks in SECTIONS.items()}
-        page = _template("report.html").render(_context(dossier), sections=sections)
+        page = template("report.html").render(_context(dossier), sections=sections)
     return page, next(block.svg for blocks in sections.values() for block in blocks if isinstance(block, Plot))
 
 

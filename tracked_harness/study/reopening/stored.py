@@ -15,11 +15,11 @@ from tracked_harness.record.archive import export_problems, extract_archive
 from tracked_harness.record.decisions import DECISIONS, Decision, read_decisions
 from tracked_harness.record.model_records import MODELS, ModelRecord, read_model_records
 from tracked_harness.record.plan import Plan
-from tracked_harness.record.record import MANIFEST, Record, damaged_files, file_hash, read_manifest, read_record
+from tracked_harness.record.record import MANIFEST, SUITE, Record, damaged_files, file_hash, read_manifest, read_record
 from tracked_harness.study.environment import current_user
 from tracked_harness.text import quoted
 from tracked_harness.tracking import Tracker, open_tracker
-from tracked_harness.tracking.records import StudyRun
+from tracked_harness.tracking.records import IsSuite, StudyRun
 
 if TYPE_CHECKING:
     from tracked_harness.study.study import Study
@@ -101,7 +101,7 @@ def champion_now(plan: Plan, tracker: Tracker) -> str | None:
 
 def address_of(study: Any, tracking_uri: str | None) -> tuple[Any, str | None]:
     """A `Study` serves wherever its id does, and brings its store or its export along."""
-    if not hasattr(study, "record"):
+    if not hasattr(study, "location"):
         return study, tracking_uri
     if isinstance(study.location, Path):
         return study.location, tracking_uri
@@ -115,16 +115,18 @@ def is_export(study: str | Path) -> bool:
 
 
 @contextmanager
-def open_study(study: StudyId, tracking_uri: str | None) -> Iterator[Stored]:
+def open_study(study: StudyId, tracking_uri: str | None, or_suite: bool = False) -> Iterator[Stored]:
     study, tracking_uri = address_of(study, tracking_uri)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         if is_export(study):
             extract_archive(Path(study), folder)
+            if (folder / SUITE).exists() and not or_suite:
+                raise IsSuite
             yield Stored(folder)
             return
         with open_tracker(tracking_uri) as tracker:
-            run = tracker.find(str(study), current_user())
+            run = tracker.find(str(study), current_user(), or_suite=or_suite)
             tracker.fetch(run, [MANIFEST], folder)
             if (folder / MANIFEST).exists():
                 tracker.fetch(run, [*read_manifest(folder).files, DECISIONS, MODELS], folder)

@@ -11,7 +11,7 @@ from mlflow.entities import Metric, Run
 
 from tracked_harness.record import index
 from tracked_harness.record.fold_files import FOLD_FILES
-from tracked_harness.record.index import RunEntry
+from tracked_harness.record.index import Index, RunEntry
 from tracked_harness.record.record import file_hash
 from tracked_harness.text import counted, listing, quoted
 from tracked_harness.tracking.layout.runs import as_study_run, children_of, cut_short, is_abandoned
@@ -38,6 +38,13 @@ def study_differences(store: Store, study: StudyRun, expected: Expected) -> Diff
     return Differences(problems, [f"{what} {_on(runs)}" for what, runs in audit.unsealed.items()])
 
 
+def suite_differences(store: Store, suite: StudyRun, sealed: Index) -> list[str]:
+    """Of its own run. The params there are those of `mlflow run`, which also marks it FAILED if a table failed."""
+    run = store.get_run(suite.run_id)
+    entry = replace(sealed.study, params=run.data.params, status=suite.status)
+    return list(_Audit(store, run, Expected(replace(sealed, study=entry), (), None, {}, ())).of_study())
+
+
 def _on(runs: list[str]) -> str:
     return f"of {runs[0]}" + (f" and {counted(len(runs) - 1, 'other run')}" if runs[1:] else "")
 
@@ -55,7 +62,7 @@ class _Audit:
             (used.dataset.name, used.dataset.digest, *(tag.value for tag in used.tags))
             for used in (study.inputs.dataset_inputs if study.inputs else ())
         ]
-        if datasets != [expected.dataset]:
+        if expected.dataset and datasets != [expected.dataset]:
             shown = "; ".join(map(listing, datasets)) or "absent"
             yield f"The study's dataset is {shown}; in the record it is {listing(expected.dataset)}."
         note, opening = study.data.tags.get(index.NOTE, "").replace("\r\n", "\n"), expected.index.description

@@ -1,5 +1,6 @@
 """Finds and lists the studies in a store."""
 
+import heapq
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -13,12 +14,12 @@ from tracked_harness.errors import InputError, suggestion
 from tracked_harness.record import index
 from tracked_harness.record.plan import Listing
 from tracked_harness.text import key, quoted
-from tracked_harness.tracking.layout.runs import as_study_run
-from tracked_harness.tracking.records import Query, StudyRun
+from tracked_harness.tracking.layout.runs import as_study_run, is_abandoned
+from tracked_harness.tracking.records import IsSuite, Query, StudyRun
 from tracked_harness.tracking.store.connection import Store
 from tracked_harness.tracking.store.faults import NotFound
 
-_IS_STUDY = f"tags.`{index.ROLE}` = 'study'"
+_IS_STUDY, _IS_SUITE = (f"tags.`{index.ROLE}` = '{role}'" for role in ("study", index.SUITE))
 
 
 def _for_filter(value: str) -> str:
@@ -39,13 +40,19 @@ def _search(store: Store, query: Query, experiments: dict[str, str]) -> Iterator
         clauses.append(f"tags.`{index.DATA}` LIKE '{_for_filter(query.data)}%'")
     if query.status:
         clauses.append(f"attributes.status = '{key(query.status.upper())}'")
-    return store.search(ids, " and ".join(clauses), query.deleted_too, query.page_size)
+    kinds = [clauses[0]] if query.data or query.final_rows or query.token else [_IS_STUDY, _IS_SUITE]
+    filters = (" and ".join([kind, *clauses[1:]]) for kind in kinds)
+    found = (store.search(ids, one, query.deleted_too, query.page_size) for one in filters)
+    return heapq.merge(*found, key=lambda run: -run.info.start_time)
 
 
 def _last_study(store: Store, user: str, deleted_too: bool) -> list[Run]:
     """A pipeline must never be handed a colleague's."""
     experiments = store.experiments(deleted_too)
     for run in _search(store, Query(user=user, deleted_too=deleted_too, page_size=1), experiments):
+        if parent := run.data.tags.get(index.PARENT):  # a table's study stands for its suite
+            query = f"{_IS_SUITE} and tags.`{index.ID}` = '{_for_filter(parent)}'"
+            run = next(store.search([run.info.experiment_id], query, deleted_too), run)
         return [run]
     for run in _search(store, Query(deleted_too=deleted_too, page_size=1), experiments):
         raise InputError(
@@ -64,12 +71,12 @@ def _matching(store: Store, wanted: str, user: str, deleted_too: bool) -> list[R
         except NotFound:
             return []
     if re.fullmatch("[0-9a-f][0-9a-f-]*", wanted):
-        query = f"{_IS_STUDY} and tags.`{index.ID}` LIKE '{wanted}%'"
-        return list(islice(store.search(list(store.experiments(True)), query, True, page=5), 5))
+        found = store.search(list(store.experiments(True)), f"tags.`{index.ID}` LIKE '{wanted}%'", True, page=5)
+        return list(islice((run for run in found if not is_abandoned(run)), 5))
     return []
 
 
-def find_study(store: Store, wanted: str, user: str, deleted_too: bool = False) -> StudyRun:
+def find_study(store: Store, wanted: str, user: str, deleted_too: bool = False, or_suite: bool = False) -> StudyRun:
     """`wanted` is a run id, a unique prefix of one, or "last", which alone skips deleted studies by default."""
     wanted = wanted.strip().casefold()
     matches = _matching(store, wanted, user, deleted_too)
@@ -78,7 +85,9 @@ def find_study(store: Store, wanted: str, user: str, deleted_too: bool = False) 
     if len(matches) > 1:
         raise InputError(f"{quoted(wanted)} fits {', '.join(run.info.run_id for run in matches)}. Give more of the id.")
     tags = matches[0].data.tags
-    if tags.get(index.ROLE) != "study" and index.TOKEN not in tags:
+    if tags.get(index.ROLE) == index.SUITE and not or_suite:
+        raise IsSuite
+    if tags.get(index.ROLE) not in ("study", index.SUITE) and index.TOKEN not in tags:
         hint = f"Its study is {quoted(tags[index.STUDY])}." if index.STUDY in tags else "See 'tracked-harness list'."
         raise InputError(f"The run {wanted} is not a study. {hint}")
     study = as_study_run(matches[0])

@@ -1,0 +1,1 @@
+"""A study of each of many tables, under one run with a verdict over them all."""
