@@ -63,7 +63,7 @@ def compare(
 
     Args:
         algorithms: Maps names to catalogue names, estimators or functions. A list names them itself.
-        data: A path or a DataFrame with `target`, X with `y`, or rows with the label last.
+        data: A path, a URL, a DataFrame or an MLflow dataset with `target`, X with `y`, or rows with the label last.
         y: The target's values, if `data` holds only the features.
         target: The column to predict: a name, a position from 0, or "last".
         cv: A strategy's name, a number of folds, a splitter, or (train, test) pairs.
@@ -152,11 +152,12 @@ def _supplied(
     final_test: Any = None,
     weight: Any = None,
     champion: Any = None,
+    query: str | None = None,
     algorithms: Mapping[str, Any] | None = None,
     scoring: Any = None,
     trust: str | Sequence[str] | None = None,
 ) -> Supplied:
-    inputs = Inputs(data, y, groups, time, final_test, weight=weight, champion=champion)
+    inputs = Inputs(data, y, groups, time, final_test, weight=weight, champion=champion, query=query)
     return Supplied(inputs, algorithms or {}, _metric_entries(scoring), as_list(trust))
 
 

@@ -13,6 +13,7 @@ class Settings(TypedDict, total=False):
     task: Task | None
     positive: str | int | bool | None
     keep: Columns
+    query: str | None
     prepare: bool | None
     tune: bool | None
     race: bool | None

@@ -98,6 +98,7 @@ class DataOptions(_Model):
     positive: str | bool | None = setting(None, "Which of two classes is the one to find.", "LABEL")
     drop: Names = setting((), "Leave a column out.", "COLUMN")
     keep: Names = setting((), "Use a suspect column as it is: an id, a leak, a real -999.", "COLUMN")
+    query: str | None = setting(None, "The SQL that gives the table, where DATA is a database's URL.", "SQL")
 
 
 class AlgorithmOptions(_Model):

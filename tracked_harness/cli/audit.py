@@ -33,6 +33,7 @@ signers = options.together(
 def verify(
     study: str,
     data: str | None,
+    query: str | None,
     final_test: str | None,
     seal: str | None,
     signers: str | None,
@@ -48,7 +49,7 @@ def verify(
     from tracked_harness.record.signatures import Signers
     from tracked_harness.study.planning.inputs import Inputs
 
-    inputs, allowed = Inputs(data or None, final=final_test), Signers.read(signers, min_signers)
+    inputs, allowed = Inputs(data or None, final=final_test, query=query), Signers.read(signers, min_signers)
     _report(verify_study(study, inputs, seal or None, tracking_uri, allowed), as_json)
 
 

@@ -71,7 +71,8 @@ output = together(
 )
 execution = settings("jobs", "timeout", "scheduler")
 data = together(
-    click.option("--data", metavar="FILE", help="The study's table."),
+    click.option("--data", metavar="FILE|URL", help="The study's table."),
+    click.option("--query", metavar="SQL", help="What to ask a database. [the study's query]"),
     click.option("--final-test", metavar="FILE", help="The study's final-test file, if it had one."),
 )
 supplies = together(
@@ -117,10 +118,15 @@ def take_execution(values: dict[str, Any]) -> dict[str, Any]:
 
 
 def supplied(
-    data: str | None, final_test: str | None, trust: Sequence[str], algorithms: Sequence[str], metrics: Sequence[str]
+    data: str | None,
+    final_test: str | None,
+    trust: Sequence[str],
+    algorithms: Sequence[str],
+    metrics: Sequence[str],
+    query: str | None = None,
 ) -> "Supplied":
     from tracked_harness.study.planning.inputs import Inputs
     from tracked_harness.study.reopening.recorded_code import Supplied
 
     named = {name or use.rpartition(":")[2]: use for name, use in map(split_name, algorithms)}
-    return Supplied(Inputs(data, final=final_test), named, metrics, trust)
+    return Supplied(Inputs(data, final=final_test, query=query), named, metrics, trust)

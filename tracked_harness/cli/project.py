@@ -6,7 +6,7 @@ from tracked_harness.cli import main
 from tracked_harness.system import system
 
 if __name__ == "__main__":
-    data, *options = system.arguments()
+    data, url, *options = system.arguments()
     is_root_folder = Path(data) == Path(data).parent
-    source = "--config=examples/penguins.yaml" if is_root_folder else data
+    source = url or ("--config=examples/penguins.yaml" if is_root_folder else data)
     main(["run", source, *options], prog_name="tracked-harness")

@@ -19,7 +19,7 @@ from tracked_harness.data.reading.missing import LOST_BY_PANDAS
 from tracked_harness.data.reading.names import matching
 from tracked_harness.data.rows import FINAL_TEST, NO_TARGET, SELECTION, Rows
 from tracked_harness.data.spelling import Spelling
-from tracked_harness.data.table import Kind, Table
+from tracked_harness.data.table import Kind, Lineage, Table
 from tracked_harness.data.target import encode_target
 from tracked_harness.data.task import guess_task
 from tracked_harness.data.weights import row_weights
@@ -58,6 +58,7 @@ class DataSummary:
     file_sha256: str | None = None
     final_file_sha256: str | None = None
     gap_levels: dict[str, str] = field(default_factory=dict)  # by column, the level that missing cells count as
+    lineage: Lineage = field(default_factory=Lineage)
 
     @property
     def feature_kinds(self) -> dict[str, Kind]:
@@ -170,7 +171,7 @@ def build_dataset(table: Table, final: Table | None, spec: Spec, layout: Layout,
     summary = replace(summary, file_sha256=table.file_sha256, final_file_sha256=final.file_sha256 if final else None)
     if final:
         summary = replace(summary, final_source=final.source, final_sha256=table_hash(column_hashes(final.frame)))
-    summary = _with_gap_levels(summary, table)
+    summary = _with_gap_levels(replace(summary, lineage=table.lineage), table)
     return Dataset(frame, rows, summary, stack_given(table, final), table.spellings, table.hand_made)
 
 

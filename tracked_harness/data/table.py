@@ -11,6 +11,14 @@ from tracked_harness.data.spelling import Spelling
 Kind = Literal["number", "boolean", "date", "category", "text", "empty"]
 
 
+@dataclass(frozen=True)
+class Lineage:
+    """What a table's address does not say about where it came from."""
+
+    query: str | None = None
+    dataset: dict[str, str] = field(default_factory=dict)  # an MLflow dataset's name, digest, source and source_type
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     frame: pd.DataFrame
@@ -24,3 +32,4 @@ class Table:
     idle_options: tuple[str, ...] = ()  # those that were given, and mean nothing for its format
     file_sha256: str | None = None  # of the bytes that it was read from
     given: Given = field(default_factory=Given)
+    lineage: Lineage = field(default_factory=Lineage)

@@ -1,5 +1,6 @@
 """The runs that stand for a study in a store. The record keeps this list, so checking them needs no code of its day."""
 
+import json
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath, PureWindowsPath
 
@@ -24,7 +25,23 @@ def dataset_of(data: DataSummary) -> tuple[str, str, str]:
     """The name, digest and context of the dataset on a study's run."""
     # A record reads the same on every system, whichever one it is from.
     path = PureWindowsPath(data.source) if PureWindowsPath(data.source).drive else PurePosixPath(data.source)
-    return path.name[:200], data.sha256[:32], "eval"
+    told = data.lineage.dataset
+    return (
+        told.get("name", path.name.partition("?")[0] if data.lineage.query else path.name)[:200],
+        told.get("digest", data.sha256[:32]),
+        "eval",
+    )
+
+
+def source_of(data: DataSummary) -> tuple[str, str]:
+    """That dataset's type of source, and the source, as `mlflow.data.get_source` reads them."""
+    if told := data.lineage.dataset:
+        return told["source_type"], told["source"]
+    if data.lineage.query:
+        return "sql", json.dumps({"uri": data.source, "query": data.lineage.query[:5_000]})
+    if data.source.lower().startswith(("http://", "https://")):
+        return "http", json.dumps({"url": data.source})
+    return "s3" if data.source.lower().startswith("s3://") else "local", json.dumps({"uri": data.source})
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from tracked_harness.data.reading import arff_file, not_data, sources, typed_formats, workbook
+from tracked_harness.data.reading import arff_file, bucket, database, not_data, sources, typed_formats, workbook
 from tracked_harness.data.reading.delimited import read_delimited
 from tracked_harness.data.reading.header import Wanted
 from tracked_harness.data.reading.kinds import ColumnReader, Request, meant_as
@@ -33,7 +33,7 @@ def read_table(
     dropped: Sequence[str] = (),
     group: str | None = None,
 ) -> Table:
-    """Read a path, a URL, a DataFrame, a 2-D array or a list of rows.
+    """Read a path, a URL, a query, a DataFrame, a 2-D array or a list of rows.
 
     `target` is a column's name, "last", a position in digits, or None. With `like`, columns take the names and
     kinds that they have in that table. A column in `dropped` never stops the reading. Labels that are nearly alike
@@ -111,10 +111,22 @@ def _load_rows(source: Any, wanted: Wanted) -> tuple[RawTable, str]:
 def _load(source: Any, wanted: Wanted) -> tuple[RawTable, str]:
     if isinstance(source, pd.DataFrame):
         return typed_formats.read_frame(source, "the DataFrame"), "DataFrame"
+    if isinstance(source, database.Query):
+        frame, location = database.run_query(source)
+        return typed_formats.read_frame(frame, "the query's sorted result"), location
     if not isinstance(source, str | os.PathLike):
         return typed_formats.read_rows(source, wanted), "array"
     source = source if isinstance(source, str) else Path(source)
     location, name = sources.identify(source)
+    if location.lower().startswith("s3://"):
+        with bucket.downloaded(str(source), name) as copy:
+            return _load_file(copy, str(copy), name, wanted), location
+    return _load_file(source, location, name, wanted), location
+
+
+def _load_file(source: str | Path, location: str, name: str, wanted: Wanted) -> RawTable:
+    if os.path.isdir(location):  # noqa: PTH112 (Path's own raises for a name that is too long)
+        return typed_formats.read_parquet(Path(location), name)
     notes: list[str] = []
     content, charsets = sources.fetch(source, location, name)
     file_sha256 = hashlib.sha256(content).hexdigest()
@@ -139,7 +151,7 @@ def _load(source: Any, wanted: Wanted) -> tuple[RawTable, str]:
             raw = read_delimited(content, name, wanted)
             raw.laid_out_by = "separator"
     raw.notes[:0], raw.file_sha256 = notes, file_sha256
-    return raw, location
+    return raw
 
 
 def _named_like(like: Table, names: dict[int, str], has_header: bool) -> dict[int, str]:

@@ -22,12 +22,12 @@ _OTHER_FORMATS = {"SAS": rb"\0{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}LIB", "SPSS
 
 def identify(source: str | Path) -> tuple[str, str]:
     """The source as the record gives it, and as messages do."""
-    if isinstance(source, str) and source.lower().startswith(("http://", "https://")):
+    if isinstance(source, str) and source.lower().startswith(("http://", "https://", "s3://")):
         # A space or a quote would end the address for without_secrets, and leave the rest of its query.
         address = without_secrets(re.sub(r"[\s'\"]", lambda found: quote(found[0]), str(source)))
         return address, printable(address)
     if "://" in str(source):
-        raise InputError(f"{printable(source)} is neither a path nor an http(s) address. Download the file first.")
+        raise InputError(f"{printable(source)} is no path, http(s) or s3 address. If it is a database, add --query.")
     try:
         path = Path(source).expanduser().resolve()
     except (OSError, RuntimeError, ValueError):
@@ -106,8 +106,6 @@ def _read(resolved: Path, given: Path, name: str) -> bytes:
     # A pipe such as /dev/stdin can only be opened under the name that was given.
     path = given.expanduser()
     try:
-        if path.is_dir():
-            raise InputError(f"{printable(resolved)} is a folder. Give the path of one file.")
         enforce_bytes(path.stat().st_size, name)
         with path.open("rb") as file:
             return _gather(file.read, name)

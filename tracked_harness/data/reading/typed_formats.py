@@ -4,7 +4,8 @@ import io
 import json
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from tracked_harness.data.reading.raw import Places, RawTable, enforce_size, spe
 from tracked_harness.data.reading.sources import enforce_bytes, unless_damaged
 from tracked_harness.errors import InputError
 from tracked_harness.shared_state import caught_warnings
-from tracked_harness.text import counted
+from tracked_harness.text import counted, printable, shorten
 
 STATA_START = re.compile(rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01")
 # After any comments, a key with its colon or the first of several lists. A header such as [a],[b] is neither.
@@ -72,22 +73,46 @@ def read_rows(source: Any, wanted: Wanted, name: str = "the array") -> RawTable:
     return raw
 
 
-def read_parquet(content: bytes, name: str) -> RawTable:
+def read_parquet(content: bytes | Path, name: str) -> RawTable:
+    """A file's bytes, or a folder of files whose subfolders may name values, as in month=3."""
     import pyarrow.parquet
 
     with unless_damaged(name, "Parquet"):
-        file = pyarrow.parquet.ParquetFile(pa.BufferReader(content))
-        layout = file.metadata
-        enforce_size(layout.num_rows, layout.num_columns)
-        unpacked = sum(layout.row_group(group).total_byte_size for group in range(layout.num_row_groups))
+        if isinstance(content, Path):
+            layouts, read = _parquet_folder(content, name)
+        else:
+            file = pyarrow.parquet.ParquetFile(pa.BufferReader(content))
+            layouts, read = [file.metadata], file.read
+        enforce_size(sum(one.num_rows for one in layouts), layouts[0].num_columns)
+        unpacked = sum(one.row_group(group).total_byte_size for one in layouts for group in range(one.num_row_groups))
         enforce_bytes(unpacked, f"{name}, once unpacked,")
-        table = file.read()
+        table = read()
         kept = [at for at, column in enumerate(table.column_names) if not column.startswith("__index_level_")]
         frame = table.select(kept).to_pandas(ignore_metadata=True, integer_object_nulls=True)
     raw = read_frame(frame, name)
     if len(kept) < table.num_columns:
         raw.notes.append("Left out the unnamed index that pandas stored.")
     return raw
+
+
+def _parquet_folder(folder: Path, name: str) -> tuple[list[Any], Callable[[], pa.Table]]:
+    import pyarrow.dataset
+
+    if (folder / "_delta_log").exists():
+        raise InputError(f"{name} is a Delta table, whose files hold deleted rows too. Export it as plain Parquet.")
+    try:
+        found = pyarrow.dataset.dataset(folder, partitioning="hive")
+        parts = list(found.get_fragments())
+        # Arrow would go by the first file, and drop a column that only later ones have.
+        schema = pa.unify_schemas([*(one.physical_schema for one in parts), found.schema], promote_options="permissive")
+        if parts:
+            return [part.metadata for part in parts], pyarrow.dataset.dataset(
+                folder, schema, partitioning="hive"
+            ).to_table
+        cause = "it has none"
+    except (pa.ArrowException, OSError) as error:
+        cause = shorten(printable(error), 300)
+    raise InputError(f"{name} is a folder, but not of Parquet files that fit together ({cause}). Give one file.")
 
 
 def read_stata(content: bytes, name: str) -> RawTable:

@@ -112,6 +112,7 @@ def planned_study(plan: Plan) -> RunEntry:
         "segments": ", ".join(info.segments) or None,
         "algorithms": ", ".join(plan.algorithms),
         "data": info.data.source,
+        "query": info.data.lineage.query,
         "data_sha256": info.data.sha256,
         "splits_sha256": info.scheme.sha256,
         **{role: ", ".join(info.data.columns_with(role)) or None for role in ("group", "time", "dropped")},

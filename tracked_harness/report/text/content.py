@@ -208,6 +208,7 @@ def coverage(plan: Plan) -> str:
 def plan_facts(plan: Plan) -> list[tuple[str, str]]:
     info, rows = plan.info, plan.rows
     facts = [("data", f"{info.data.source}, {counted(info.data.n_rows, 'row')}"), ("SHA-256", info.data.sha256)]
+    facts += [("query", info.data.lineage.query)] if info.data.lineage.query else []
     facts += [("read as", " ".join(info.data.notes))] if info.data.notes else []
     facts.append(("task", f"{info.task}, because {info.data.task_reason}"))
     if rows.classes:

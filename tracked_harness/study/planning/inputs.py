@@ -12,10 +12,11 @@ from tracked_harness.data.dataset import Layout
 from tracked_harness.data.given import Given
 from tracked_harness.data.hashing import row_digests
 from tracked_harness.data.reading import read_table
-from tracked_harness.data.table import Table
+from tracked_harness.data.reading.database import Query, is_database
+from tracked_harness.data.table import Lineage, Table
 from tracked_harness.errors import InputError
 from tracked_harness.spec import Spec
-from tracked_harness.text import quoted
+from tracked_harness.text import quoted, without_secrets
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,7 @@ class Inputs:
     cv: Any = None
     weight: Any = None
     champion: Any = None
+    query: str | None = None  # in place of a stored study's own
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +47,11 @@ def read_tables(inputs: Inputs, spec: Spec) -> Tables:
     if source is None:
         raise InputError("No data was given. Name a file, as in: tracked-harness run data.csv --target COLUMN")
     is_file = isinstance(source, str | Path)
+    lineage = Lineage(spec.query and without_secrets(spec.query))
+    if spec.query and not is_database(source):
+        raise InputError("--query is for a database. Give its URL as the data, as in sqlite:///shop.db.")
+    if hasattr(type(source), "digest") and hasattr(type(source), "source"):
+        source, inputs, spec, lineage = _from_mlflow(source, inputs, spec)
     source, layout, matrix = _as_pandas(source)
     if inputs.y is None and spec.target is None:
         if layout in ("frame", "polars"):
@@ -60,6 +67,7 @@ def read_tables(inputs: Inputs, spec: Spec) -> Tables:
             raise InputError("With a file, name the columns for the target, groups and the like; arrays go with X.")
         own, layout = _as_frame(source, layout)
         source, spec = _with_columns(own, spec, arrays)
+    source = Query(source, spec.query) if spec.query else source
     main = read_table(source, spec, spec.target, dropped=spec.drop, group=spec.group)
     given = replace(
         _given(own, main, spec, matrix),
@@ -74,7 +82,7 @@ def read_tables(inputs: Inputs, spec: Spec) -> Tables:
     if inputs.champion is not None and spec.champion in own.columns:
         note = f"{quoted(spec.champion)} is the champion, so it is no feature. To have both, give champion= an array."
         main = replace(main, notes=(*main.notes, note))
-    main = replace(main, given=given)
+    main = replace(main, given=given, lineage=lineage)
     final = spec.final_test if inputs.final is None else inputs.final
     if final is None or (inputs.final is None and spec.takes_final_test_from_table):
         return Tables(main, None, layout, spec)
@@ -82,6 +90,19 @@ def read_tables(inputs: Inputs, spec: Spec) -> Tables:
     if len({None if one.given.matrix is None else one.given.matrix.shape[1] for one in (main, table)}) > 1:
         raise InputError("With a sparse X, the final test is a pair (X, y) whose X is sparse, with the same columns.")
     return Tables(main, table, layout, spec)
+
+
+def _from_mlflow(dataset: Any, inputs: Inputs, spec: Spec) -> tuple[Any, Inputs, Spec, Lineage]:
+    """The rows that an `mlflow.data` dataset holds. Its targets count unless others are given."""
+    if (rows := getattr(dataset, "df", getattr(dataset, "features", None))) is None:
+        raise InputError("This MLflow dataset holds no rows. Give one from mlflow.data.from_pandas or from_numpy.")
+    if inputs.y is None and spec.target is None and isinstance(dataset.targets, str):
+        spec = spec.model_copy(update={"target": dataset.targets})
+    elif inputs.y is None and not hasattr(dataset, "df"):
+        inputs = replace(inputs, y=dataset.targets)
+    said = dataset.to_dict()
+    told = {name: without_secrets(said[name]) for name in ("name", "digest", "source", "source_type")}
+    return rows, inputs, spec, Lineage(dataset=told)
 
 
 def _read_final(final: Any, main: Table, spec: Spec) -> Table:

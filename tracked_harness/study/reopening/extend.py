@@ -45,7 +45,7 @@ from tracked_harness.text import counted, listing, quoted
 _INHERITED = {
     *(name for subject in (ReadOptions, DataOptions, SplitOptions) for name in subject.model_fields),
     *("final_test", "weight", "costs", "threshold"),
-}
+} - {"query"}  # another may give the same rows, or add columns
 _FOR_ADDED = ("drop", "keep")  # these may also name added columns
 
 
@@ -96,7 +96,7 @@ def plan_extension(spec: Spec, inputs: Inputs, parent: Parent, tracking_uri: str
     _require_same_settings(spec, old.info.spec, inputs, final is not None, old.info.scheme.stratified)
     if not (spec.algorithms or spec.champion or spec.segments or spec.accept or inputs.champion is not None):
         raise InputError("Name the algorithm to add, as in: --extend ID -a knn")
-    inputs = replace(inputs, data=spec.data if inputs.data is None else inputs.data, final=final)
+    inputs = replace(inputs, data=spec.data if inputs.data is None else inputs.data, final=final, query=spec.query)
     dataset, added = dataset_for_extension(old, inputs, spec)
     _require_only_added(spec, old.info.spec, added)
     dataset = with_segments(dataset, spec.segments)

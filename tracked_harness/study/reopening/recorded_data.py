@@ -8,6 +8,7 @@ import numpy as np
 from tracked_harness.data.dataset import Dataset, stack, stack_given
 from tracked_harness.data.hashing import column_hashes, table_hash
 from tracked_harness.data.reading import find_column
+from tracked_harness.data.reading.database import is_database, may_run_again
 from tracked_harness.data.rows import NO_TARGET
 from tracked_harness.data.table import Table
 from tracked_harness.data.target import encode_target
@@ -25,7 +26,10 @@ def read_again(plan: Plan, inputs: Inputs, with_final: bool = True) -> Tables:
     if with_final and data.final_source and inputs.final is None:
         inputs = replace(inputs, final=_local_file(data.final_source, "--final-test"))
     settings = plan.info.spec.model_dump(include={*ReadOptions.model_fields, "target", "drop"})
-    return read_tables(inputs, parse_spec(settings))
+    query = inputs.query or (data.lineage.query if is_database(inputs.data) else None)
+    if query and not inputs.query and not may_run_again(query):
+        raise InputError(f"The study's query, {quoted(query)}, is not one whole SELECT. To run it, give --query.")
+    return read_tables(inputs, parse_spec(settings | {"query": query}))
 
 
 def _local_file(source: str, option: str) -> str:
@@ -33,7 +37,7 @@ def _local_file(source: str, option: str) -> str:
     path = Path(source)
     if path.is_absolute():
         for candidate in (path, *(Path(*path.parts[start:]) for start in range(1, len(path.parts)))):
-            if candidate.is_file():
+            if candidate.is_file() or (candidate.is_dir() and any(candidate.iterdir())):
                 return str(candidate)
     raise InputError(f"The study read {quoted(source)}, which is not a file here. Give it with {option}.")
 
@@ -91,6 +95,7 @@ def as_recorded(plan: Plan, tables: Tables) -> Dataset:
     summary = replace(
         plan.info.data,
         source=tables.main.source,
+        lineage=tables.main.lineage,
         file_sha256=tables.main.file_sha256,
         final_source=tables.final.source if tables.final else None,
         final_file_sha256=tables.final.file_sha256 if tables.final else None,

@@ -51,6 +51,8 @@ def resume(
         # This user began this study on this machine, naming this code, so it needs no second word of trust.
         if journal.destination and journal.destination.is_own:
             supplied = replace(supplied, trusted=[*supplied.trusted, *_modules_named(plan)])
+            if supplied.inputs.data is None and "://" in plan.info.data.source:
+                supplied = replace(supplied, inputs=replace(supplied.inputs, data=plan.info.data.source))
         work = _restore_work(plan, replace(supplied, tracking_uri=tracker.uri), tracker)
         jobs = None if "scheduler" in settings else plan.info.spec.jobs
         execution = parse_spec({"jobs": jobs, "timeout": plan.info.spec.timeout} | settings)

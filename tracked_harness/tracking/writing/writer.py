@@ -124,9 +124,8 @@ class StudyWriter:
     def _store_plan(self, entry: RunEntry) -> None:
         store, run, data = self._store, self._study, self._plan.info.data
         profile = json.dumps({"num_rows": data.n_rows, "sha256": data.sha256})
-        source = json.dumps({"uri": data.source})
         name, digest, context = index.dataset_of(data)
-        dataset = Dataset(name, digest, "local", source, profile=profile)
+        dataset = Dataset(name, digest, *index.source_of(data), profile=profile)
         with store.errors():
             if (run.info.status, run.info.run_name) != ("RUNNING", entry.name):
                 store.client.update_run(run.info.run_id, "RUNNING", entry.name)
