@@ -64,7 +64,7 @@ def percent_recommended(case, slope, metrics, seeds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data-sets", type=int, default=200)
+    parser.add_argument("--data-sets", type=int, default=100)
     parser.add_argument("--first-seed", type=int, default=1_000, help="Those below were used to build the method.")
     parser.add_argument("--metrics", nargs="*", type=built_in, default=METRICS)
     options = parser.parse_args()
