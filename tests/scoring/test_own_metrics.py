@@ -209,6 +209,13 @@ def test_tied_rows_count_alike_however_the_file_is_sorted(kind, response, ascend
     assert study.record.result.entry("baseline").estimates["top_fifth"].mean == pytest.approx(y.mean(), abs=0.025)
 
 
+def test_a_scorer_that_takes_the_estimator_does_not_follow_the_file_either():
+    X, y = np.random.default_rng(0).normal(size=(600, 1)), 1 * (np.arange(600) < 180)
+    scoring = {"top": lambda estimator, X, y: top_fifth(y, estimator.predict_proba(X)[:, 1])}
+    study = th.compare(["linear"], X, y, scoring=scoring, n_jobs=1, track=False)
+    assert study.record.result.entry("baseline").estimates["top"].mean == pytest.approx(0.3, abs=0.06)
+
+
 def test_a_metric_that_reads_the_rows_as_a_series_gets_them_in_order():
     def relative_error(actual, predicted):
         return np.abs(actual - predicted).mean() / np.abs(np.diff(actual)).mean()

@@ -215,8 +215,7 @@ class Fold:
             raise BadPredictions("its predict_proba gives no probabilities, so a threshold or costs cannot apply")
         threshold = self.threshold_for(algorithm, fitted)
         whole = problem.labelling.around(self._whole(algorithm, fitted) if shared else fitted, threshold, problem.rows)
-        answers = problem.rows.answers(self.test)
-        scores = score_estimator(problem.scorers, whole, lambda: self.inputs(algorithm, self.test), answers)
+        scores = self._estimator_scores(algorithm, whole) if problem.scorers else {}
         return replace(
             fit,
             prediction=problem.labelling.applied(prediction, threshold, problem.rows),
@@ -233,8 +232,7 @@ class Fold:
         threshold, scores = self.threshold_for(ensemble, blend.model()), {}
         if problem.scorers and self.has_one_view(ensemble):
             whole = problem.labelling.around(self.fit_whole(ensemble), threshold, problem.rows)
-            answers = problem.rows.answers(self.test)
-            scores = score_estimator(problem.scorers, whole, lambda: self.inputs(ensemble, self.test), answers)
+            scores = self._estimator_scores(ensemble, whole)
         return replace(
             fit,
             seconds=sum(
@@ -281,6 +279,13 @@ class Fold:
     def _member_model(self, member: Algorithm) -> tuple[Any, np.ndarray | None]:
         fitted = self.fit_whole(member)
         return fitted, own_held_out(fitted, self.problem.rows) if keeps_held_out(member) else None
+
+    def _estimator_scores(self, algorithm: Algorithm, model: Any) -> dict[str, float]:
+        """Unless they follow in time, the rows are shuffled, since a scorer may favour the first of tied ones."""
+        problem, test = self.problem, self.test
+        if problem.rows.time is None and self.train.max() > test.min():
+            test = np.random.RandomState(fit_seed(problem.seed, "scorers", self.index)).permutation(test)
+        return score_estimator(problem.scorers, model, lambda: self.inputs(algorithm, test), problem.rows.answers(test))
 
     def threshold_for(self, algorithm: Algorithm, fitted: Any) -> float | None:
         """From the training rows alone. None leaves the labels to the algorithm."""
