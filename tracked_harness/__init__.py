@@ -9,9 +9,8 @@ from tracked_harness.version import __version__
 
 if TYPE_CHECKING:
     from tracked_harness.algorithms.algorithm import function
-    from tracked_harness.api import compare, compare_studies, refit, replay, resume, verify, write_report
+    from tracked_harness.api import benchmark, compare, compare_studies, refit, replay, resume, verify, write_report
     from tracked_harness.audit.decide import decide
-    from tracked_harness.audit.export import export
     from tracked_harness.audit.gate import gate
     from tracked_harness.resampling.data_folds import KFoldCrossValidation
     from tracked_harness.resampling.strategies import (
@@ -22,29 +21,30 @@ if TYPE_CHECKING:
         LeaveOneOut,
     )
     from tracked_harness.scoring.own import metric
-    from tracked_harness.study.load import load
     from tracked_harness.study.predict import predict
     from tracked_harness.study.study import Study
+    from tracked_harness.suite.stored import export, load
+    from tracked_harness.suite.suite import Suite
 
 __all__ = [
     "Bootstrap", "Forward", "HarnessError", "Holdout", "InputError", "KFold", "KFoldCrossValidation", "LeaveOneOut",
-    "RecordError", "StoreError", "Study", "__version__", "compare", "compare_studies", "decide", "export", "function",
-    "gate", "load", "metric", "predict", "refit", "replay", "resume", "verify", "write_report",
+    "RecordError", "StoreError", "Study", "Suite", "__version__", "benchmark", "compare", "compare_studies", "decide",
+    "export", "function", "gate", "load", "metric", "predict", "refit", "replay", "resume", "verify", "write_report",
 ]  # fmt: skip
 
 # Imported on first use, so that `--help` and the workers load only what they need.
 _HOMES = {
     "algorithms.algorithm": ("function",),
-    "api": ("compare", "compare_studies", "refit", "replay", "resume", "verify", "write_report"),
+    "api": ("benchmark", "compare", "compare_studies", "refit", "replay", "resume", "verify", "write_report"),
     "audit.decide": ("decide",),
-    "audit.export": ("export",),
     "audit.gate": ("gate",),
     "scoring.own": ("metric",),
     "resampling.strategies": ("Bootstrap", "Forward", "Holdout", "KFold", "LeaveOneOut"),
     "resampling.data_folds": ("KFoldCrossValidation",),
-    "study.load": ("load",),
     "study.predict": ("predict",),
     "study.study": ("Study",),
+    "suite.stored": ("export", "load"),
+    "suite.suite": ("Suite",),
 }
 
 

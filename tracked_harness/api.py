@@ -10,7 +10,7 @@ import numpy as np
 
 from tracked_harness.audit.replay import Replay, replay_study
 from tracked_harness.audit.validation import write_validation
-from tracked_harness.audit.verify import Verification, verify_study
+from tracked_harness.audit.verify import Verification
 from tracked_harness.errors import InputError
 from tracked_harness.keywords import Columns, Settings
 from tracked_harness.models.shipment import SavedModel
@@ -26,12 +26,16 @@ from tracked_harness.study.refit import refit as refit_study
 from tracked_harness.study.reopening.joint import joint_record
 from tracked_harness.study.reopening.probe import Questions
 from tracked_harness.study.reopening.recorded_code import Supplied
-from tracked_harness.study.reopening.resume import resume as resume_study
 from tracked_harness.study.reopening.save_joint import save_joint
 from tracked_harness.study.reopening.stored import address_of, open_study
 from tracked_harness.study.running.notebook import progress
 from tracked_harness.study.running.start import make_plans, start, start_untracked
 from tracked_harness.study.study import Study
+from tracked_harness.suite.planning import own_settings
+from tracked_harness.suite.running import start_suite
+from tracked_harness.suite.stored import resume as resume_study
+from tracked_harness.suite.stored import verify as verify_study
+from tracked_harness.suite.suite import Suite
 from tracked_harness.text import listing
 
 
@@ -83,17 +87,9 @@ def compare(
     """
     values = dict(settings, target=target, drop=drop, register=register, experiment=experiment)
     values |= {"data": data, "time": time, "champion": champion, "final_test": final_test}
-    _set_once(values, "seed", "random_state", random_state)
-    _set_once(values, "jobs", "n_jobs", n_jobs)
-    _set_once(values, "metrics", "scoring", scoring)
-    _set_once(values, "group", "groups", groups)
-    if isinstance(cv, str | Integral):
-        _set_once(values, "strategy" if isinstance(cv, str) else "folds", "cv", cv if isinstance(cv, str) else int(cv))
-        values["strategy"], cv = values.get("strategy") or "kfold", None
-    values["metrics"] = _metric_entries(values.get("metrics")) or None
-    values["algorithms"] = _algorithm_entries(algorithms)
+    values |= {"y": y, "cv": cv, "random_state": random_state, "n_jobs": n_jobs, "scoring": scoring, "groups": groups}
     values["extend"], tracking_uri = address_of(values.get("extend"), tracking_uri)
-    spec, inputs = _request(values, y, cv)
+    spec, inputs = _request(algorithms, _by_spec_keys(values))
     if len(spec.strategy) > 1:
         raise InputError("th.compare makes one study. Call it once for each strategy.")
     if not track:
@@ -103,8 +99,32 @@ def compare(
         return start(work, spec, tracking_uri, observer) if track else start_untracked(work, spec, observer)
 
 
-def _request(values: dict[str, Any], y: Any, cv: Any) -> tuple[Spec, Inputs]:
+@warnings_restored
+def benchmark(algorithms: Any, tables: Mapping[str, Any], *, tracking_uri: str | None = None, **settings: Any) -> Suite:
+    """Make a study of each table, and say which algorithm should be the default over them all.
+
+    `tables` maps each name to that table's keywords of `compare`, such as `data` and `target`. `settings` are for all.
+    """
+    shared, each = _by_spec_keys(settings), own_settings(tables)
+    requests = {name: _request(algorithms, shared | _by_spec_keys(own)) for name, own in each.items()}
+    with progress() as observer:
+        return start_suite(requests, tracking_uri, observer)
+
+
+def _by_spec_keys(keywords: dict[str, Any]) -> dict[str, Any]:
+    values = {name: value for name, value in keywords.items() if value is not None}
+    for key, alias in {"seed": "random_state", "jobs": "n_jobs", "metrics": "scoring", "group": "groups"}.items():
+        _set_once(values, key, alias, values.pop(alias, None))
+    if isinstance(cv := values.get("cv"), str | Integral):
+        _set_once(values, "strategy" if isinstance(cv, str) else "folds", "cv", cv if isinstance(cv, str) else int(cv))
+        values["strategy"], values["cv"] = values.get("strategy") or "kfold", None
+    return values
+
+
+def _request(algorithms: Any, values: dict[str, Any]) -> tuple[Spec, Inputs]:
     """What could stand in a spec file, and the objects that only Python can give."""
+    y, cv = values.pop("y", None), values.pop("cv", None)
+    values |= {"metrics": _metric_entries(values.get("metrics")) or None, "algorithms": _algorithm_entries(algorithms)}
     objects = {name: values.get(name) for name in ("data", "group", "time", "final_test", "weight", "champion")}
     plain = {name: str(value) if isinstance(value, Path) else value for name, value in values.items()}
     for name, value in objects.items():
@@ -215,7 +235,7 @@ def resume(
     tracking_uri: str | None = None,
     **supplied: Any,
 ) -> Study:
-    """Finish a study that was stopped. `supplied` is as for `replay`."""
+    """Finish a study or a suite that was stopped. `supplied` is as for `replay`; a suite's `data` is its `tables`."""
     run_id, tracking_uri = address_of(run_id, tracking_uri)
     with progress() as observer:
         return resume_study(
@@ -278,14 +298,15 @@ def write_report(
     y: Any = None,
     importance: bool = False,
     train_gap: bool = False,
+    learning_curve: bool = False,
     seal: str | None = None,
     tracking_uri: str | None = None,
     **supplied: Any,
 ) -> Path:
     """Verify a study or an export, and write today's report of it.
 
-    `importance` and `train_gap` fit the contenders again. For that, `supplied` is as for `replay`.
+    `importance`, `train_gap` and `learning_curve` fit the contenders again. For that, `supplied` is as for `replay`.
     """
-    questions = Questions(importance, train_gap, _supplied(data, y, **supplied))
+    questions = Questions(importance, train_gap, _supplied(data, y, **supplied), learning_curve)
     with progress() as observer:
         return write_validation(run_id, path, questions, seal, tracking_uri, observer)[0]

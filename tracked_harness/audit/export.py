@@ -13,11 +13,6 @@ from tracked_harness.study.reopening.stored import open_study
 from tracked_harness.text import key
 
 
-def export(run_id: str, path: str | Path | None = None, *, tracking_uri: str | None = None) -> Path:
-    """Write a study as one zip file that needs no store. It never overwrites a file."""
-    return write_export(run_id, path, tracking_uri)[0]
-
-
 def write_export(run_id: str, path: str | Path | None, tracking_uri: str | None) -> tuple[Path, str]:
     """The file, and the hash that stands for all that is in it."""
     with open_study(run_id, tracking_uri) as stored:

@@ -49,7 +49,7 @@ def write_validation(
         outcome = verify_stored(stored, questions.supplied.inputs, seal)
         dossier = dossier_of(stored, outcome)
     record = dossier.record
-    if questions.importance or questions.train_gap:
+    if questions.importance or questions.train_gap or questions.learning_curve:
         names = [
             one
             for one in content.contenders(record, dossier.decided)

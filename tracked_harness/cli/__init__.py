@@ -64,7 +64,7 @@ def main() -> None:
 
 
 for _command in (
-    *(run.run, run.resume, run.refit, predict.predict),
+    *(run.run, run.benchmark, run.resume, run.refit, predict.predict),
     *(browse.list_studies, browse.show, browse.compare, browse.ui, browse.delete, browse.restore),
     *(audit.verify, audit.gate, audit.replay, audit.report, audit.export, audit.decide),
 ):

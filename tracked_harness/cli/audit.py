@@ -45,9 +45,9 @@ def verify(
 
     Given a model, as models:/NAME/VERSION, models:/NAME@ALIAS or a folder, it checks that too, and finds its study.
     """
-    from tracked_harness.audit.verify import verify_study
     from tracked_harness.record.signatures import Signers
     from tracked_harness.study.planning.inputs import Inputs
+    from tracked_harness.suite.stored import verify as verify_study
 
     inputs, allowed = Inputs(data or None, final=final_test, query=query), Signers.read(signers, min_signers)
     _report(verify_study(study, inputs, seal or None, tracking_uri, allowed), as_json)
@@ -87,6 +87,7 @@ def replay(study: str, as_json: bool, tracking_uri: str | None, **supplies: Any)
 @click.option("--output", "-o", metavar="FILE", help="[report-ID.html]")
 @click.option("--importance", is_flag=True, help="Fit again, and shuffle each column in the test rows.")
 @click.option("--train-gap", is_flag=True, help="Fit again, and score the training rows too.")
+@click.option("--learning-curve", is_flag=True, help="Fit again on fewer rows: would more data help?")
 @seal
 @options.supplies
 @options.store
@@ -95,6 +96,7 @@ def report(
     output: str | None,
     importance: bool,
     train_gap: bool,
+    learning_curve: bool,
     seal: str | None,
     tracking_uri: str | None,
     **supplies: Any,
@@ -104,7 +106,7 @@ def report(
     from tracked_harness.cli.output import ProgressBar
     from tracked_harness.study.reopening.probe import Questions
 
-    questions = Questions(importance, train_gap, options.supplied(**supplies))
+    questions = Questions(importance, train_gap, options.supplied(**supplies), learning_curve)
     with ProgressBar() as progress:
         path, outcome = write_validation(study, output, questions, seal, tracking_uri, progress)
     click.echo(printable(path))
@@ -119,7 +121,7 @@ def report(
 @options.store
 def export(study: str, output: str | None, tracking_uri: str | None) -> None:
     """Write a study as one zip file that verify, show and replay accept without a store."""
-    from tracked_harness.audit.export import write_export
+    from tracked_harness.suite.stored import write_export
 
     path, sha256 = write_export(study, output, tracking_uri)
     click.echo(printable(path))

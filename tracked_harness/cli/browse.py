@@ -80,7 +80,7 @@ def _data_hash(data: str, target: str) -> str:
 def show(study: str, as_json: bool, tracking_uri: str | None) -> None:
     """Show a study or an export: verdict, decisions, and what else was tried."""
     from tracked_harness.cli.output import print_study
-    from tracked_harness.study.load import load
+    from tracked_harness.suite.stored import load
 
     print_study(load(study, tracking_uri), as_json, history=True)
 

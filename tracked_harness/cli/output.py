@@ -11,6 +11,8 @@ from tracked_harness.record.plan import Plan
 from tracked_harness.report.terminal import Terminal
 from tracked_harness.study.running.observer import Observer
 from tracked_harness.study.study import Study
+from tracked_harness.suite.pages import grids, problems
+from tracked_harness.suite.suite import Suite
 from tracked_harness.text import counted
 
 
@@ -36,6 +38,8 @@ class ProgressBar(Observer):
             self.notice(
                 f"Study {run_id}: {counted(total - done, 'fit')} to make, on {scheme.label}, because {scheme.reason}."
             )
+        for earlier in self._bar.task_ids:
+            self._bar.remove_task(earlier)
         self._task = self._bar.add_task("", total=total, completed=done)
         self._bar.start()
 
@@ -50,11 +54,13 @@ def print_json(value: Any) -> None:
     click.echo(json.dumps(value, allow_nan=False))
 
 
-def print_study(study: Study, as_json: bool, history: bool = False) -> None:
+def print_study(study: Study | Suite, as_json: bool, history: bool = False) -> None:
     if as_json:
         print_json(study.to_dict())
         return
     terminal = Terminal()
+    if isinstance(study, Suite):
+        return _print_suite(study, terminal)
     terminal.study(study.dossier, brief=not history)
     for decision in study.decisions:
         terminal.say(f"Decision: {decision}")
@@ -72,6 +78,14 @@ def print_study(study: Study, as_json: bool, history: bool = False) -> None:
     if study.url:
         terminal.say(study.url_advice or "The leaderboard in MLflow:", wrap=False)
         terminal.say(study.url, wrap=False)
+
+
+def _print_suite(suite: Suite, terminal: Terminal) -> None:
+    terminal.say(suite.verdict.text, "bold")
+    for grid in grids(suite):
+        terminal.grid(grid)
+    for line in (*problems(suite), f"Suite: {suite.run_id}", f"Seal:  {suite.seal}", suite.url or ""):
+        terminal.say(line, wrap=False)
 
 
 def print_model(model: SavedModel) -> None:

@@ -1,15 +1,12 @@
-"""The commands that fit: run, resume and refit."""
+"""The commands that fit: run, benchmark, resume and refit."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from tracked_harness.cli import options
 from tracked_harness.spec import parse_spec
-
-if TYPE_CHECKING:
-    from tracked_harness.study.study import Study
 
 
 @click.command(cls=options.Grouped)
@@ -43,8 +40,29 @@ def run(config: Path | None, dry_run: bool, as_json: bool, tracking_uri: str | N
     _exit_for(studies)
 
 
-def _exit_for(studies: list["Study"]) -> None:
-    click.get_current_context().exit(int(any(study.record.result.has_failures for study in studies)))
+@click.command(cls=options.Grouped)
+@click.argument("suite", type=click.Path(path_type=Path))
+@options.every_setting
+@options.output
+def benchmark(suite: Path, as_json: bool, tracking_uri: str | None, **flags: Any) -> None:
+    """Compare algorithms over many tables. SUITE is a spec whose 'tables' maps each name to its data and target."""
+    from tracked_harness.cli.output import ProgressBar, print_study
+    from tracked_harness.spec_file import read_spec_file
+    from tracked_harness.study.planning.inputs import Inputs
+    from tracked_harness.suite.planning import own_settings
+    from tracked_harness.suite.running import start_suite
+
+    shared, requests = {"name": suite.stem} | read_spec_file(suite), {}
+    for name, own in own_settings(shared.pop("tables", None)).items():
+        requests[name] = parse_spec(options.overruled(options.overruled(shared, own), options.given(flags))), Inputs()
+    with ProgressBar() as progress:
+        finished = start_suite(requests, tracking_uri, progress)
+    print_study(finished, as_json)
+    _exit_for([finished])
+
+
+def _exit_for(studies: list[Any]) -> None:
+    click.get_current_context().exit(int(any(study.has_failures for study in studies)))
 
 
 @click.command()
@@ -55,7 +73,7 @@ def _exit_for(studies: list["Study"]) -> None:
 def resume(study: str, as_json: bool, tracking_uri: str | None, **supplies: Any) -> None:
     """Finish a study that was stopped, fitting only what it lacks."""
     from tracked_harness.cli.output import ProgressBar, print_study
-    from tracked_harness.study.reopening.resume import resume as resume_study
+    from tracked_harness.suite.stored import resume as resume_study
 
     settings = options.take_execution(supplies)
     with ProgressBar() as progress:

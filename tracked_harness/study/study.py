@@ -60,6 +60,10 @@ class Study:
         return self.record.result.verdict
 
     @property
+    def has_failures(self) -> bool:
+        return self.record.result.has_failures
+
+    @property
     def findings(self) -> tuple[Finding, ...]:
         return self.record.result.findings
 

@@ -4,11 +4,8 @@ from collections.abc import Iterator
 
 from tracked_harness.record.record import DESCRIPTION, MAIN_PLOT, REPORT
 from tracked_harness.report.html.page import template
-from tracked_harness.report.plots.canvas import Plot, house_style, named_rows
-from tracked_harness.report.plots.colours import DISTINCT
 from tracked_harness.report.runs import links
 from tracked_harness.report.text.content import Grid, is_inflated, short_id
-from tracked_harness.suite.statistics import Ranks
 from tracked_harness.suite.suite import Suite
 from tracked_harness.suite.verdict import FEWEST_TABLES, means_of
 from tracked_harness.text import counted, listing, markdown, number, quoted, shorten, span
@@ -67,21 +64,11 @@ def problems(suite: Suite) -> Iterator[str]:
                 yield f"{quoted(table)}: {quoted(entry.algorithm)} failed. {entry.error}"
 
 
-def critical_difference(ranks: Ranks) -> Plot:
-    means, critical = list(ranks.means.values()), ranks.critical_difference
-    axes = named_rows(f"Critical difference: {critical:.2f}", list(ranks.means), "mean rank (1 is best)")
-    axes.axvspan(means[0] - critical / 2, means[0] + critical / 2, color="#eeeeee")
-    axes.errorbar(means, range(len(means)), xerr=critical / 2, fmt="o", color=DISTINCT[0], capsize=3)
-    note = (
-        "Each bar is one critical difference long, so ranks whose bars do not overlap differ by Nemenyi's test. "
-        f"Friedman's χ² is {number(ranks.friedman)}, with p = {number(ranks.friedman_p)}. Ranks only describe: those "
-        "of two algorithms change when a third is added."
-    )
-    return Plot(axes, note)
-
-
 def pages(suite: Suite, experiment_id: str) -> dict[str, str]:
     """The files that are for people, by name."""
+    from tracked_harness.report.plots.canvas import house_style  # matplotlib is slow to import
+    from tracked_harness.suite.plot import critical_difference
+
     with house_style():
         plot = suite.result.ranks and critical_difference(suite.result.ranks)
         files = {MAIN_PLOT: plot.svg} if plot else {}

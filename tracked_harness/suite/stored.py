@@ -126,7 +126,7 @@ def _write_export(run_id: str, path: str | Path | None, tracking_uri: str | None
         return target, write_archive(stored.folder, target)
 
 
-def _either(of_study: Callable[Arguments, Any], of_suite: Callable[Arguments, Any]) -> Callable[Arguments, Any]:
+def _either(of_study: Callable[Arguments, Value], of_suite: Callable[Arguments, Any]) -> Callable[Arguments, Value]:
     @wraps(of_study)
     def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Any:
         with suppress(IsSuite):
@@ -142,4 +142,4 @@ verify, write_export = _either(verifying.verify_study, _verify), _either(exporti
 
 def export(run_id: str, path: str | Path | None = None, *, tracking_uri: str | None = None) -> Path:
     """Write a study or a suite as one zip file that needs no store. It never overwrites a file."""
-    return Path(write_export(run_id, path, tracking_uri)[0])
+    return write_export(run_id, path, tracking_uri)[0]

@@ -48,7 +48,7 @@ class Suite:
 
     @property
     def has_failures(self) -> bool:
-        return bool(self.plan.errors) or any(study.record.result.has_failures for study in self.studies.values())
+        return bool(self.plan.errors) or any(study.has_failures for study in self.studies.values())
 
     @property
     def scores(self) -> pd.DataFrame:

@@ -78,6 +78,9 @@ def _refitted(dossier: Dossier) -> Blocks:
         yield from refitted.remarks(dossier.record, found)
         yield refitted.training_gaps(dossier.record, found)
         yield refitted.importance(dossier.record, found)
+        if found.curves:
+            yield refitted.would_more_data_help(dossier.record.plan, found)
+            yield contenders.learning_curves(dossier.record, found.curves)
 
 
 def _splits(dossier: Dossier) -> Blocks:

@@ -46,6 +46,15 @@ def calibration(record: Record, names: Sequence[str]) -> Iterator[Plot]:
     yield Plot(axes, note + _left_out(record, names, curves, "probabilities"))
 
 
+def learning_curves(record: Record, scores: dict[str, dict[float, float]]) -> Plot:
+    curves = {name: (np.array(list(own)), np.array(list(own.values()))) for name, own in scores.items()}
+    axes = _draw(record, "Learning curves", "training rows", label(record.plan.metric.name), curves, "o-")
+    kept = "the latest of the training rows" if record.plan.runs_forward else "a random part, with any groups whole"
+    return Plot(
+        axes, f"The test rows stay the same. A smaller size is {kept}. A size at which a fit fails is left out."
+    )
+
+
 def _lifts(record: Record, names: Sequence[str]) -> Curves:
     gains = {name: Pooled.of(record, name).sample().gains() for name in names}
     return {name: (100 * SHARES[1:], found[1:] / SHARES[1:]) for name, found in gains.items() if found is not None}

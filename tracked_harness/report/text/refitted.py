@@ -1,13 +1,15 @@
-"""What new fits on a study's splits showed: the gap between training and test scores, and each column's importance."""
+"""What new fits on a study's splits showed: training against test scores, importances and learning curves."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from tracked_harness.record.plan import Plan
 from tracked_harness.record.record import Record
+from tracked_harness.record.result import Gap
 from tracked_harness.report.text.content import Grid
-from tracked_harness.text import counted, number, quoted
+from tracked_harness.text import counted, number, quoted, span
 
 SHUFFLES, MOST_ROWS = 3, 10_000
 
@@ -21,6 +23,8 @@ class Refitted:
     training: dict[str, list[float]] = field(default_factory=dict)
     losses: dict[str, dict[str, list[float]]] = field(default_factory=dict)  # then by the column that was shuffled
     left_out: dict[str, str] = field(default_factory=dict)  # with the reason
+    curves: dict[str, dict[float, float]] = field(default_factory=dict)  # the score, by the number of training rows
+    last_steps: dict[str, Gap] = field(default_factory=dict)  # all the training rows against half of them
 
 
 def _defined(values: list[float]) -> np.ndarray:
@@ -57,14 +61,28 @@ def importance(record: Record, refitted: Refitted) -> Grid:
     ]
     note = (
         f"How much worse {record.plan.metric.name} gets on the test rows when the column is shuffled, {SHUFFLES} times "
-        "on each split. Of two columns that say the same, each may seem unimportant."
+        "on each split. With time or groups, its values are drawn from the training rows. Of two columns that say the "
+        "same, each may seem unimportant."
     )
     return Grid(["column", *losses], rows, "Permutation importance", note)
 
 
+def would_more_data_help(plan: Plan, refitted: Refitted) -> str:
+    rising, parts = False, []
+    for name in refitted.curves:
+        step = refitted.last_steps.get(name)
+        gain, low, high = step.advantage(plan.metric.sign) if step else (0, None, None)
+        state = "is still rising" if (low or 0) > 0 else "shows no rise"
+        figures = f"{state} ({number(gain, signed=True)}, from {span(low, high)})"
+        parts.append(f"{quoted(name)} {'cannot be judged on these rows' if low is None else figures}")
+        rising |= (low or 0) > 0
+    answer = "More data would probably help" if rising else "More data is not shown to help"
+    return f"{answer}. By the gain in {plan.metric.name} from half the training rows to all, {'; '.join(parts)}."
+
+
 def remarks(record: Record, refitted: Refitted) -> Iterator[str]:
     splits = [record.plan.splits[index] for index in refitted.splits]
-    is_sample = any(max(split.n_train, split.n_test) > MOST_ROWS for split in splits)
+    is_sample = any(max(split.n_train, split.n_test) > MOST_ROWS for split in splits) and bool(refitted.test)
     yield (
         f"Fitted again for this report, on {len(splits)} of the study's {counted(len(record.plan.splits), 'split')}, "
         "and outside its seal. Figures are means, ± the standard deviation over those splits."

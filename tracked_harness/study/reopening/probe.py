@@ -9,9 +9,10 @@ from tracked_harness import limits
 from tracked_harness.algorithms.probing import Probe
 from tracked_harness.errors import InputError
 from tracked_harness.record.plan import Plan
-from tracked_harness.report.text.refitted import MOST_ROWS, SHUFFLES, Refitted
+from tracked_harness.report.text.refitted import MOST_ROWS, SHUFFLES, Refitted, would_more_data_help
 from tracked_harness.resampling.splits import Split
 from tracked_harness.shared_state import caught_warnings
+from tracked_harness.study.reopening.learning_curve import SHARES, add_curves
 from tracked_harness.study.reopening.recorded_code import Supplied
 from tracked_harness.study.reopening.reopen import reopen
 from tracked_harness.study.running.observer import Observer
@@ -28,6 +29,7 @@ class Questions:
     importance: bool
     train_gap: bool
     supplied: Supplied
+    learning_curve: bool = False
 
 
 def _chosen_splits(plan: Plan) -> Sequence[Split]:
@@ -55,8 +57,14 @@ def probe(plan: Plan, names: Sequence[str], questions: Questions, observer: Obse
     work, reasons = _rebuilt(plan, names, questions.supplied)
     job, splits = work.job, _chosen_splits(plan)
     found = Refitted(tuple(split.index for split in splits), left_out=reasons)
-    observer.started(plan, None, len(splits) * len(work.algorithms), 0)
-    for name, algorithm in work.algorithms.items():
+    keeps_models = questions.importance or questions.train_gap
+    rounds = keeps_models + len(SHARES) * questions.learning_curve
+    observer.started(plan, None, rounds * len(splits) * len(work.algorithms), 0)
+    if questions.learning_curve:
+        with without_autologging():
+            add_curves(work, splits, found, observer)
+        observer.notice(would_more_data_help(plan, found))
+    for name, algorithm in work.algorithms.items() if keeps_models else ():
         for split in splits:
             with without_autologging(), job.conditions(name), caught_warnings():
                 try:
@@ -83,8 +91,11 @@ def _ask(probe: Probe, name: str, split: Split, plan: Plan, questions: Questions
         return
     if not probe.columns:
         found.left_out[name] = "a sparse matrix or a precomputed kernel has no columns to shuffle"
-    is_few = len(test) < _FEW_ROWS
-    shuffles = [random.choice(train, len(test)) if is_few else random.permutation(test) for _ in range(SHUFFLES)]
+    elif np.isnan(score):
+        found.left_out[name] = f"{plan.metric.name} has no value on the test rows of some splits"
+    # Within one window or a few groups, a column such as the month or the site has one value, and no shuffle moves it.
+    is_alike = len(test) < _FEW_ROWS or plan.runs_forward or plan.rows.group is not None
+    shuffles = [random.choice(train, len(test)) if is_alike else random.permutation(test) for _ in range(SHUFFLES)]
     for column in probe.columns:
-        shuffled = float(np.mean([probe.score_with(column, donors, test) for donors in shuffles]))
-        found.losses.setdefault(name, {}).setdefault(column, []).append(plan.metric.sign * (score - shuffled))
+        change = float(np.mean([score - probe.score_with(column, donors, test) for donors in shuffles]))
+        found.losses.setdefault(name, {}).setdefault(column, []).append(plan.metric.sign * change)
