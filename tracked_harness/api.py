@@ -194,13 +194,14 @@ def verify(
     seal: str | None = None,
     signers: str | Path | None = None,
     min_signers: int | None = None,
+    revoked: str | Path | None = None,
     tracking_uri: str | None = None,
     **arrays: Any,
 ) -> Verification:
     """Check a study, an export or a model. The result is true if all holds, and its `problems` name what differs."""
     if idle := sorted(arrays.keys() & {"algorithms", "scoring", "trust"}):
         raise InputError(f"th.verify fits nothing, so {listing(idle)} has no effect. Leave it out, or use th.replay.")
-    allowed = Signers.read(signers, min_signers)
+    allowed = Signers.read(signers, min_signers, revoked)
     run_id, tracking_uri = address_of(run_id, tracking_uri)
     return verify_study(run_id, _supplied(data, y, **arrays).inputs, seal, tracking_uri, allowed)
 

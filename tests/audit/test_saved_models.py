@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import subprocess
@@ -12,6 +13,10 @@ from tests.support.signed import new_key
 from tests.support.tables import child, customers
 from tests.support.tampering import SignedTampering
 from tracked_harness.tracking.models import model_runs
+
+RIGHT = mlflow.models.make_metric(
+    eval_fn=lambda predictions, targets: (predictions == targets).mean(), greater_is_better=True, name="right"
+)
 
 
 def test_verify_starts_from_what_is_deployed_and_arrives_at_the_study_and_the_decision(cli, study):
@@ -88,14 +93,38 @@ def test_the_releases_model_verifies_and_its_files_are_named_as_outside_the_seal
     assert "no signature covers it" in th.verify("models:/churn/1", signers="signers").problems[0]
 
 
+@pytest.mark.slow
+def test_mlflows_evaluation_of_our_model_is_outside_the_seal(study, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", study.uri)
+    with mlflow.start_run(study.run_id):
+        mlflow.models.evaluate(study.model, customers(seed=1), targets="churn", extra_metrics=[RIGHT])
+    mlflow.clear_active_model()
+    outcome = th.verify("models:/churn/1")
+    assert outcome and "the metric 'right' of the study and 1 other run" in outcome.outside_the_seal
+
+
+def test_the_study_its_logged_model_and_its_version_link_to_each_other(study):
+    model, version = study.client.get_logged_model(study.model[8:]), study.client.get_model_version("churn", "1")
+    assert [output.model_id for output in study.client.get_run(study.run_id).outputs.model_outputs] == [model.model_id]
+    assert json.loads(model.tags["mlflow.modelVersions"]) == [{"name": "churn", "version": 1}]
+    assert (version.source, version.run_id) == (study.model, model.source_run_id)
+    assert study.client.get_run(version.run_id).data.tags["mlflow.parentRunId"] == study.run_id
+
+
+def test_a_name_with_an_alias_is_refused_before_anything_is_saved(study):
+    with pytest.raises(th.InputError, match="alias"):
+        th.refit(study.run_id, register="churn@champion")
+    assert len(study.client.search_logged_models(["1"])) == len(study.client.search_registered_models()) == 1
+
+
 def model_files():
     return list(Path("mlartifacts").rglob("MLmodel"))
 
 
 @pytest.mark.slow
 def test_delete_and_gc_leave_no_model_and_a_registered_one_goes_only_when_asked(cli, study):
-    assert "models:/churn/1 may be in use" in cli("delete", study.run_id).stdout
-    assert study.client.get_logged_model(study.model.removeprefix("models:/"))
+    assert "models:/churn/1 may be in use" in cli("delete", study.run_id, status=2).stderr
+    assert th.verify("models:/churn/1").problems == ()
     assert "deleted from the registry" in cli("delete", study.run_id, "--registered").stdout
     purge = [sys.executable, "-m", "mlflow", "gc", "--backend-store-uri", study.uri]
     subprocess.run(purge, env=os.environ | {"MLFLOW_TRACKING_URI": study.uri}, check=True, capture_output=True)

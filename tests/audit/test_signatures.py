@@ -23,8 +23,17 @@ def test_the_gate_can_demand_signatures_for_the_choice_that_it_passes(cli, study
         "2 signers must sign" in cli("gate", study.run_id, "--signers", "signers", "--min-signers", 2, status=1).stdout
     )
     th.decide(study.run_id, "tree", "Rules are easier to explain.", sign="validator")
-    refused = th.gate(study.run_id, signers="signers")
-    assert not refused and refused.reason == "the signed choice is 'tree', and not 'linear'."
+    assert th.gate(study.run_id, signers="signers").algorithm == "tree"
+    assert "must sign for 'tree'" in th.gate(study.run_id, signers="signers", min_signers=2).reason
+
+
+def test_a_revoked_signature_fails_until_another_signer_vouches(cli, study):
+    demands = ("--signers", "signers", "--revoked", "author.pub")
+    for verb in ("verify", "gate"):
+        assert "author@example.com that is revoked" in cli(verb, study.run_id, *demands, status=1).stdout
+    th.decide(study.run_id, "linear", sign="validator")
+    assert th.verify(study.run_id, signers="signers", revoked="author.pub").signers == ("validator@example.com",)
+    assert not th.gate(study.run_id, signers="signers", min_signers=2, revoked="author.pub")
 
 
 def test_ssh_keygen_alone_accepts_the_signature(study):

@@ -98,9 +98,25 @@ def test_a_decision_that_was_stopped_before_its_tag_is_mended_by_the_next(cli, c
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(type(client), "log_batch", Mock(side_effect=KeyboardInterrupt))
         th.decide("last", "linear", "First try")
-    assert "run it again" in cli("verify", "last", status=1).stdout
+    assert "has yet to show" in cli("verify", "last").stdout
     cli("decide", "last", "--choose", "linear", "--reason", "Second try")
     assert "decisions (2)" in cli("verify", "last").stdout
+    assert sum(name.startswith("harness.decision.") for name in client.get_run(th.load("last").run_id).data.tags) == 2
+
+
+def test_a_decision_is_refused_and_leaves_nothing_or_is_accepted_and_stands(study, monkeypatch, caplog):
+    refusal = Mock(side_effect=OSError("No space left"))
+    with monkeypatch.context() as patch, pytest.raises(th.HarnessError):
+        patch.setattr(Path, "replace", refusal)
+        th.decide(study.run_id, "tree", "Never stored")
+    assert len(th.load(study.run_id).decisions) == 1 and "yet to show" not in str(th.verify(study.run_id))
+    th.decide(study.run_id, "tree", b"Caf\xe9".decode(errors="surrogateescape"))
+    assert th.verify(study.run_id) and not caplog.text
+    monkeypatch.setattr(type(study.client), "log_batch", refusal)
+    th.decide(study.run_id, "linear")
+    assert "may lag" in caplog.text and len(th.load(study.run_id).decisions) == 3 and th.verify(study.run_id)
+    study.client.set_tag(study.run_id, "harness.decided", "baseline")
+    assert "'harness.decided'" in th.verify(study.run_id).problems[0]
 
 
 def test_decisions_add_up_and_one_against_the_recommendation_needs_a_reason(cli, client):
@@ -186,6 +202,6 @@ def test_an_archive_cannot_write_outside_its_folder(cli, study, tmp_path):
 
 
 def test_a_newer_format_is_refused(cli, study):
-    SignedTampering(study.client, study)._edit("manifest.json", '"format": 2', '"format": 3')
+    SignedTampering(study.client, study)._edit("manifest.json", '"format": 3', '"format": 4')
     for verb in ("show", "verify"):
         assert "Upgrade tracked-harness" in cli(verb, study.run_id, status=2).stderr

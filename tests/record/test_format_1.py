@@ -68,6 +68,16 @@ def test_an_edit_is_still_caught(released, cli, change):
     assert NAMED[change] in cli("verify", run_id, status=1).stdout
 
 
+def test_what_a_colleague_adds_is_outside_the_seal(released):
+    run_id = released.studies["first"]["run_id"]
+    released.client.log_metric(run_id, "profit", 12)
+    released.client.log_param(run_id, "ticket", "42")
+    outcome = th.verify(run_id)
+    assert outcome and {"the metric 'profit' of the study", "the param 'ticket' of the study"} < {
+        *outcome.outside_the_seal
+    }
+
+
 def test_an_edit_to_a_stored_decisions_tag_is_caught(released):
     run_id = released.studies["first"]["run_id"]
     ((name, text),) = [tag for tag in released.client.get_run(run_id).data.tags.items() if " chose " in tag[1][:20]]

@@ -115,6 +115,11 @@ class Tampering:
             self.client.get_run(self.id).info.experiment_id, tags={"mlflow.parentRunId": self.id}, run_name="lucky"
         )
 
+    def posing_child(self):
+        run = self.client.get_run(self.linear)
+        tags = {name: run.data.tags[name] for name in ("mlflow.parentRunId", "harness.role", "harness.verdict")}
+        self.client.create_run(run.info.experiment_id, tags=tags, run_name="lucky")
+
     def unfinished(self):
         self.client.update_run(self.id, status="RUNNING")
 
@@ -295,10 +300,8 @@ NAMED = {
     "removed_recommendation": "'harness.verdict' of run 'linear' is absent",
     "backdated_metric": "'by_fold/accuracy' of run 'linear' is 0.99 at step 2",
     "fold_metric": "'accuracy/linear' of run 'fold 02' is 0.99",
-    "added_metric": "'profit' of the study was added",
     "removed_metric": "'rank' of run 'linear' is missing",
     "param": "'study.seed' of the study is '9'",
-    "added_param": "'depth' of run 'linear'",
     "description": "description",
     "recommendation_tag": "'harness.recommended' of the study is 'tree'",
     "renamed_run": "name of run 'linear' is 'tree'",
@@ -309,7 +312,7 @@ NAMED = {
     "escaping_manifest": "not a file of the record's own folder",
     "fold_artifact": "split.json of run 'fold 02' was changed",
     "deleted_child": "'fold 02' was deleted",
-    "added_child": "'lucky'",
+    "posing_child": "'lucky'",
     "unfinished": "unfinished",
     "resealed_verdict": "verdict › recommended is 'tree'; the predictions give 'linear'",
     "resealed_index": "In index.json, 'accuracy' of run 'linear' does not agree",
@@ -350,6 +353,9 @@ NAMED_BY_SIGNERS = {
     "strangers_decision": "a key that the signers' file does not allow",
 }
 OUTSIDE_THE_SEAL = {
+    "added_metric": "the metric 'profit' of the study",
+    "added_param": "the param 'depth' of run 'linear'",
+    "added_child": "the added run 'lucky' of the study",
     "added_report": "the file 'report_final.html' of the study",
     "added_fold_file": "the file 'better.csv' of run 'fold 02'",
     "added_decision_file": "the file 'decisions/approved.txt'",

@@ -39,7 +39,8 @@ def test_a_study_lives_within_every_limit(cli, managed, server, caplog):
     assert len(shown) == 50 and {"accuracy", "accuracy_ci_low", "by_fold/accuracy", "rank"} <= shown.keys()
     cli("decide", run_id[:13], "--choose", "linear", "--reason", "At length. " * 200)
     assert th.verify("models:/managed/1").problems == ()
-    assert "'model: linear' may be in use" in cli("delete", run_id).stdout
+    assert "'model: linear' may be in use" in cli("delete", run_id, status=2).stderr
+    cli("delete", run_id, "--registered")
     assert run_id[:8] in cli("list", "--deleted", "--limit", "1").stdout
 
 

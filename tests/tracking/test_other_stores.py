@@ -81,8 +81,8 @@ for store in ("a local one", sys.argv[1]):
     th.decide(study.run_id, "linear")
     assert th.verify("models:/old-client/1").problems == ()
     assert th.predict(study.run_id, "table.csv").predicted.corr(pd.read_csv("table.csv").price) > 0.8
-    for command in ("delete", "restore"):
-        main([command, study.run_id], standalone_mode=False)
+    for command in (["delete", "--registered"], ["restore"]):
+        main([*command, study.run_id], standalone_mode=False)
 """
 
 

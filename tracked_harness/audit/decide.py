@@ -13,7 +13,7 @@ from tracked_harness.record.signatures import sign as sign_file
 from tracked_harness.report.runs.notes import escaped, opening_lines, outcome_tags
 from tracked_harness.report.text.answer import decided, gate_reason
 from tracked_harness.spec import parse_spec
-from tracked_harness.study.describe import describe_again
+from tracked_harness.study.describe import changing
 from tracked_harness.study.environment import current_user, now
 from tracked_harness.study.load import other_studies
 from tracked_harness.study.reopening.stored import Stored, StudyId, champion_now, open_study
@@ -53,10 +53,8 @@ def decide(
         decision, path = write_decision(decision, stored.folder)
         # The signature goes first, so that a decision never stands without it.
         files = [path] if sign is None else [sign_file(path, sign), path]
-        # An earlier decision may have been stopped between its file and its tag.
-        lacking = {one.tag_name: one.tag for one in earlier if one.tag and one.tag_name not in run.tags}
-        tracker.attach(run, files, DECISIONS, lacking | {decision.tag_name: tag})
-        describe_again(tracker, run)
+        with changing(tracker, run):
+            tracker.attach(run, files, DECISIONS)
         return decision
 
 

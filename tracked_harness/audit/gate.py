@@ -61,14 +61,16 @@ def gate(
     seal: str | None = None,
     signers: str | Path | None = None,
     min_signers: int | None = None,
+    revoked: str | Path | None = None,
     tracking_uri: str | None = None,
 ) -> Gate:
     """True if the study verifies, and its outcome is `replace` or `choose`.
 
     `by` demands that margin. `within` accepts a challenger that is shown to be no more than that much worse.
     `signers` is an allowed-signers file, of whom `min_signers` must have signed for that very choice.
+    The keys in the file `revoked` do not count.
     """
-    claim, allowed = Claim(by, within), Signers.read(signers, min_signers)
+    claim, allowed = Claim(by, within), Signers.read(signers, min_signers, revoked)
     try:
         with open_study(run_id, tracking_uri) as stored:
             return gate_stored(stored, claim, seal, allowed, tracking_uri)

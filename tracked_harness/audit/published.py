@@ -26,14 +26,15 @@ def expected_runs(
     run: StudyRun,
 ) -> Expected:
     plan, manifest = record.plan, read_manifest(folder)
+    opening = Opening.read(folder, decisions, models)
     expected = partial(
         Expected,
         files={*manifest.files, MANIFEST, DECISIONS, MODELS},
         dataset=index.dataset_of(plan.info.data),
         models={model.run_id: model.run for model in models},
         optional=[runs.model_run(record, name) for name in plan.algorithms],
+        earlier_openings=opening.ever if run.is_changing else (),
     )
-    opening = Opening.read(folder, decisions, models)
     if sealed:
         return expected(Index(_as_it_is_now(sealed.study, record, run, opening), sealed.children, opening.now))
     # Format 1 sealed no index. Its runs are held against those that its stored result would be given today.
@@ -62,7 +63,11 @@ def expected_runs(
 
 def _as_it_is_now(study: RunEntry, record: Record, run: StudyRun, opening: Opening) -> RunEntry:
     """Under `mlflow run`, a study with a failed algorithm ends as FAILED."""
-    study = replace(study, tags=study.tags | opening.tags)
+    tags = study.tags | opening.tags
+    if run.is_changing:  # each may still be as it was
+        for earlier in (study.tags | replace(opening, decisions=one).tags for one in [[], *zip(opening.decisions)]):
+            tags |= {name: earlier.get(name) for name in opening.tags if earlier.get(name) == run.tags.get(name)}
+    study = replace(study, tags=tags)
     return replace(study, status=run.status) if run.is_finished and record.result.has_failures else study
 
 
@@ -112,6 +117,7 @@ def decision_problems(record: Record, decisions: Sequence[Decision], run: StudyR
         if name not in by_tag:
             yield f"The decision tag {quoted(name)} has no intact file."
         elif name not in shown:
-            yield f"The decision tag {quoted(name)} is missing. If 'decide' was stopped halfway, run it again."
+            if not run.is_changing:
+                yield f"The decision tag {quoted(name)} is missing."
         elif not by_tag[name].is_stated_by(shown[name]):
             yield f"The decision tag {quoted(name)} was changed."

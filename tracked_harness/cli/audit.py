@@ -20,7 +20,8 @@ def _report(outcome: Any, as_json: bool) -> None:
 seal = click.option("--seal", metavar="HASH", help="The seal, or an export's hash, as you kept it outside the store.")
 signers = options.together(
     click.option("--signers", metavar="FILE", help="Demand a signature by a key in this allowed-signers file."),
-    click.option("--min-signers", type=click.IntRange(1), metavar="N", help="How many must have signed. [1]"),
+    click.option("--min-signers", type=click.IntRange(1), metavar="N", help="How many people must have signed. [1]"),
+    click.option("--revoked", metavar="FILE", help="Keys that no longer count: public keys, or a revocation list."),
 )
 
 
@@ -38,6 +39,7 @@ def verify(
     seal: str | None,
     signers: str | None,
     min_signers: int | None,
+    revoked: str | None,
     as_json: bool,
     tracking_uri: str | None,
 ) -> None:
@@ -49,7 +51,7 @@ def verify(
     from tracked_harness.study.planning.inputs import Inputs
     from tracked_harness.suite.stored import verify as verify_study
 
-    inputs, allowed = Inputs(data or None, final=final_test, query=query), Signers.read(signers, min_signers)
+    inputs, allowed = Inputs(data or None, final=final_test, query=query), Signers.read(signers, min_signers, revoked)
     _report(verify_study(study, inputs, seal or None, tracking_uri, allowed), as_json)
 
 

@@ -18,6 +18,7 @@ GIT_COMMIT, GIT_REMOTE = "mlflow.source.git.commit", "mlflow.source.git.repoURL"
 NAME, COLOUR = "mlflow.runName", "mlflow.runColor"
 DECIDED, OUTCOME, HEADLINE = "harness.decided", "harness.outcome", "harness.headline"
 OVERRULED, THRESHOLD = "harness.overruled", "threshold"  # a tag and a metric of a model's run
+CHANGING = "harness.changing."  # one such tag for each `decide` or `refit` that has begun and not ended
 CONTEXT = "mlflow.data.context"
 
 

@@ -1,6 +1,7 @@
 """Brings a study's description up to date after a decision or a model."""
 
 import tempfile
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from tracked_harness.record.decisions import DECISIONS, read_decisions
@@ -11,12 +12,8 @@ from tracked_harness.tracking import Tracker
 from tracked_harness.tracking.records import StudyRun
 
 
-def describe_again(tracker: Tracker, run: StudyRun) -> None:
-    """It looks once more after writing, so that of two people who decide at once, neither hides the other."""
-    written = None
-    while (opening := _read_opening(tracker, run)) != written and (opening.decisions or opening.models):
-        tracker.describe(run, opening)
-        written = opening
+def changing(tracker: Tracker, run: StudyRun) -> AbstractContextManager[None]:
+    return tracker.changing(run, lambda: _read_opening(tracker, run))
 
 
 def _read_opening(tracker: Tracker, run: StudyRun) -> Opening:

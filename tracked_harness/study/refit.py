@@ -8,7 +8,7 @@ from tracked_harness.report.runs import captions
 from tracked_harness.report.runs.entries import model_run
 from tracked_harness.report.text.answer import gate_reason
 from tracked_harness.spec import Spec, parse_spec
-from tracked_harness.study.describe import describe_again
+from tracked_harness.study.describe import changing
 from tracked_harness.study.environment import current_user
 from tracked_harness.study.reopening.recorded_code import Supplied
 from tracked_harness.study.reopening.reopen import reopen
@@ -25,10 +25,8 @@ def save_model(work: Work, stored: Stored, outcome: Outcome, spec: Spec) -> Save
         shipment = fit_shipment(work.plan, record.fits, work.job, work.dataset, name, spec.allow_pickle)
     entry = model_run(record, name, getattr(shipment.model["model"], "threshold", None))
     entry = captions.of_model(entry, record, outcome, next(reversed(stored.decisions()), None), run.experiment_id)
-    try:
+    with changing(tracker, run):
         return tracker.add_model(run, record, shipment, entry, current_user(), spec.register_as)
-    finally:  # a model that the registry refused is saved all the same
-        describe_again(tracker, run)
 
 
 def why_nothing_ships(record: Record, outcome: Outcome) -> str:

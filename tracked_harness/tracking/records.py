@@ -50,6 +50,11 @@ class StudyRun:
         return self.seal is not None and (self.status == "FINISHED" or by_project)
 
     @property
+    def is_changing(self) -> bool:
+        """Its page may lag behind its decisions and models."""
+        return any(name.startswith(index.CHANGING) for name in self.tags)
+
+    @property
     def seconds_silent(self) -> float:
         """Since its writer last reported; infinite for a study that is not running."""
         return time.time() - float(self.tags.get(index.HEARTBEAT, 0)) if self.status == "RUNNING" else math.inf
@@ -87,6 +92,7 @@ class Expected:
     required_keys: Collection[str] | None = None
     unknown_keys: Collection[str] = ()  # metrics whose values the record does not have
     file_checks: Mapping[str, Callable[[Path], bool]] = field(default_factory=dict)  # by run key, in place of hashes
+    earlier_openings: Collection[str] = ()  # of the description, while the study is changing
 
 
 @dataclass

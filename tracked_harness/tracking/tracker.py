@@ -23,7 +23,7 @@ class Tracker:
         self.destination = partial(caller.find_destination, store)
         self.writer = partial(StudyWriter, store)
         self.attach = partial(descriptions.attach, store)
-        self.describe = partial(descriptions.describe, store)
+        self.changing = partial(descriptions.changing, store)
         self.delete = partial(deletion.delete_study, store)
         self.restore = partial(deletion.restore_study, store)
         # Suites

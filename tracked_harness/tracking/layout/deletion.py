@@ -1,8 +1,11 @@
 """Deletes a study so that `mlflow gc` purges all of it, and restores it."""
 
+from contextlib import suppress
+
 from mlflow.entities import Run
 from mlflow.entities.model_registry import ModelVersion
 
+from tracked_harness.errors import InputError
 from tracked_harness.record import index
 from tracked_harness.text import quoted
 from tracked_harness.tracking.layout import views
@@ -10,6 +13,7 @@ from tracked_harness.tracking.layout.runs import children_of
 from tracked_harness.tracking.models import held_models
 from tracked_harness.tracking.records import Change, StudyRun
 from tracked_harness.tracking.store.connection import Store
+from tracked_harness.tracking.store.faults import NotFound
 
 
 def _is_active(run: Run) -> bool:
@@ -24,42 +28,51 @@ def delete_study(store: Store, study: StudyRun, registered_too: bool) -> Change:
     store.prepare_to_write()
     children = list(children_of(store, study, deleted_too=True))
     models = [(run, held_models.registered_versions(store, run)) for run in filter(_may_hold_a_model, children)]
-    kept, notes = set(), []
+    for run, versions in models:
+        if versions != [] and not registered_too:
+            names = ", ".join(map(held_models.version_uri, versions or ())) or quoted(run.info.run_name)
+            raise InputError(
+                f"{names} may be in use, and could not be verified without its study, so nothing was deleted. To "
+                f"delete both: tracked-harness delete {study.run_id} --registered"
+            )
+    going, notes = list(filter(_is_active, children)), []
     with store.needing("MANAGE", study.experiment_id):
         # The study goes first, so that a user who may not delete it has changed nothing.
         if not study.is_deleted:
             store.ask(store.client.delete_run, study.run_id)
         views.remove_view(store, study)
         for run, versions in models:
-            if registered_too or versions == []:
-                notes += [_unregister(store, version) for version in versions or ()]
-                held_models.move_into_run(store, run)
-            else:
-                kept.add(run.info.run_id)
-                names = ", ".join(map(held_models.version_uri, versions or ())) or quoted(run.info.run_name)
-                notes.append(
-                    f"{names} may be in use, so it stays with its files, which can hold training rows. To delete it "
-                    f"too, before 'mlflow gc' runs: tracked-harness delete {study.run_id} --registered"
-                )
-        going = [run for run in children if _is_active(run) and run.info.run_id not in kept]
+            notes += [_unregister(store, version) for version in versions or ()]
+            held_models.move_into_run(store, run)
         for run in going:
             store.ask(store.client.delete_run, run.info.run_id)
+        if _is_active(store.get_run(study.run_id)):  # restored meanwhile, and now without some of its runs
+            store.ask(store.client.delete_run, study.run_id)
     return Change(len(going) + (not study.is_deleted), tuple(notes))
 
 
 def _unregister(store: Store, version: ModelVersion) -> str:
-    with store.errors(lacking=f"MANAGE on the registered model {quoted(version.name)}"):
+    with suppress(NotFound), store.errors(lacking=f"MANAGE on the registered model {quoted(version.name)}"):
         store.registry.delete_model_version(version.name, version.version)
     return f"{held_models.version_uri(version)} is deleted from the registry, for good."
 
 
-def restore_study(store: Store, study: StudyRun) -> Change:
-    # A KILLED child is one that a fault left over, and stays deleted.
+def _restore_children(store: Store, study: StudyRun) -> list[Run]:
+    """A KILLED child is one that a fault left over, and stays deleted."""
     children = children_of(store, study, deleted_too=True)
     coming = [run for run in children if not _is_active(run) and run.info.status != "KILLED"]
+    for run in coming:
+        store.ask(store.client.restore_run, run.info.run_id)
+    return coming
+
+
+def restore_study(store: Store, study: StudyRun) -> Change:
     with store.needing("MANAGE", study.experiment_id):
-        for run_id in [run.info.run_id for run in coming] + [study.run_id] * study.is_deleted:
-            store.ask(store.client.restore_run, run_id)
+        # The study comes last, so that it is whole once it is seen.
+        coming = _restore_children(store, study)
+        if study.is_deleted:
+            store.ask(store.client.restore_run, study.run_id)
+            coming += _restore_children(store, study)  # those that a delete took meanwhile
     if study.is_finished:
         views.save_view(store, study.run_id)
     notes = [

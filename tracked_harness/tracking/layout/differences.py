@@ -24,7 +24,7 @@ _MOST_HISTORIES = 2_000  # of folds' metrics, which MLflow gives one at a time
 _BOOKKEEPING = (index.ID, index.OWNER, index.HEARTBEAT, index.SEAL, index.KEY, index.STUDY, index.PARENT)
 _PROVENANCE = (index.AUTHOR, index.GIT_COMMIT, index.GIT_REMOTE)
 _FREE = (index.NOTE, index.COLOUR, index.NAME)  # people may change the first two, and the name has its own check
-_OWN_PREFIXES = ("mlflow.", f"{index.DECISION}.")
+_OWN_PREFIXES = ("mlflow.", f"{index.DECISION}.", index.CHANGING)
 
 
 def _is_close(found: float, expected: float) -> bool:
@@ -62,11 +62,16 @@ class _Audit:
             (used.dataset.name, used.dataset.digest, *(tag.value for tag in used.tags))
             for used in (study.inputs.dataset_inputs if study.inputs else ())
         ]
-        if expected.dataset and datasets != [expected.dataset]:
+        for name, *_ in (one for one in datasets if expected.dataset not in (one, None)):
+            self.unsealed[f"the dataset {quoted(name)}"].append("the study")
+        if expected.dataset and expected.dataset not in datasets:
             shown = "; ".join(map(listing, datasets)) or "absent"
             yield f"The study's dataset is {shown}; in the record it is {listing(expected.dataset)}."
-        note, opening = study.data.tags.get(index.NOTE, "").replace("\r\n", "\n"), expected.index.description
-        shown = next((text for text in (opening, cut_short(opening)) if note.startswith(text)), "")
+        note = study.data.tags.get(index.NOTE, "").replace("\r\n", "\n")
+        openings = (expected.index.description, *expected.earlier_openings)
+        shown = next((text for one in openings for text in (one, cut_short(one)) if note.startswith(text)), "")
+        if expected.earlier_openings:
+            self.unsealed["what an unfinished 'decide' or 'refit' has yet to show on the page"] = ["the study"]
         if not shown:
             yield "The study's description no longer opens with the recorded verdict and leaderboard."
         elif note.removeprefix(shown).strip():
@@ -82,6 +87,8 @@ class _Audit:
             if (run := others.pop(run_id or "", None)) is None:
                 yield f"The run {quoted(entry.name)} is missing."
                 continue
+            if expected.earlier_openings and run_id in expected.models:  # its status is set after its record is stored
+                entry = replace(entry, status=run.info.status)
             if run.info.lifecycle_stage != self.study.info.lifecycle_stage:
                 fate = "restored alone" if run.info.lifecycle_stage == "active" else "deleted"
                 yield f"The run {quoted(entry.name)} was {fate}."
@@ -96,8 +103,10 @@ class _Audit:
             self.unsealed["all that an interruption left"].append(f"run {quoted(run.info.run_name)}")
         elif entry:
             yield from _Comparison(self, run, entry, self.expected.required_keys or ()).differences()
+        elif any(name.startswith("harness.") for name in run.data.tags):
+            yield f"The run {quoted(run.info.run_name)} ({run.info.run_id}) was added to the study, as one of its own."
         else:
-            yield f"The run {quoted(run.info.run_name)} ({run.info.run_id}) was added to the study."
+            self.unsealed[f"the added run {quoted(run.info.run_name)}"].append("the study")
 
 
 def _children(store: Store, study: Run) -> dict[str, Run]:
@@ -132,9 +141,9 @@ class _Comparison:
             if found != wanted:
                 yield f"The {what} of {where} is {quoted(found)}; the record says {quoted(wanted)}."
         texts = [("Tag", name, data.tags.get(name), value) for name, value in entry.tags.items() if name not in _FREE]
-        for name in sorted(data.params.keys() | entry.params.keys()):
-            if name in entry.params or not self._is_renamed(data.params[name] in entry.params.values()):
-                texts.append(("Param", name, data.params.get(name), entry.params.get(name)))
+        texts += [("Param", name, data.params.get(name), value) for name, value in sorted(entry.params.items())]
+        for name in sorted(data.params.keys() - entry.params.keys()):
+            self.audit.unsealed[f"the param {quoted(name)}"].append(where)
         for what, name, held, recorded in texts:
             if held != recorded and (held is not None or self._requires(name)):
                 shown, wanted = ("absent" if value is None else quoted(value) for value in (held, recorded))
@@ -156,13 +165,16 @@ class _Comparison:
                 self.audit.unsealed[f"the tag {quoted(name)}"].append(self._where)
 
     def _logged_model_differences(self) -> Iterator[str]:
-        """Any run can put a metric on a logged model."""
+        """Any run can put a metric on a logged model, as `mlflow.models.evaluate` does."""
         for model in held_models.logged_models(self.audit.store, self.run):
             where = f"the model {model.model_uri}"
-            for point in model.metrics or ():
-                right = self.entry.metrics.get(point.key, {}).get(point.step)
+            points = model.metrics or ()
+            for name in sorted({point.key for point in points} - self.entry.metrics.keys()):
+                self.audit.unsealed[f"the metric {quoted(name)}"].append(where)
+            for point in (point for point in points if point.key in self.entry.metrics):
+                right = self.entry.metrics[point.key].get(point.step)
                 if right is None or not _is_close(point.value, right):
-                    recorded = "has no such metric" if right is None else f"says {right!r}"
+                    recorded = "has no such step" if right is None else f"says {right!r}"
                     yield f"Metric {quoted(point.key)} of {where} is {point.value!r}; the record {recorded}."
             for name in (index.STUDY, index.SEAL):
                 if (held := model.tags.get(name)) != self.run.data.tags.get(name):
@@ -171,17 +183,21 @@ class _Comparison:
     def _requires(self, key: str) -> bool:
         return self.required_keys is None or key in self.required_keys
 
-    def _is_renamed(self, holds_a_recorded_value: bool) -> bool:
-        """Without a sealed index, a key that is unknown today may be an earlier name for one of the run's values."""
-        return self.required_keys is not None and holds_a_recorded_value
+    def _is_renamed(self, name: str) -> bool:
+        """Without a sealed index, an unknown key may be an earlier name. Ours bear the time at which the run began."""
+        history = self._history(name) if self.required_keys is not None else None
+        return any(point.timestamp == self.run.info.start_time for point in history or ())
 
     def _metric_problem(self, name: str) -> str | None:
         shown = self.run.data.metrics.get(name)
         if shown is None:
             return "is missing" if self._requires(name) else None
         if name not in self.entry.metrics:
-            recorded = (steps[max(steps)] for steps in self.entry.metrics.values())
-            return None if self._is_renamed(any(_is_close(shown, value) for value in recorded)) else "was added"
+            if self._is_renamed(name):
+                recorded = (steps[max(steps)] for steps in self.entry.metrics.values())
+                return None if any(_is_close(shown, value) for value in recorded) else "is none of the record's values"
+            self.audit.unsealed[f"the metric {quoted(name)}"].append(self._where)
+            return None
         steps = self.entry.metrics[name]
         points = {(max(steps), shown)}
         if (history := self._history(name)) is not None:

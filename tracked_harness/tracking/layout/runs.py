@@ -25,6 +25,11 @@ def now_ms() -> int:
     return int(time.time() * 1000)
 
 
+def is_long_ago(time_ms: int) -> bool:
+    """Whatever began then, and has not ended, never will."""
+    return now_ms() - time_ms > 24 * 3_600_000
+
+
 def as_study_run(run: Run) -> StudyRun:
     info = run.info
     return StudyRun(

@@ -39,8 +39,9 @@ def in_run_uri(run: Run) -> str:
 
 
 def model_uris(store: Store, run: Run) -> tuple[str, ...]:
-    in_run = [in_run_uri(run)] if IN_RUN in store.file_names(run) else []
-    return (*(model.model_uri for model in logged_models(store, run)), *in_run)
+    """A copy in the run is whole only once the logged model has gone."""
+    logged = tuple(model.model_uri for model in logged_models(store, run))
+    return logged or ((in_run_uri(run),) if IN_RUN in store.file_names(run) else ())
 
 
 def describe_models(store: Store, study: StudyRun) -> Iterator[ModelRun]:
@@ -125,4 +126,5 @@ def move_into_run(store: Store, run: Run) -> None:
             files = store.download_folder(store.located(model.artifact_location), Path(scratch))
             if any(files.iterdir()):
                 store.upload(run, files, IN_RUN)
-        store.ask(store.client.delete_logged_model, model.model_id)
+        with suppress(NotFound):  # another process got there first
+            store.ask(store.client.delete_logged_model, model.model_id)

@@ -1,5 +1,6 @@
 """Stores a saved model under its study: a run, the files, a version in the registry, and the model's record."""
 
+import json
 import tempfile
 from contextlib import suppress
 from dataclasses import replace
@@ -23,12 +24,22 @@ from tracked_harness.record.model_records import (
 from tracked_harness.report.runs import captions
 from tracked_harness.report.runs.notes import model_note
 from tracked_harness.text import key, quoted
-from tracked_harness.tracking.layout.runs import as_study_run, create_child, log_entry, now_ms, retire, with_author
+from tracked_harness.tracking.layout.runs import (
+    as_study_run,
+    create_child,
+    is_long_ago,
+    log_entry,
+    now_ms,
+    retire,
+    with_author,
+)
 from tracked_harness.tracking.models import held_models
 from tracked_harness.tracking.records import StudyRun
 from tracked_harness.tracking.store import database
-from tracked_harness.tracking.store.connection import Store, resolve_uri
-from tracked_harness.tracking.store.faults import Forbidden, NotFound, Unavailable, notice
+from tracked_harness.tracking.store.connection import Store, resolve_uri, without_retries
+from tracked_harness.tracking.store.faults import Fault, Forbidden, NotFound, Unavailable, notice
+
+_VERSIONS = "mlflow.modelVersions"  # from which a logged model's page links to the registry
 
 
 def store_model(
@@ -37,11 +48,29 @@ def store_model(
     """The model gets a run of its own, so that the only scores attached to it are the study's overall ones."""
     if register:
         store.require_registry()
-    store.prepare_to_write()
     study = as_study_run(store.get_run(study.run_id))  # with its seal, if it has only just finished
     with store.needing("EDIT", study.experiment_id):
         _clear_unfinished(store, study, entry.key)
         run = create_child(store, study, entry, now_ms(), user)
+    try:
+        return _fill_run(store, study, run, algorithm, files, entry, user, register)
+    except BaseException:
+        with suppress(Exception), without_retries():  # so that the next save knows that this one is over
+            if store.get_run(run.info.run_id).info.status == "RUNNING":
+                store.ask(store.client.set_terminated, run.info.run_id, "FAILED")
+        raise
+
+
+def _fill_run(
+    store: Store,
+    study: StudyRun,
+    run: Run,
+    algorithm: str,
+    files: Path,
+    entry: RunEntry,
+    user: str,
+    register: str | None,
+) -> SavedModel:
     logged = _upload(store, study, run, algorithm, files)
     record = ModelRecord(
         seal=study.seal or "",
@@ -61,6 +90,8 @@ def store_model(
         raise StoreError(f"The model is saved as {record.uri}, but not registered. {error}") from None
     finally:
         _finish(store, study, replace(record, note=model_note(record)))
+        if logged:
+            _link(store, study, logged, record.registered)
     return SavedModel(algorithm, record.uri, record.run_id, record.registered)
 
 
@@ -108,6 +139,16 @@ def _register(store: Store, study: StudyRun, run: Run, entry: RunEntry, logged: 
     return held_models.version_uri(version)
 
 
+def _link(store: Store, study: StudyRun, logged: LoggedModel, registered: str | None) -> None:
+    """The model is saved by now, so a store that takes no such link only shows less."""
+    with suppress(Fault), store.errors():
+        if registered:
+            name, _, version = registered.removeprefix("models:/").rpartition("/")
+            versions = json.dumps([{"name": name, "version": int(version)}])
+            store.client.set_logged_model_tags(logged.model_id, {_VERSIONS: versions})
+        store.client.log_outputs(study.run_id, [LoggedModelOutput(logged.model_id, 0)])
+
+
 def _finish(store: Store, study: StudyRun, record: ModelRecord) -> None:
     """The status is set last, so a finished model's run has a record."""
     with tempfile.TemporaryDirectory() as folder:
@@ -116,18 +157,21 @@ def _finish(store: Store, study: StudyRun, record: ModelRecord) -> None:
 
 
 def _clear_unfinished(store: Store, study: StudyRun, run_key: str) -> None:
-    """What an interrupted save left behind."""
+    """What an interrupted save left behind. One that is still running may be a colleague's, and at work."""
     runs = held_models.model_runs(store, study)
-    unfinished = [run for run in runs if run.data.tags.get(index.KEY) == run_key and run.info.status != "FINISHED"]
+    unfinished = [
+        run
+        for run in runs
+        if run.data.tags.get(index.KEY) == run_key
+        and (run.info.status == "FAILED" or (run.info.status == "RUNNING" and is_long_ago(run.info.start_time)))
+    ]
     if not unfinished:
         return
     with tempfile.TemporaryDirectory() as folder:
         store.download(store.get_run(study.run_id), [MODELS], Path(folder))
         recorded = {record.run_id for record in read_model_records(Path(folder))[0]}
     for run in unfinished:
-        if run.info.run_id in recorded:
-            store.ask(store.client.set_terminated, run.info.run_id)
-        elif held_models.registered_versions(store, run) == []:
+        if run.info.run_id not in recorded and held_models.registered_versions(store, run) == []:
             with suppress(Forbidden):  # `delete` sees to it then
                 held_models.move_into_run(store, run)
             retire(store, run)

@@ -5,6 +5,7 @@ import os
 import shutil
 import tempfile
 import time
+import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -288,7 +289,10 @@ class Store:
                 for file in filter(Path.is_file, source.rglob("*")) if source.is_dir() else [source]:
                     copy = target / file.relative_to(source if source.is_dir() else source.parent)
                     copy.parent.mkdir(parents=True, exist_ok=True)
-                    shutil.copyfile(file, copy)
+                    # Made aside, so that a kill leaves no half of a file among the run's.
+                    aside = relocation.local_path(root).with_name(f"{uuid.uuid4().hex}.part")
+                    shutil.copyfile(file, aside)
+                    aside.replace(copy)
         else:
             log = self.client.log_artifacts if source.is_dir() else self.client.log_artifact
             self.ask(log, run.info.run_id, str(source), subfolder)
