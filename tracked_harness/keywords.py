@@ -51,6 +51,9 @@ class Settings(TypedDict, total=False):
     text: Columns
     extend: Any
     name: str | None
+    tags: Mapping[str, Any] | None
+    params: Mapping[str, Any] | None
+    description: str | None
     jobs: int | None
     timeout: float | None
     scheduler: str | None

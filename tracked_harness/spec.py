@@ -1,17 +1,20 @@
 """The one validated request behind the flags, the YAML file, the Python call and the MLproject parameters."""
 
 import re
+from collections.abc import Mapping
 from datetime import date, datetime
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
 from tracked_harness.errors import InputError, suggestion
-from tracked_harness.text import quoted
+from tracked_harness.text import listing, printable, quoted
 
 Task = Literal["classification", "regression"]
 Rule = Literal["one-se", "best", "simplest"]
 _LIKE_A_DATE = re.compile(r"(\d{1,4}([-/.])\d\d?\2\d{1,4}|\d{4}-\d\d)([ T][\d:.+Z-]+)?")
+_MLFLOW_KEY = re.compile(r"[\w-]([\w. -]|/(?=[\w-]))*(?<! )")
+_OURS = ("harness.", "mlflow.", "study.")
 
 
 def as_list(value: Any) -> list[Any]:
@@ -48,6 +51,20 @@ def _as_texts(value: Any) -> Any:
 
 Names = Annotated[tuple[str, ...], BeforeValidator(as_list)]
 Pairs = dict[str, Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]]
+
+
+def _as_words(value: Any) -> Any:
+    """MLflow would refuse a bad name only once the study had begun, and would cut a long value in silence."""
+    words = {str(name): str(text) for name, text in value.items()} if isinstance(value, Mapping) else {}
+    for name, text in words.items():
+        if not _MLFLOW_KEY.fullmatch(name) or len(name) > 200 or len(printable(text)) > 1_000:
+            raise ValueError(f"{quoted(name)} must be up to 200 letters, digits and _-./ with a value of up to 1,000")
+        if name.lower().startswith(_OURS):
+            raise ValueError(f"{quoted(name)} begins like the study's own names, {listing(_OURS)}; choose another")
+    return words or value
+
+
+Words = Annotated[Pairs, BeforeValidator(_as_words)]
 
 
 def setting(default: Any, help: str, metavar: str | None = None, flags: str = "", **checks: Any) -> Any:
@@ -207,6 +224,9 @@ class RunOptions(_Model):
     experiment: str | None = setting(
         None, "The MLflow experiment. [tracked-harness]", "NAME", min_length=1, max_length=250
     )
+    tags: Words = setting({}, "A tag of your own on the study's run.", "NAME=VALUE", "--tag")
+    params: Words = setting({}, "A param of your own on the study's run.", "NAME=VALUE", "--param")
+    description: str | None = setting(None, "What the study is for, in your words.", "TEXT", max_length=1_000)
     jobs: int | None = setting(None, "Worker processes. [every core, where that pays]", "N", "--jobs -j")
     timeout: float | None = setting(None, "An algorithm fails if one fit takes longer.", "SECONDS", gt=0)
     scheduler: str | None = setting(None, "Run the fits on this Dask cluster.", "ADDRESS")

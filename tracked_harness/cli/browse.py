@@ -17,6 +17,8 @@ from tracked_harness.text import counted, printable, quoted
 @click.option("--data", metavar="FILE|HASH", help="Only those of this table, given as a file or the start of its hash.")
 @click.option("--target", metavar="COLUMN", default="last", help="Helps to read the file given with --data.")
 @click.option("--user", help="Only this user's.")
+@options.settings("tags", "params")
+@click.option("--description", metavar="TEXT", default="", help="Only those whose description holds this.")
 @click.option("--status", type=click.Choice(["finished", "running", "killed", "failed"], case_sensitive=False))
 @click.option("--deleted", is_flag=True, help="Deleted studies too.")
 @click.option("--limit", type=click.IntRange(0), default=50, show_default=True, help="Studies a page; 0 for all.")
@@ -33,6 +35,7 @@ def list_studies(
     page: int,
     as_json: bool,
     tracking_uri: str | None,
+    **words: Any,
 ) -> None:
     """List studies, newest first."""
     from tracked_harness.cli.output import print_json
@@ -48,7 +51,8 @@ def list_studies(
         user=user,
         status=status,
         deleted_too=deleted,
-        page_size=min(end or 1000, 1000),
+        page_size=1000 if any(words.values()) else min(end or 1000, 1000),
+        **words,
     )
     with open_tracker(tracking_uri) as tracker:
         found = list(islice(tracker.studies(query), (page - 1) * limit, end))

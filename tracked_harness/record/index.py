@@ -19,7 +19,7 @@ NAME, COLOUR = "mlflow.runName", "mlflow.runColor"
 DECIDED, OUTCOME, HEADLINE = "harness.decided", "harness.outcome", "harness.headline"
 OVERRULED, THRESHOLD = "harness.overruled", "threshold"  # a tag and a metric of a model's run
 CHANGING = "harness.changing."  # one such tag for each `decide` or `refit` that has begun and not ended
-CONTEXT = "mlflow.data.context"
+CONTEXT, PURPOSE = "mlflow.data.context", "harness.description"
 
 
 def dataset_of(data: DataSummary) -> tuple[str, str, str]:

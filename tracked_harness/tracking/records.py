@@ -75,6 +75,9 @@ class Query:
     token: str | None = None
     user: str | None = None
     status: str | None = None
+    tags: Mapping[str, str] = field(default_factory=dict)
+    params: Mapping[str, str] = field(default_factory=dict)
+    description: str = ""  # a part of it, in any letter case
     deleted_too: bool = False
     page_size: int = 1000
 

@@ -105,10 +105,9 @@ def _parquet_folder(folder: Path, name: str) -> tuple[list[Any], Callable[[], pa
         parts = list(found.get_fragments())
         # Arrow would go by the first file, and drop a column that only later ones have.
         schema = pa.unify_schemas([*(one.physical_schema for one in parts), found.schema], promote_options="permissive")
+        whole = pyarrow.dataset.dataset(folder, schema, partitioning="hive")
         if parts:
-            return [part.metadata for part in parts], pyarrow.dataset.dataset(
-                folder, schema, partitioning="hive"
-            ).to_table
+            return [part.metadata for part in parts], whole.to_table
         cause = "it has none"
     except (pa.ArrowException, OSError) as error:
         cause = shorten(printable(error), 300)

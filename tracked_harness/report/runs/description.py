@@ -2,7 +2,7 @@
 
 from tracked_harness.outcome.outcome import Outcome
 from tracked_harness.record.record import Record
-from tracked_harness.report.runs.notes import opening_lines
+from tracked_harness.report.runs.notes import escaped, opening_lines
 from tracked_harness.report.text import content
 from tracked_harness.report.text.answer import NOTHING_DONE
 from tracked_harness.text import counted, listing, markdown, printable, shorten
@@ -50,6 +50,7 @@ def _lay_out(record: Record, shown: int, width: int, full: bool) -> str:
         table.append(line([rank, f"[{markdown(shorten(printable(name), width))}][{link_label(place)}]", *cells]))
     parts = [
         markdown(content.verdict_text(record)),
+        escaped(record.plan.info.spec.description or ""),
         markdown(result.final_test.text) if result.final_test else "",
         _failures(record, 3 if full else 1),
         "\n".join(table),

@@ -18,6 +18,7 @@ from tracked_harness.record.index import (
     DATA,
     FINAL_ROWS,
     PARENT,
+    PURPOSE,
     RECOMMENDED,
     ROLE,
     SEAL,
@@ -119,6 +120,8 @@ def planned_study(plan: Plan) -> RunEntry:
         **{f"version.{key(package)}": version for package, version in environment.versions.items()},
     }
     tags = {
+        **info.spec.tags,
+        PURPOSE: info.spec.description,
         ROLE: "study",
         TOKEN: info.token,
         USER: key(environment.user),
@@ -129,7 +132,7 @@ def planned_study(plan: Plan) -> RunEntry:
     metrics = {f"splits/{name}": value for name, value in vars(info.scheme.coverage).items()}
     # The prefix keeps clear of the entry point's parameters, which `mlflow run` logs first.
     prefixed: dict[str, object] = {f"study.{name}": value for name, value in params.items()}
-    return RunEntry("study", printable(info.name), _tags(tags), _texts(prefixed), _scalars(metrics))
+    return RunEntry("study", printable(info.name), _tags(tags), _texts(prefixed | info.spec.params), _scalars(metrics))
 
 
 def finished_study(record: Record) -> RunEntry:

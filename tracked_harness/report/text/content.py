@@ -208,7 +208,9 @@ def coverage(plan: Plan) -> str:
 def plan_facts(plan: Plan) -> list[tuple[str, str]]:
     info, rows = plan.info, plan.rows
     facts = [("data", f"{info.data.source}, {counted(info.data.n_rows, 'row')}"), ("SHA-256", info.data.sha256)]
-    facts += [("query", info.data.lineage.query)] if info.data.lineage.query else []
+    words = {name: ", ".join(map("=".join, getattr(info.spec, name).items())) for name in ("tags", "params")}
+    said = {"query": info.data.lineage.query, "description": info.spec.description, **words}
+    facts += [(name, text) for name, text in said.items() if text]
     facts += [("read as", " ".join(info.data.notes))] if info.data.notes else []
     facts.append(("task", f"{info.task}, because {info.data.task_reason}"))
     if rows.classes:

@@ -32,6 +32,7 @@ def plan_summary(plan: Plan) -> dict[str, Any]:
     info, rows = plan.info, plan.rows
     return {
         "name": info.name,
+        **info.spec.model_dump(include={"tags", "params", "description"}),
         "task": info.task,
         "strategy": info.scheme.strategy,
         "strategy_reason": info.scheme.reason,

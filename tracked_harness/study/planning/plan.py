@@ -45,7 +45,7 @@ from tracked_harness.study.planning.safe_splits import Guarded, guard, leaves_sp
 from tracked_harness.study.planning.times import boundary_times
 from tracked_harness.study.planning.yardsticks import with_ranking_first, with_strongest_baseline
 from tracked_harness.study.work import Work
-from tracked_harness.text import quoted, without_secrets
+from tracked_harness.text import quoted, settings_without_secrets, without_secrets
 
 
 def plan_studies(spec: Spec, inputs: Inputs, tracking_uri: str | None = None) -> list[Work]:
@@ -202,6 +202,7 @@ def within_limits(plan: Plan) -> Plan:
 def recorded_spec(spec: Spec) -> Spec:
     """Without secrets and without objects. The algorithms are recorded apart, in full."""
     safe: dict[str, Any] = {name: without_secrets(value) for name, value in spec if isinstance(value, str)}
+    safe |= {name: settings_without_secrets(getattr(spec, name)) for name in ("tags", "params")}
     named_metrics = tuple(metric for metric in spec.metrics if isinstance(metric, str))
     return spec.model_copy(update=safe | {"algorithms": (), "metrics": named_metrics})
 

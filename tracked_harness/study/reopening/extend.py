@@ -152,7 +152,9 @@ def _extended_spec(request: Spec, old: Plan, has_added_columns: bool) -> Spec:
     kept |= {"target": old.info.data.target} if has_added_columns else {}
     kept |= {name: getattr(request, name) or getattr(was, name) for name in ("champion", "segments", "feature_sets")}
     kept |= {name: tuple(dict.fromkeys([*getattr(was, name), *getattr(request, name)])) for name in _FOR_ADDED}
-    return recorded_spec(request).model_copy(update=kept)
+    now = recorded_spec(request)
+    kept |= {"tags": was.tags | now.tags, "params": was.params | now.params}
+    return now.model_copy(update=kept | {"description": now.description or was.description})
 
 
 def _with_unsaid_leaks(plan: Plan, dataset: Dataset) -> Plan:

@@ -105,7 +105,14 @@ def list_studies(store: Store, query: Query) -> Iterator[Listing]:
         return iter(())
     experiments = store.experiments(query.deleted_too)
     active = store.experiments() if query.deleted_too else experiments
-    return (_listing(run, experiments, active) for run in _search(store, query, experiments))
+    return (_listing(run, experiments, active) for run in _search(store, query, experiments) if _says(run, query))
+
+
+def _says(run: Run, query: Query) -> bool:
+    """Not left to MLflow's filters, which cannot hold every text."""
+    tags, params = run.data.tags, run.data.params
+    is_described = query.description.casefold() in tags.get(index.PURPOSE, "").casefold()
+    return is_described and query.tags.items() <= tags.items() and query.params.items() <= params.items()
 
 
 def _decided(tags: dict[str, str]) -> str | None:
