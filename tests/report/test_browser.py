@@ -75,7 +75,7 @@ def test_ui_gives_a_study_of_the_release_its_own_view_and_it_still_verifies(ui, 
     page, board = visit(ui.old_link), ui.old["leaderboard"]
     assert_shows_names(page, [row["algorithm"] for row in board])
     place = [row["algorithm"] for row in board].index("linear")
-    assert is_readable(cell(page, place, "harness.answer")) and is_readable(cell(page, place, "_ci_high"), 5)
+    assert is_readable(cell(page, place, "harness.verdict")) and is_readable(cell(page, place, "_ci_high"), 5)
     assert float(cell(page, place, "_ci_high").inner_text()) == pytest.approx(board[place]["ci_high"])
     assert th.verify(ui.old["run_id"], seal=ui.old["seal"], tracking_uri=ui.uri).problems == ()
 
