@@ -9,9 +9,20 @@ from tracked_harness.version import __version__
 
 if TYPE_CHECKING:
     from tracked_harness.algorithms.algorithm import function
-    from tracked_harness.api import benchmark, compare, compare_studies, refit, replay, resume, verify, write_report
+    from tracked_harness.api import (
+        benchmark,
+        compare,
+        compare_studies,
+        promote,
+        refit,
+        replay,
+        resume,
+        verify,
+        write_report,
+    )
     from tracked_harness.audit.decide import decide
     from tracked_harness.audit.gate import gate
+    from tracked_harness.audit.history import history
     from tracked_harness.resampling.data_folds import KFoldCrossValidation
     from tracked_harness.resampling.strategies import (
         Bootstrap,
@@ -29,15 +40,27 @@ if TYPE_CHECKING:
 __all__ = [
     "Bootstrap", "Forward", "HarnessError", "Holdout", "InputError", "KFold", "KFoldCrossValidation", "LeaveOneOut",
     "RecordError", "StoreError", "Study", "Suite", "__version__", "benchmark", "compare", "compare_studies", "decide",
-    "export", "function", "gate", "load", "metric", "predict", "refit", "replay", "resume", "verify", "write_report",
+    "export", "function", "gate", "history", "load", "metric", "predict", "promote", "refit", "replay", "resume",
+    "verify", "write_report",
 ]  # fmt: skip
 
 # Imported on first use, so that `--help` and the workers load only what they need.
 _HOMES = {
     "algorithms.algorithm": ("function",),
-    "api": ("benchmark", "compare", "compare_studies", "refit", "replay", "resume", "verify", "write_report"),
+    "api": (
+        "benchmark",
+        "compare",
+        "compare_studies",
+        "promote",
+        "refit",
+        "replay",
+        "resume",
+        "verify",
+        "write_report",
+    ),
     "audit.decide": ("decide",),
     "audit.gate": ("gate",),
+    "audit.history": ("history",),
     "scoring.own": ("metric",),
     "resampling.strategies": ("Bootstrap", "Forward", "Holdout", "KFold", "LeaveOneOut"),
     "resampling.data_folds": ("KFoldCrossValidation",),

@@ -8,6 +8,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from tracked_harness.audit.promote import Promotion, promote_study
 from tracked_harness.audit.replay import Replay, replay_study
 from tracked_harness.audit.validation import write_validation
 from tracked_harness.audit.verify import Verification
@@ -22,12 +23,13 @@ from tracked_harness.shared_state import warnings_restored
 from tracked_harness.spec import Spec, as_list, parse_spec
 from tracked_harness.study.planning.idle_options import refuse_idle_untracked
 from tracked_harness.study.planning.inputs import Inputs
+from tracked_harness.study.refit import Saving
 from tracked_harness.study.refit import refit as refit_study
 from tracked_harness.study.reopening.joint import joint_record
 from tracked_harness.study.reopening.probe import Questions
 from tracked_harness.study.reopening.recorded_code import Supplied
 from tracked_harness.study.reopening.save_joint import save_joint
-from tracked_harness.study.reopening.stored import address_of, open_study
+from tracked_harness.study.reopening.stored import StudyId, address_of, open_study
 from tracked_harness.study.running.notebook import progress
 from tracked_harness.study.running.start import make_plans, start, start_untracked
 from tracked_harness.study.study import Study
@@ -187,7 +189,7 @@ def _execution(n_jobs: int | None, scheduler: str | None) -> dict[str, Any]:
 
 @warnings_restored
 def verify(
-    run_id: str | Path,
+    run_id: StudyId,
     data: Any = None,
     y: Any = None,
     *,
@@ -208,7 +210,7 @@ def verify(
 
 @warnings_restored
 def replay(
-    run_id: str | Path,
+    run_id: StudyId,
     data: Any = None,
     y: Any = None,
     *,
@@ -227,7 +229,7 @@ def replay(
 
 @warnings_restored
 def resume(
-    run_id: str,
+    run_id: StudyId,
     data: Any = None,
     y: Any = None,
     *,
@@ -246,24 +248,48 @@ def resume(
 
 @warnings_restored
 def refit(
-    run_id: str,
+    run_id: StudyId,
     data: Any = None,
     y: Any = None,
     *,
     register: str | None = None,
     allow_pickle: bool = False,
+    all_rows: bool = False,
     by: float | None = None,
     within: float | None = None,
     tracking_uri: str | None = None,
     **supplied: Any,
 ) -> SavedModel:
     """Save what the outcome lets ship as an MLflow model. The margins are the gate's; `supplied` is as for `replay`."""
-    return refit_study(run_id, _supplied(data, y, **supplied), register, allow_pickle, tracking_uri, Claim(by, within))
+    saving = Saving(register, allow_pickle, all_rows)
+    return refit_study(run_id, _supplied(data, y, **supplied), saving, Claim(by, within), tracking_uri)
+
+
+@warnings_restored
+def promote(
+    run_id: StudyId,
+    to: str,
+    data: Any = None,
+    y: Any = None,
+    *,
+    allow_pickle: bool = False,
+    all_rows: bool = False,
+    by: float | None = None,
+    within: float | None = None,
+    signers: str | Path | None = None,
+    min_signers: int | None = None,
+    revoked: str | Path | None = None,
+    tracking_uri: str | None = None,
+    **supplied: Any,
+) -> Promotion:
+    """Gate, refit, register, and move the alias in `to`, such as "churn@prod". True if the alias names the model."""
+    saving, allowed = Saving(to, allow_pickle, all_rows), Signers.read(signers, min_signers, revoked)
+    return promote_study(run_id, _supplied(data, y, **supplied), saving, Claim(by, within), allowed, tracking_uri)
 
 
 @warnings_restored
 def compare_studies(
-    run_ids: Sequence[str | Path],
+    run_ids: Sequence[StudyId],
     *,
     scoring: Any = None,
     save: bool = False,
@@ -292,7 +318,7 @@ def compare_studies(
 
 @warnings_restored
 def write_report(
-    run_id: str | Path,
+    run_id: StudyId,
     path: str | Path | None = None,
     *,
     data: Any = None,
@@ -300,6 +326,8 @@ def write_report(
     importance: bool = False,
     train_gap: bool = False,
     learning_curve: bool = False,
+    signers: str | Path | None = None,
+    revoked: str | Path | None = None,
     seal: str | None = None,
     tracking_uri: str | None = None,
     **supplied: Any,
@@ -310,4 +338,6 @@ def write_report(
     """
     questions = Questions(importance, train_gap, _supplied(data, y, **supplied), learning_curve)
     with progress() as observer:
-        return write_validation(run_id, path, questions, seal, tracking_uri, observer)[0]
+        return write_validation(
+            run_id, path, questions, seal, Signers.read(signers, None, revoked), tracking_uri, observer
+        )[0]

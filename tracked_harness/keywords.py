@@ -1,6 +1,7 @@
 """The names and types of the rest of `compare`'s keywords, for editors. `spec` has their defaults and their help."""
 
 from collections.abc import Mapping, Sequence
+from datetime import date
 from pathlib import Path
 from typing import Any, Literal, TypedDict
 
@@ -26,6 +27,7 @@ class Settings(TypedDict, total=False):
     gap: int | None
     window: int | None
     horizon: int | None
+    test_from: str | int | date | None
     splits: str | Path | None
     seed: int | None
     metrics: Any

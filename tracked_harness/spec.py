@@ -150,6 +150,9 @@ class SplitOptions(_Model):
     gap: int | None = setting(None, "Timestamps to skip between training and test.", "N", ge=0)
     window: int | None = setting(None, "Train on only this many latest timestamps.", "N", ge=1)
     horizon: int | None = setting(None, "Timestamps in each test window.", "N", ge=1)
+    test_from: Annotated[str | None, BeforeValidator(_date_as_text)] = setting(
+        None, "Test only on rows from this time on. [after the champion's training rows]", "DATE"
+    )
     splits: str | None = setting(None, "Your own splits: fold numbers, an OpenML split file, or a study's.", "FILE")
     seed: int = setting(0, "Fixes the splits and every fit. [0]", "N", ge=0, lt=2**32)
 

@@ -1,11 +1,15 @@
 """What a study puts in the store for people to read."""
 
 import json
+import re
 import socket
+from pathlib import Path
 
 import pytest
+from mlflow.entities import Dataset, DatasetInput
 
 import tracked_harness as th
+from tests.support.signed import new_key
 from tests.support.tables import child, children, customers, houses, saved
 from tracked_harness.record.opening import LONGEST_DESCRIPTION
 from tracked_harness.tracking.store import server
@@ -154,6 +158,36 @@ def test_the_link_says_what_to_run_unless_this_stores_ui_is_known_to_be_up(cli, 
         assert th.load("last").url.startswith("http://127.0.0.1:5123/#/")
         assert "tracked-harness ui" not in cli("show", "last").stdout
     assert cli("show", "last").stdout.splitlines()[-2].startswith("To open the leaderboard, run")
+
+
+def test_ui_passes_over_a_stopped_study_and_says_so(cli, client, study):
+    stopped = th.compare(["knn"], "table.csv", target="churn", cv=3, n_jobs=1)
+    client.set_terminated(stopped.run_id, "KILLED")
+    with Store() as store, server.announced(store, "http://127.0.0.1:5123"):
+        shown = cli("ui", "--no-browser")
+    assert study.run_id in shown.stdout and f"resume {stopped.run_id[:12]}" in shown.stderr
+
+
+def test_the_threshold_on_top_is_the_one_that_ships_and_a_signature_is_checked_on_request(cli, client):
+    study = th.compare(["linear"], saved(customers(300)), target="churn", cv=3, costs={"fn": 5, "fp": 1}, register="c")
+    scored = th.predict(study, customers(3000, seed=1))
+    lowest = scored.probability_Yes[scored.predicted == "Yes"].min()
+    shown = float(re.search(r"with threshold (\d\.\d+)", repr(study))[1])
+    assert shown == pytest.approx(lowest, abs=0.003) and f"threshold {shown:.3f}" in note_of(client, study.run_id)
+    Path("signers").write_text(new_key("validator"))
+    th.decide(study, "linear", sign="validator")
+    assert (
+        "(signed, not checked)" in th.write_report(study).read_text()
+        and "signed" in client.get_model_version("c", 1).description
+    )
+    assert "(signed by validator@example.com)" in th.write_report(study, signers="signers").read_text()
+    assert "print it as PDF" in cli("report", "last", "-o", "x.pdf", status=2).stderr and not Path("x.pdf").exists()
+
+
+def test_a_forged_score_in_the_dataset_column_is_caught(client, study):
+    forged = Dataset("accuracy 0.999", "0.99 to 1", "local", "{}")
+    client.log_inputs(child(client, study.run_id, "tree").info.run_id, [DatasetInput(forged)])
+    assert "dataset column" in th.verify(study).problems[0]
 
 
 def test_a_joint_ranking_is_saved_with_one_row_and_one_rank_for_each_algorithm(cli, client):

@@ -1,7 +1,7 @@
 """Who has signed for what. A decision names the seal, the models and the decisions before it, so it signs them all."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
@@ -20,6 +20,7 @@ class Approval:
     problems: tuple[str, ...] = ()
     checked: tuple[str, ...] = ()
     not_checked: tuple[str, ...] = ()
+    signatures: dict[str, str] = field(default_factory=dict)  # what was found of each, by its decision's hash
 
 
 def check_approval(
@@ -50,9 +51,10 @@ def check_approval(
     agreeing = _agreeing(decisions, names, signers, deployed)
     if not problems:
         problems += _too_few(decisions[-1], agreeing, signers.at_least, deployed)
-    sentences = (f"{one} [{f'signed by {names[one].name}' if one in names else flaws[one]}]" for one in decisions)
+    found = {one.sha256: f"signed by {names[one].name}" if one in names else flaws[one] for one in decisions}
+    sentences = (f"{one} [{found[one.sha256]}]" for one in decisions)
     checked += (f"the {'signatures' if agreeing[1:] else 'signature'} of {listing(agreeing, 20)}",)
-    return Approval(tuple(sentences), agreeing, tuple(problems), checked)
+    return Approval(tuple(sentences), agreeing, tuple(problems), checked, (), found)
 
 
 def _named(decision: Decision) -> str:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from tracked_harness.audit.approval import check_approval
 from tracked_harness.audit.verify import Verification, verify_stored
 from tracked_harness.errors import InputError
 from tracked_harness.outcome.judging import judge
@@ -10,44 +11,51 @@ from tracked_harness.record.decisions import read_decisions
 from tracked_harness.record.files import write_whole
 from tracked_harness.record.model_records import read_model_records
 from tracked_harness.record.record import MANIFEST, read_record
+from tracked_harness.record.signatures import Signers
 from tracked_harness.report.dossier import Checked, Dossier
 from tracked_harness.report.html import page as html
 from tracked_harness.report.text import content
 from tracked_harness.study.environment import now
 from tracked_harness.study.load import other_studies
 from tracked_harness.study.reopening.probe import Questions, probe
-from tracked_harness.study.reopening.stored import Stored, champion_now, open_study
+from tracked_harness.study.reopening.stored import Stored, StudyId, champion_now, open_study
 from tracked_harness.study.running.observer import Observer
 from tracked_harness.text import key, quoted
 
 VALIDATION = "validation.html"  # in an export, where report.html is the sealed one
 
 
-def dossier_of(stored: Stored, outcome: Verification) -> Dossier:
+def dossier_of(stored: Stored, outcome: Verification, signers: Signers | None = None) -> Dossier:
     """A study that does not verify still gets a report, which says so first."""
     is_sealed = (stored.folder / MANIFEST).exists() and (stored.run is None or stored.run.is_finished)
     record = read_record(stored.folder) if is_sealed else stored.record
     (decisions, damaged), (models, _) = read_decisions(stored.folder), read_model_records(stored.folder)
     others = None if damaged or stored.seal_problems() else other_studies(stored)
-    checked = Checked(outcome.ok, str(outcome).splitlines(), now(), {})
+    checked = Checked(
+        outcome.ok,
+        str(outcome).splitlines(),
+        now(),
+        check_approval(decisions, models, stored.folder, signers).signatures,
+    )
     champion = champion_now(record.plan, stored.tracker) if stored.tracker else None
     judged = judge(record, decisions, None, champion, models, next(iter(outcome.problems), None))
     return Dossier(record, judged, decisions, models, others, checked)
 
 
 def write_validation(
-    wanted: str | Path,
+    wanted: StudyId,
     path: str | Path | None,
     questions: Questions,
     seal: str | None,
+    signers: Signers | None,
     tracking_uri: str | None,
     observer: Observer,
 ) -> tuple[Path, Verification]:
     if path is not None:
         _require_writable(Path(path))
     with open_study(wanted, tracking_uri) as stored:
-        outcome = verify_stored(stored, questions.supplied.inputs, seal)
-        dossier = dossier_of(stored, outcome)
+        outcome = verify_stored(stored, questions.supplied.inputs, seal, signers)
+        dossier = dossier_of(stored, outcome, signers)
     record = dossier.record
     if questions.importance or questions.train_gap or questions.learning_curve:
         names = [
@@ -68,6 +76,8 @@ def write_validation(
 
 def _require_writable(path: Path) -> None:
     """An earlier report is replaced, but a slip must not cost a table or an export."""
+    if path.suffix.lower() == ".pdf":
+        raise InputError("A report is an HTML file. Name it report.html, open that in a browser, and print it as PDF.")
     if not path.parent.is_dir():
         raise InputError(f"There is no folder {quoted(path.parent)}. Name another file with --output.")
     if path.exists() and (path.is_dir() or path.suffix.lower() not in (".html", ".htm")):

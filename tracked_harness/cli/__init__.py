@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from tracked_harness.cli import audit, browse, predict, run
+from tracked_harness.cli import audit, browse, predict, registry, run
 from tracked_harness.errors import HarnessError
 from tracked_harness.system import system
 from tracked_harness.text import printable
@@ -66,6 +66,7 @@ def main() -> None:
 for _command in (
     *(run.run, run.benchmark, run.resume, run.refit, predict.predict),
     *(browse.list_studies, browse.show, browse.compare, browse.ui, browse.delete, browse.restore),
+    *(registry.promote, registry.history),
     *(audit.verify, audit.gate, audit.replay, audit.report, audit.export, audit.decide),
 ):
     main.add_command(_command)

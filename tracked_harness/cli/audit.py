@@ -9,7 +9,7 @@ from tracked_harness.cli import options
 from tracked_harness.text import printable
 
 
-def _report(outcome: Any, as_json: bool) -> None:
+def conclude(outcome: Any, as_json: bool) -> None:
     from tracked_harness.cli.output import print_json
 
     facts = outcome.to_dict if hasattr(outcome, "to_dict") else lambda: asdict(outcome)
@@ -18,10 +18,13 @@ def _report(outcome: Any, as_json: bool) -> None:
 
 
 seal = click.option("--seal", metavar="HASH", help="The seal, or an export's hash, as you kept it outside the store.")
-signers = options.together(
+allowed_keys = options.together(
     click.option("--signers", metavar="FILE", help="Demand a signature by a key in this allowed-signers file."),
-    click.option("--min-signers", type=click.IntRange(1), metavar="N", help="How many people must have signed. [1]"),
     click.option("--revoked", metavar="FILE", help="Keys that no longer count: public keys, or a revocation list."),
+)
+signers = options.together(
+    allowed_keys,
+    click.option("--min-signers", type=click.IntRange(1), metavar="N", help="How many people must have signed. [1]"),
 )
 
 
@@ -52,7 +55,7 @@ def verify(
     from tracked_harness.suite.stored import verify as verify_study
 
     inputs, allowed = Inputs(data or None, final=final_test, query=query), Signers.read(signers, min_signers, revoked)
-    _report(verify_study(study, inputs, seal or None, tracking_uri, allowed), as_json)
+    conclude(verify_study(study, inputs, seal or None, tracking_uri, allowed), as_json)
 
 
 @click.command()
@@ -65,7 +68,7 @@ def gate(study: str, as_json: bool, **demands: Any) -> None:
     """Exit with 0 only if the study verifies, and all that is on its record says to ship the algorithm."""
     from tracked_harness.audit.gate import gate as judge_study
 
-    _report(judge_study(study, **options.given(demands)), as_json)
+    conclude(judge_study(study, **options.given(demands)), as_json)
 
 
 @click.command()
@@ -81,7 +84,7 @@ def replay(study: str, as_json: bool, tracking_uri: str | None, **supplies: Any)
     settings = options.take_execution(supplies)
     with ProgressBar() as progress:
         outcome = replay_study(study, options.supplied(**supplies), settings, tracking_uri, progress)
-    _report(outcome, as_json)
+    conclude(outcome, as_json)
 
 
 @click.command()
@@ -90,6 +93,7 @@ def replay(study: str, as_json: bool, tracking_uri: str | None, **supplies: Any)
 @click.option("--importance", is_flag=True, help="Fit again, and shuffle each column in the test rows.")
 @click.option("--train-gap", is_flag=True, help="Fit again, and score the training rows too.")
 @click.option("--learning-curve", is_flag=True, help="Fit again on fewer rows: would more data help?")
+@allowed_keys
 @seal
 @options.supplies
 @options.store
@@ -99,6 +103,8 @@ def report(
     importance: bool,
     train_gap: bool,
     learning_curve: bool,
+    signers: str | None,
+    revoked: str | None,
     seal: str | None,
     tracking_uri: str | None,
     **supplies: Any,
@@ -106,11 +112,14 @@ def report(
     """Verify a study or an export, and write today's report of it as one HTML file."""
     from tracked_harness.audit.validation import write_validation
     from tracked_harness.cli.output import ProgressBar
+    from tracked_harness.record.signatures import Signers
     from tracked_harness.study.reopening.probe import Questions
 
     questions = Questions(importance, train_gap, options.supplied(**supplies), learning_curve)
     with ProgressBar() as progress:
-        path, outcome = write_validation(study, output, questions, seal, tracking_uri, progress)
+        path, outcome = write_validation(
+            study, output, questions, seal, Signers.read(signers, None, revoked), tracking_uri, progress
+        )
     click.echo(printable(path))
     if not outcome.ok:
         click.echo(printable(f"NOT VERIFIED, as the report says: {outcome.problems[0]}"), err=True)

@@ -115,6 +115,8 @@ def ui(study: str, port: int | None, browser: bool, tracking_uri: str | None) ->
 
     from tracked_harness.study.reopening.stored import open_study
 
+    if study == "last":
+        study = _newest_finished(tracking_uri)
     with open_study(study, tracking_uri) as stored:
         tracker, run = stored.in_store("open it in MLflow")
         record = stored.record
@@ -126,6 +128,25 @@ def ui(study: str, port: int | None, browser: bool, tracking_uri: str | None) ->
         if wait:
             click.echo("MLflow's UI is running. Stop it with Ctrl-C.", err=True)
             wait()
+
+
+def _newest_finished(tracking_uri: str | None) -> str:
+    """Looking harms nothing, so a colleague's will do."""
+    from tracked_harness.study.environment import current_user
+    from tracked_harness.tracking import open_tracker
+    from tracked_harness.tracking.records import Query
+
+    with open_tracker(tracking_uri) as tracker:
+        for whose in (current_user(), None):
+            for one in tracker.studies(Query(user=whose, page_size=20)):
+                if not tracker.find(one.run_id, one.user).is_finished:
+                    resume = f"To finish it: tracked-harness resume {one.run_id[:12]}"
+                    click.echo(printable(f"The study {quoted(one.name)} is unfinished. {resume}"), err=True)
+                    continue
+                if whose is None:
+                    click.echo(printable(f"You have no finished study, so this is {one.user}'s."), err=True)
+                return one.run_id
+    return "last"
 
 
 @click.command()

@@ -85,6 +85,7 @@ supplies = together(
         "--metric", "-m", "metrics", multiple=True, metavar="MODULE:NAME", help="Supply a metric of your own."
     ),
 )
+all_rows = click.option("--all-rows", is_flag=True, help="Train the model on the final test's rows too.")
 shipping = settings("register_as", "allow_pickle")
 
 

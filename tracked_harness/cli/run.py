@@ -86,10 +86,12 @@ def resume(study: str, as_json: bool, tracking_uri: str | None, **supplies: Any)
 @options.study_id
 @options.supplies
 @options.shipping
+@options.all_rows
 @options.claim
 @options.output
 def refit(
     study: str,
+    all_rows: bool,
     by: float | None,
     within: float | None,
     register: str | None,
@@ -101,9 +103,9 @@ def refit(
     """Save the algorithm that the gate would pass, or that a decision chose, as an MLflow model."""
     from tracked_harness.cli.output import print_json, print_model
     from tracked_harness.outcome.outcome import Claim
+    from tracked_harness.study.refit import Saving
     from tracked_harness.study.refit import refit as refit_study
 
-    model = refit_study(
-        study, options.supplied(**supplies), register, bool(allow_pickle), tracking_uri, Claim(by, within)
-    )
+    saving = Saving(register, bool(allow_pickle), all_rows)
+    model = refit_study(study, options.supplied(**supplies), saving, Claim(by, within), tracking_uri)
     print_json(vars(model)) if as_json else print_model(model)

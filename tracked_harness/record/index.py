@@ -17,6 +17,7 @@ PARENT, NOTE, AUTHOR = "mlflow.parentRunId", "mlflow.note.content", "mlflow.user
 GIT_COMMIT, GIT_REMOTE = "mlflow.source.git.commit", "mlflow.source.git.repoURL"
 NAME, COLOUR = "mlflow.runName", "mlflow.runColor"
 DECIDED, OUTCOME, HEADLINE = "harness.decided", "harness.outcome", "harness.headline"
+ALL_ROWS, MARGIN = "harness.all_rows", "harness.within"  # tags of a model's run, where they apply
 OVERRULED, THRESHOLD = "harness.overruled", "threshold"  # a tag and a metric of a model's run
 CHANGING = "harness.changing."  # one such tag for each `decide` or `refit` that has begun and not ended
 CONTEXT, PURPOSE = "mlflow.data.context", "harness.description"
@@ -54,6 +55,7 @@ class RunEntry:
     metrics: dict[str, dict[int, float]] = field(default_factory=dict)  # by name, then by step
     status: str = "FINISHED"
     files: dict[str, str] = field(default_factory=dict)  # the SHA-256 of each
+    dataset: tuple[str, str] | None = None  # a name and a digest for an algorithm's out-of-fold predictions
 
     @property
     def present_tags(self) -> dict[str, str]:

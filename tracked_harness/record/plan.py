@@ -11,7 +11,7 @@ from tracked_harness.algorithms.catalogue.named import BASELINE
 from tracked_harness.algorithms.fitting import Fit
 from tracked_harness.algorithms.nested.labelling import TUNING_FOLDS, Labelling
 from tracked_harness.data.dataset import DataSummary
-from tracked_harness.data.rows import Label, Rows
+from tracked_harness.data.rows import FINAL_TEST, SELECTION, Label, Rows
 from tracked_harness.record.finding import Finding
 from tracked_harness.record.origin import Acceptance, Origin
 from tracked_harness.resampling.splits import Scheme, Split, to_ranges
@@ -53,6 +53,7 @@ class Listing:
     final_rows: str | None
     deleted: bool
     decided: str | None = None  # the latest decision's choice
+    champion: str | None = None  # the column or the model's version
 
 
 @dataclass(frozen=True)
@@ -203,6 +204,12 @@ class Plan:
         if index == FINAL:
             return Split(index, 0, 0, to_ranges(np.arange(self._window_start, count)), final, order)
         return Split(index, 0, 0, selection, selection, order)
+
+    @property
+    def with_final_rows_selected(self) -> "Plan":
+        """For a model that learns from them too."""
+        role = np.where(self.rows.role == FINAL_TEST, SELECTION, self.rows.role).astype(np.int8)
+        return replace(self, rows=replace(self.rows, role=role))
 
     @cached_property
     def _window_start(self) -> int:

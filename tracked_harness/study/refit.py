@@ -1,5 +1,7 @@
 """Saves the chosen algorithm as an MLflow model."""
 
+from dataclasses import dataclass
+
 from tracked_harness.errors import InputError
 from tracked_harness.models.shipment import SavedModel, fit_shipment, require_shippable
 from tracked_harness.outcome.outcome import WEAK_CHAMPION, Claim, Outcome
@@ -18,13 +20,15 @@ from tracked_harness.text import quoted
 from tracked_harness.tracking import without_autologging
 
 
-def save_model(work: Work, stored: Stored, outcome: Outcome, spec: Spec) -> SavedModel:
+def save_model(work: Work, stored: Stored, outcome: Outcome, spec: Spec, all_rows: bool = False) -> SavedModel:
     """Of the algorithm that the outcome lets ship."""
     (tracker, run), record, name = stored.in_store("save a model"), stored.record, outcome.ships or ""
     with without_autologging():
-        shipment = fit_shipment(work.plan, record.fits, work.job, work.dataset, name, spec.allow_pickle)
+        plan = work.plan.with_final_rows_selected if all_rows else work.plan
+        shipment = fit_shipment(plan, record.fits, work.job, work.dataset, name, spec.allow_pickle)
     entry = model_run(record, name, getattr(shipment.model["model"], "threshold", None))
-    entry = captions.of_model(entry, record, outcome, next(reversed(stored.decisions()), None), run.experiment_id)
+    decision = next(reversed(stored.decisions()), None)
+    entry = captions.of_model(entry, record, outcome, decision, all_rows, run.experiment_id)
     with changing(tracker, run):
         return tracker.add_model(run, record, shipment, entry, current_user(), spec.register_as)
 
@@ -38,30 +42,29 @@ def why_nothing_ships(record: Record, outcome: Outcome) -> str:
     return f"The outcome is {outcome.status}, so no model is saved: {gate_reason(record, outcome)} {remedy}"
 
 
-def refit(
-    wanted: StudyId,
-    supplied: Supplied,
-    register: str | None,
-    allow_pickle: bool,
-    tracking_uri: str | None,
-    claim: Claim | None = None,
-) -> SavedModel:
+@dataclass(frozen=True)
+class Saving:
+    register: str | None = None
+    allow_pickle: bool = False
+    all_rows: bool = False
+
+
+def refit(wanted: StudyId, supplied: Supplied, saving: Saving, claim: Claim, tracking_uri: str | None) -> SavedModel:
     with open_study(wanted, tracking_uri) as stored:
         stored.in_store("save a model")
-        return refit_stored(stored, stored.outcome(claim), supplied, register, allow_pickle)
+        return refit_stored(stored, stored.outcome(claim), supplied, saving)
 
 
-def refit_stored(
-    stored: Stored, outcome: Outcome, supplied: Supplied, register: str | None, allow_pickle: bool
-) -> SavedModel:
+def refit_stored(stored: Stored, outcome: Outcome, supplied: Supplied, saving: Saving) -> SavedModel:
     plan, name = stored.record.plan, outcome.ships
-    spec = parse_spec(
-        {"refit": True, "register": register, "allow_pickle": allow_pickle or plan.info.spec.allow_pickle}
-    )
+    may_pickle = saving.allow_pickle or plan.info.spec.allow_pickle
+    spec = parse_spec({"refit": True, "register": saving.register, "allow_pickle": may_pickle})
+    if saving.all_rows and not len(plan.rows.final_test):
+        raise InputError("--all-rows adds the final test's rows, and this study set none aside. Leave it out.")
     if name is None:
         raise InputError(why_nothing_ships(stored.record, outcome))
     if plan.algorithms[name].source.kind == "function":
         raise InputError(f"{quoted(name)} is a plain function, so it has no model to save. Write it as an estimator.")
     work = reopen(plan, supplied, [name]).whole()
     require_shippable(work.algorithms.values(), spec)
-    return save_model(work, stored, outcome, spec)
+    return save_model(work, stored, outcome, spec, saving.all_rows)

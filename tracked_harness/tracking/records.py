@@ -114,6 +114,17 @@ class ModelRun:
 
 
 @dataclass(frozen=True)
+class Version:
+    """Of a registered model."""
+
+    uri: str
+    created: str
+    study: str | None
+    aliases: tuple[str, ...]  # those that name it now
+    promoted: Mapping[str, str]  # by alias, who moved that to it and when
+
+
+@dataclass(frozen=True)
 class Change:
     runs: int
     notes: tuple[str, ...]

@@ -3,7 +3,7 @@
 from functools import partial
 
 from tracked_harness.tracking.layout import deletion, descriptions, differences, studies, suites, views
-from tracked_harness.tracking.models import held_models, loading
+from tracked_harness.tracking.models import aliases, held_models, loading
 from tracked_harness.tracking.store import caller
 from tracked_harness.tracking.store.connection import Store
 from tracked_harness.tracking.writing.writer import StudyWriter
@@ -37,3 +37,6 @@ class Tracker:
         self.fetch_model = partial(held_models.fetch_model, store)
         self.load_model = partial(loading.load_model, store)
         self.add_model = partial(loading.log_model, store)
+        self.versions = partial(aliases.versions, store)
+        self.move_alias = partial(aliases.move_alias, store)
+        self.describe_name = partial(aliases.describe_name, store)

@@ -14,7 +14,7 @@ from tracked_harness.scoring.prediction import Prediction
 DRAWS = 500
 _MOST_UNITS = 500
 _MOST_BUNDLES = 1_000
-_TIME_BLOCKS = 10
+_TIME_BLOCKS, _FEWEST_PERIODS = 10, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +33,9 @@ class Bundles:
 class OutOfFoldRows:
     def __init__(self, rows: Rows, splits: Sequence[Split], windows: bool, only: np.ndarray | None = None) -> None:
         """`windows`: the splits are periods of time. `only` marks some of the table's rows, a few in each split."""
+        if windows and len(splits) == 1 and rows.time is not None:
+            # A month or two cannot show how periods differ. Their rows can still show which model is better in them.
+            windows = len(np.unique(rows.time[splits[0].test])) >= _FEWEST_PERIODS
         self.rows, self.splits, self.windows, self.is_subset = rows, splits, windows, only is not None
         tests = [split.test for split in splits]
         tests = tests if only is None else [test[only[test]] for test in tests]
@@ -75,7 +78,7 @@ class OutOfFoldRows:
         """For each tested row, the number of its independent unit: the row with its repeats, a group, or a period."""
         if self.windows and len(self.splits) > 1:
             return self.split_of
-        names = self.rows.time if self.windows else self.rows.group
+        names = self.rows.time if self.windows else self.rows.unit if self.rows.group is None else self.rows.group
         owners = self.positions if names is None else names[self.positions]
         owner = (np.cumsum(np.bincount(owners) > 0) - 1)[owners]
         count = int(owner.max()) + 1

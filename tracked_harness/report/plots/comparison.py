@@ -13,7 +13,7 @@ from tracked_harness.record.plan import Plan
 from tracked_harness.record.record import Record
 from tracked_harness.report.plots.canvas import Plot, add_key, frame, label, named_rows, room_for
 from tracked_harness.report.plots.colours import GREY, colours
-from tracked_harness.report.text.content import coverage, is_inflated, main_estimate, ranked
+from tracked_harness.report.text.content import coverage, is_inflated, main_estimate, metric_in_units, ranked
 from tracked_harness.text import listing
 
 _MAP_ROWS, _MAP_SPLITS = 300, 100
@@ -27,7 +27,7 @@ def titled(record: Record, title: str) -> str:
 
 def _axis_label(record: Record) -> str:
     metric = record.plan.metric
-    return f"{label(metric.name)} ({'higher' if metric.greater_is_better else 'lower'} is better)"
+    return f"{label(metric_in_units(record.plan))} ({'higher' if metric.greater_is_better else 'lower'} is better)"
 
 
 def _intervals(
@@ -84,7 +84,9 @@ def by_fold(record: Record) -> Iterator[Plot]:
     xlabel = "fold, and the start of its test period" if plan.info.times else "fold"
     if len(names) <= _MOST_LINES and count <= _MOST_POINTS:
         labels, palette = [label(name) for name in names], colours(plan)
-        axes = frame(title, 2, xlabel, label(plan.metric.name), bottom=0.7 if plan.info.times else 0.55, key=labels)
+        axes = frame(
+            title, 2, xlabel, label(metric_in_units(plan)), bottom=0.7 if plan.info.times else 0.55, key=labels
+        )
         lines = [
             axes.plot(range(1, count + 1), row, ".--" if name == BASELINE else ".-", color=palette[name])[0]
             for name, row in zip(names, values, strict=True)
@@ -163,7 +165,7 @@ def against_time(record: Record) -> Iterator[Plot]:
         titled(record, "Score against fit time"),
         max(2, 0.19 * len(entries)),
         "seconds for one split (log scale)",
-        label(record.plan.metric.name),
+        label(metric_in_units(record.plan)),
         right=room_for(labels),
     )
     axes.scatter(seconds, means, c=[palette[entry.algorithm] for entry in entries], zorder=3)

@@ -18,12 +18,13 @@ from tracked_harness.report.runs.notes import opening_lines, outcome_tags
 from tracked_harness.report.text import content
 from tracked_harness.report.text.standing import standing
 from tracked_harness.resampling.splits import Split
-from tracked_harness.text import counted, markdown, metric_key, printable, shorten
+from tracked_harness.text import counted, markdown, metric_key, number, printable, shorten, span
 
 STANDING = "harness.standing"
 SCORE, FINAL_SCORE = "harness.score", "harness.final_test"
 VERSION_TAGS = ("harness.algorithm", SCORE, FINAL_SCORE, index.OUTCOME, index.OVERRULED)  # of a model's run
 ROW = "leaderboard/row"  # only where the rows are not in the order of their ranks
+_ALL_ROWS = "It was then trained on the final test's rows too, so these scores come from before that."
 _ROWS_IN_SIGHT = 7  # on a laptop
 
 
@@ -64,7 +65,11 @@ def of_algorithm(run: RunEntry, record: Record, outcome: Outcome, entry: Entry, 
     tags = {score_tag(plan.metric.name): score, index.COLOUR: colours(plan)[entry.algorithm], index.NOTE: note}
     # A param, because MLflow shows the whole of one when it is clicked.
     params = {STANDING: standing(record, outcome, entry)[:5_000]}
-    return replace(run, tags=run.tags | tags, params=run.params | params, metrics=run.metrics | _row(record, entry))
+    # Going back to a saved view loses its columns. Of those that are left, only the dataset's can hold a score.
+    estimate = content.main_estimate(record, entry)
+    in_sight = f"{plan.metric.name} {number(estimate.mean)}", span(estimate.ci_low, estimate.ci_high)
+    run = replace(run, tags=run.tags | tags, params=run.params | params, metrics=run.metrics | _row(record, entry))
+    return replace(run, dataset=in_sight if entry.rank else None)
 
 
 def _row(record: Record, entry: Entry) -> dict[str, dict[int, float]]:
@@ -90,7 +95,7 @@ def of_fold(run: RunEntry, plan: Plan, split: Split) -> RunEntry:
 
 
 def of_model(
-    run: RunEntry, record: Record, outcome: Outcome, decision: Decision | None, experiment_id: str
+    run: RunEntry, record: Record, outcome: Outcome, decision: Decision | None, all_rows: bool, experiment_id: str
 ) -> RunEntry:
     """Its version in the registry gets the same description and scores."""
     plan, result, metric, name = record.plan, record.result, record.plan.metric.name, outcome.ships or ""
@@ -98,7 +103,7 @@ def of_model(
     if decision and "overruled" in outcome.reasons:
         said = f"{outcome.status} ({', '.join(outcome.objections)})"
         overruled = shorten(printable(f"{decision.user} overruled the outcome {said}: {decision.reason}"), 500)
-    score = f"{metric} {content.with_interval(result.entry(name).estimates[metric])}"
+    score = f"{content.metric_in_units(plan)} {content.with_interval(result.entry(name).estimates[metric])}"
     score = f"INFLATED {score}" if "inflated" in outcome.reasons else score
     final, final_score = result.final_test, "not final-tested"
     if final and name in final.estimates:
@@ -110,10 +115,14 @@ def of_model(
         f"**{markdown(overruled)}**" if overruled != "no" else "",
         markdown(f"{shorten(name, 80)}: {score} over {plan.info.scheme.label}."),
         markdown(f"Final test: {final_score}."),
+        _ALL_ROWS * all_rows,
         f"{advice} in study {_study_link(plan, experiment_id, record.run_id or '')}.",
         markdown(shorten(f"Also {'; '.join(others)}.", 400)) if others else "",
     ]
     note = "\n".join(filter(None, lines))
+    extras = {index.ALL_ROWS: _ALL_ROWS} if all_rows else {}
+    extras |= {index.MARGIN: f"{outcome.claim.within:g}"} if "within-margin" in outcome.reasons else {}
+    run = replace(run, tags=run.tags | extras)
     return replace(
         run,
         tags=run.tags

@@ -150,6 +150,8 @@ def saved(model: ModelRecord) -> str:
     where = f"Shipped {shown_name(model.algorithm)} as {model.registered}"
     if not model.registered:
         where = f"Saved {shown_name(model.algorithm)}, unregistered"
+    where += " and trained on the final rows too" * (index.ALL_ROWS in model.run.tags)
+    where += f", within a margin of {margin}" if (margin := model.run.tags.get(index.MARGIN)) else ""
     return where + ("." if threshold is None else f", with threshold {number(threshold)}.")
 
 

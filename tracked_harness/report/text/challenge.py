@@ -6,7 +6,7 @@ from statistics import median
 from tracked_harness.algorithms.feature_sets import name_on
 from tracked_harness.record.record import Record
 from tracked_harness.record.result import Gap
-from tracked_harness.report.text.content import Grid
+from tracked_harness.report.text.content import Grid, metric_in_units
 from tracked_harness.report.text.names import shown_name
 from tracked_harness.report.text.terms import thresholds_of
 from tracked_harness.text import number, span
@@ -21,7 +21,7 @@ def against_champion(record: Record) -> Grid:
         [entry.algorithm, *_gap_cells(entry.vs_champion)] for entry in record.result.leaderboard if entry.vs_champion
     ]
     return Grid(
-        ["algorithm", f"gap in {record.plan.metric.name}", "95% interval", "it is"], rows, "Against the champion"
+        ["algorithm", f"gap in {metric_in_units(record.plan)}", "95% interval", "it is"], rows, "Against the champion"
     )
 
 
@@ -31,7 +31,7 @@ def dropped(record: Record) -> Grid:
         for entry in record.result.leaderboard
         if (left := entry.dropped) and left.gap
     ]
-    header = ["algorithm", "after splits", "behind", f"gap in {record.plan.metric.name}", "95% interval"]
+    header = ["algorithm", "after splits", "behind", f"gap in {metric_in_units(record.plan)}", "95% interval"]
     return Grid(header, rows, "Dropped from the race")
 
 
@@ -42,7 +42,10 @@ def thresholds(record: Record) -> Grid:
         chosen = thresholds_of(record, entry.algorithm)
         if set(chosen) - {plan.labelling.fixed} and not plan.algorithms[entry.algorithm].is_baseline:
             rows.append([entry.algorithm, number(median(chosen)), span(min(chosen), max(chosen))])
-    return Grid(["algorithm", "median", "range over the splits"], rows, "Thresholds, chosen inside each training set")
+    note = "Each fold chose its own from its training rows. A saved model chooses anew, and its threshold is on top."
+    return Grid(
+        ["algorithm", "median of the folds", "range of the folds"], rows, "Thresholds that the folds chose", note
+    )
 
 
 def feature_sets(record: Record) -> Grid:
@@ -55,7 +58,7 @@ def feature_sets(record: Record) -> Grid:
         first = first_seen.setdefault(bare, info.name)
         if gap := pairs.get((info.name, first)):
             rows.append([info.name, first, *_gap_cells(gap)])
-    header = ["algorithm", "against", f"gap in {record.plan.metric.name}", "95% interval", "it is"]
+    header = ["algorithm", "against", f"gap in {metric_in_units(record.plan)}", "95% interval", "it is"]
     return Grid(header, rows, "What the features add")
 
 
@@ -67,7 +70,7 @@ def segments(record: Record) -> Grid | None:
 def segments_of_each(record: Record) -> Iterator[Grid]:
     plan, result = record.plan, record.result
     names = [entry.algorithm for entry in result.leaderboard if entry.rank and entry.algorithm in plan.challengers]
-    header = ["segment", "rows", plan.metric.name, "95% interval", f"against {shown_name(plan.reference)}"]
+    header = ["segment", "rows", metric_in_units(plan), "95% interval", f"against {shown_name(plan.reference)}"]
     for name in sorted(names, key=lambda name: name != result.verdict.candidate) if result.segments else ():
         rows = [
             [

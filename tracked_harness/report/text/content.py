@@ -52,9 +52,9 @@ def verdict_text(record: Record) -> str:
     return f"On the splits: {verdict.text if verdict.inflated_by else with_warning(verdict.text, findings)}"
 
 
-def metric_in_units(plan: Plan) -> str:
+def metric_in_units(plan: Plan, name: str | None = None) -> str:
     """An error of a number is in the target's units, which its name stands for."""
-    name = plan.metric.name
+    name = name or plan.metric.name
     has_units = name in ("rmse", "mae", "medae", "max_error") or name.startswith("pinball")
     return f"{name} ({shorten(plan.info.data.target, 40)})" if has_units and not plan.rows.classes else name
 
@@ -83,14 +83,17 @@ def leaderboard(record: Record) -> Grid:
     rows = []
     for entry in record.result.leaderboard:
         score = main_estimate(record, entry)
-        missing = "not available" if entry.status == "finished" else entry.status
+        missing: str = "not available" if entry.status == "finished" else entry.status
+        missing += f" after {counted(entry.dropped.after, 'split')}" if entry.dropped else ""
         cells = (
             [missing, "", ""]
             if score.mean is None
             else [number(score.mean), number(score.std), span(score.ci_low, score.ci_high)]
         )
         rows.append([str(entry.rank or ""), entry.algorithm, *cells, _gap_cell(entry.vs_baseline)])
-    return Grid(["rank", "algorithm", record.plan.metric.name, "std", "95% interval", "against the baseline"], rows)
+    return Grid(
+        ["rank", "algorithm", metric_in_units(record.plan), "std", "95% interval", "against the baseline"], rows
+    )
 
 
 def with_interval(score: Estimate) -> str:
@@ -110,14 +113,21 @@ def other_metrics(record: Record, intervals: bool) -> Grid | None:
     entries = [entry for entry in record.result.leaderboard if entry.status == "finished"]
     rows = [[entry.algorithm, *(cell(entry.estimates[name]) for name in names)] for entry in entries]
     note = "Mean ± standard deviation (95% interval)." if intervals else ""
-    return Grid(["algorithm", *names], rows, "Other metrics", note) if names else None
+    return (
+        Grid(["algorithm", *(metric_in_units(record.plan, name) for name in names)], rows, "Other metrics", note)
+        if names
+        else None
+    )
 
 
 def final_scores(record: Record) -> Grid | None:
     if not (final := record.result.final_test) or not final.estimates:
         return None
     metrics = next(iter(final.estimates.values()))
-    rows = [[metric, *(with_interval(own[metric]) for own in final.estimates.values())] for metric in metrics]
+    rows = [
+        [metric_in_units(record.plan, metric), *(with_interval(own[metric]) for own in final.estimates.values())]
+        for metric in metrics
+    ]
     return Grid(["metric", *final.estimates], rows, f"On the {counted(final.n_rows, 'final test row')}")
 
 
@@ -128,7 +138,9 @@ def gaps_to_leader(record: Record) -> Grid:
         for gap in gaps
     ]
     note = "Each interval is for its own pair. The p-values, which decide, are adjusted by Holm's method."
-    return Grid(["algorithm", "gap to the leader", "95% interval", "adjusted p", "it is"], rows, note=note)
+    return Grid(
+        ["algorithm", f"gap in {metric_in_units(record.plan)}", "95% interval", "adjusted p", "it is"], rows, note=note
+    )
 
 
 def bootstrap_estimates(record: Record) -> Grid:

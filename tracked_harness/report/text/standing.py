@@ -31,6 +31,8 @@ def _among_the_rest(record: Record, entry: Entry) -> str:
     verdict = record.result.verdict
     if entry.algorithm == BASELINE:
         return "the baseline"
+    if entry.dropped:
+        return f"left the race after {entry.dropped.after} of {len(record.plan.splits)} splits"
     if not entry.rank:
         return "not ranked" if entry.status == "finished" else entry.status
     if entry.algorithm == record.plan.champion:

@@ -1,7 +1,8 @@
 """Test windows that follow their training rows in time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any, ClassVar
 
 import numpy as np
@@ -52,19 +53,11 @@ class Forward(Strategy):
         order = np.argsort(rank, kind="stable")
         stamps = int(rank.max()) + 1
         starts = np.searchsorted(rank[order], np.arange(stamps + 1))
-        width = self.horizon or stamps // (self.n_splits + 1)
-        first = stamps - self.n_splits * width
-        length, remedy = (f" of {width}", "--folds, --horizon") if self.horizon else ("", "--folds")
-        require(
-            width >= 1 and first > self.gap,
-            f"{counted(stamps, 'timestamp')} cannot fill {counted(self.n_splits, 'test window')}{length} with a gap "
-            f"of {self.gap}. Lower {remedy} or --gap.",
-        )
         group = None if groups is None else codes(groups)
-        for opening in range(first, stamps, width):
+        for opening, close in pairwise(self._edges(stamps)):
             end = opening - self.gap
             train = order[starts[max(0, end - self.window) if self.window else 0] : starts[end]]
-            test = order[starts[opening] : starts[opening + width]]
+            test = order[starts[opening] : starts[close]]
             if group is not None:
                 train = train[~np.isin(group[train], group[test])]
                 require(
@@ -73,6 +66,56 @@ class Forward(Strategy):
                     "on. To forecast for known groups, leave out --group.",
                 )
             yield train, test
+
+    def _edges(self, stamps: int) -> Sequence[int]:
+        """The timestamp at which each window opens, and that after the last."""
+        width = self.horizon or stamps // (self.n_splits + 1)
+        first = stamps - self.n_splits * width
+        length, remedy = (f" of {width}", "--folds, --horizon") if self.horizon else ("", "--folds")
+        require(
+            width >= 1 and first > self.gap,
+            f"{counted(stamps, 'timestamp')} cannot fill {counted(self.n_splits, 'test window')}{length} with a gap "
+            f"of {self.gap}. Lower {remedy} or --gap.",
+        )
+        return range(first, stamps + 1, width)
+
+
+@dataclass(frozen=True)
+class ForwardFrom(Forward):
+    """Its windows share all the timestamps from `start` on, and the earlier ones only train."""
+
+    start: int = 1
+
+    @classmethod
+    def of(cls, spec: Spec, rows: Rows, new: np.ndarray) -> "ForwardFrom":
+        """`new` are the positions of the latest rows. Too few windows cannot be tested, so they become one."""
+        assert rows.time is not None
+        stamps, tested = (len(np.unique(rows.time[part])) for part in (rows.order, new))
+        count = min(tested // spec.horizon if spec.horizon else _windows_filled(rows, new), tested, _MOST_WINDOWS)
+        count = spec.folds or (count if count >= _FEWEST_WINDOWS else 1)
+        return cls(
+            count, spec.gap or 0, spec.window, horizon=spec.horizon if count > 1 else None, start=stamps - tested
+        )
+
+    def _edges(self, stamps: int) -> Sequence[int]:
+        first = max(self.start, stamps - self.n_splits * self.horizon) if self.horizon else self.start
+        require(
+            stamps - self.start >= self.n_splits * (self.horizon or 1) and first > self.gap,
+            f"{counted(stamps - self.start, 'new timestamp')} cannot fill {counted(self.n_splits, 'test window')} "
+            f"with a gap of {self.gap}. Lower --folds, --horizon or --gap.",
+        )
+        return np.linspace(first, stamps, self.n_splits + 1).round().astype(int).tolist()
+
+
+def _windows_filled(rows: Rows, positions: np.ndarray, share: float = 1) -> int:
+    """By that share of these rows."""
+    filled = len(positions) * share / _ROWS_PER_WINDOW
+    filled = max(filled, min(2 * filled, _ENOUGH_WINDOWS))
+    if rows.classes:
+        filled = min(
+            filled, np.unique(rows.actual[positions], return_counts=True)[1].min() * share / _RAREST_PER_WINDOW
+        )
+    return int(filled)
 
 
 def _as_the_data_allows(spec: Spec, rows: Rows) -> Forward:
@@ -84,18 +127,14 @@ def _as_the_data_allows(spec: Spec, rows: Rows) -> Forward:
     tested = stamps - max(stamps // 6, given.gap + 1)
     if spec.horizon:
         return replace(given, n_splits=min(max(tested // spec.horizon, 1), _MOST_WINDOWS))
-    filled = len(rows.order) * tested / stamps / _ROWS_PER_WINDOW
-    filled = max(filled, min(2 * filled, _ENOUGH_WINDOWS))
-    if rows.classes:
-        filled = min(filled, rows.class_counts[rows.class_counts > 0].min() * tested / stamps / _RAREST_PER_WINDOW)
-    count = min(int(filled), tested, _MOST_WINDOWS)
+    count = min(_windows_filled(rows, rows.order, tested / stamps), tested, _MOST_WINDOWS)
     return replace(given, n_splits=count, horizon=tested // count) if count > _FEWEST_WINDOWS else given
 
 
 KIND = Kind(
     Forward.name,
     _as_the_data_allows,
-    options=("folds", "gap", "window", "horizon"),
+    options=("folds", "gap", "window", "horizon", "test_from"),
     equivalents=("TimeSeriesSplit",),
     runs_forward=True,
 )

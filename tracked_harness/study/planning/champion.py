@@ -25,13 +25,22 @@ from tracked_harness.tracking import open_tracker
 _MOST_SWAPS, _ROWS_FOR_SWAPS = 300, 500
 
 
+StoredChampion = tuple[LoadedModel | None, Plan | None]
+
+
+def load_champion(wanted: str | None, tracking_uri: str | None) -> StoredChampion:
+    """The model, if the champion is one, and the plan of its study, if it is ours."""
+    model = _loaded(wanted, tracking_uri) if wanted and is_model(wanted) else None
+    return model, plan_behind(model, tracking_uri) if model else None
+
+
 def find_champion(
     wanted: str | None,
     spec: Spec,
     dataset: Dataset,
     names: Collection[str],
     splits: Sequence[Split],
-    tracking_uri: str | None,
+    stored: StoredChampion,
 ) -> tuple[str | None, Algorithm | None]:
     """Its name on the leaderboard and, unless it is among `names`, its algorithm."""
     if spec.champion_codes and (wanted is None or wanted in names):
@@ -49,10 +58,9 @@ def find_champion(
     if CHAMPION in names:
         raise InputError(f"The name {quoted(CHAMPION)} is taken by --champion. Rename that algorithm.")
     columns = tuple(find_column(name, list(roles), dataset.summary.source) for name in spec.champion_columns)
-    model = None
-    if is_model(wanted):
-        model = _loaded(wanted, tracking_uri)
-        _refuse_unfair_edge(model, dataset, tested, tracking_uri)
+    model, its_plan = stored
+    if model:
+        _refuse_unfair_edge(model, its_plan, dataset, tested)
         source, output = model.uri, _output_of(model, _inputs_for(model, dataset, columns), dataset)
     elif column and roles[column] in ("feature", "target"):
         raise InputError(
@@ -90,14 +98,13 @@ def _loaded(uri: str, tracking_uri: str | None) -> LoadedModel:
         return tracker.load_model(uri)
 
 
-def _refuse_unfair_edge(model: LoadedModel, dataset: Dataset, tested: np.ndarray, tracking_uri: str | None) -> None:
-    plan = plan_behind(model, tracking_uri)
+def _refuse_unfair_edge(model: LoadedModel, plan: Plan | None, dataset: Dataset, tested: np.ndarray) -> None:
     if plan and (seen := int(rows_trained_on(model.training_rows, plan, dataset, tested).sum())):
         raise InputError(
             f"The champion {model.uri} was trained on {counted(seen, 'row')} that would test it here, as the seal of "
-            f"study {model.metadata['study']} shows, so it would have an unfair edge. Use rows that came after it was "
-            f"trained, or make its algorithm, {quoted(model.metadata['algorithm'])}, one of this study's and name that "
-            "as the --champion."
+            f"study {model.metadata['study']} shows, so it would have an unfair edge. Use later rows, or name the "
+            "column of dates with --time, so that only those are tested. Or make its algorithm, "
+            f"{quoted(model.metadata['algorithm'])}, one of this study's, and name that as the --champion."
         )
 
 

@@ -26,12 +26,13 @@ from tracked_harness.record.plan import Plan, PlanInfo
 from tracked_harness.resampling.build import build_splits, set_aside
 from tracked_harness.resampling.choose import AUTO, choose_strategy, refuse_unused_options, require_known
 from tracked_harness.resampling.strategies import Kind, kind_named
+from tracked_harness.resampling.strategies.forward import Forward, ForwardFrom
 from tracked_harness.scoring.built_in import built_in
 from tracked_harness.scoring.costs import cost_matrix
 from tracked_harness.scoring.resolve import resolve_metrics
 from tracked_harness.spec import AlgorithmSpec, Spec, Task
 from tracked_harness.study.environment import current_user, describe_environment, now
-from tracked_harness.study.planning.champion import find_champion
+from tracked_harness.study.planning.champion import StoredChampion, find_champion, load_champion
 from tracked_harness.study.planning.ensembles import with_members
 from tracked_harness.study.planning.given_splits import fold_column, read_given_splits
 from tracked_harness.study.planning.idle_options import (
@@ -40,6 +41,7 @@ from tracked_harness.study.planning.idle_options import (
     refuse_idle_stratify,
 )
 from tracked_harness.study.planning.inputs import Inputs, read_tables
+from tracked_harness.study.planning.new_rows import NewRows, find_new_rows
 from tracked_harness.study.planning.race import planned_race
 from tracked_harness.study.planning.safe_splits import Guarded, guard, leaves_splits_open
 from tracked_harness.study.planning.times import boundary_times
@@ -63,12 +65,14 @@ def plan_studies(spec: Spec, inputs: Inputs, tracking_uri: str | None = None) ->
     hint = _task_hint([*map(built_in, spec.metrics)], [thing for _, thing in entries])
     dataset = build_dataset(tables.main, tables.final, spec, tables.layout, hint)
     layout, sources = find_layout(dataset, dataset.named(spec.keep)), []
+    champion = load_champion(spec.champion, tracking_uri)
     for name in dict.fromkeys(spec.strategy or [AUTO]):
         table = guard(dataset, layout, spec, leaves_splits_open(spec, name, inputs.cv))
-        sources.append(_split_source(name, spec, inputs, _with_final_test(table, spec)))
+        new = find_new_rows(spec, table.dataset, table.time_column, *champion)
+        sources.append(_split_source(name, spec, inputs, _with_final_test(table, spec, new), new))
     is_given = inputs.cv is not None or spec.splits
     refuse_unused_options(spec, [Kind("given")] if is_given else [kind_named(source.cv.name) for source in sources])
-    works = [_plan_study(spec, entries, source, tracking_uri) for source in sources]
+    works = [_plan_study(spec, entries, source, champion) for source in sources]
     refuse_idle_stratify(spec, inputs, [work.plan for work in works])
     return works
 
@@ -80,27 +84,34 @@ class _SplitSource:
     table: Guarded
 
 
-def _with_final_test(table: Guarded, spec: Spec) -> Guarded:
+def _with_final_test(table: Guarded, spec: Spec, new: NewRows | None) -> Guarded:
+    """Where only new rows can test, a share is one of those."""
     rows = table.dataset.rows
+    if new:
+        new.require_enough(rows)
     if isinstance(spec.final_test, float):
-        rows = set_aside(rows, spec.final_test, spec.stratify, spec.seed)
+        share = spec.final_test * (new.marks[rows.order].mean() if new else 1)
+        rows = set_aside(rows, share, spec.stratify, spec.seed)
     if rows.classes and (rows.class_counts > 0).sum() < 2:
         raise InputError("Outside the final test rows there is only one class. Lower --final-test, or bring more data.")
     return replace(table, dataset=replace(table.dataset, rows=rows))
 
 
-def _split_source(strategy: str, spec: Spec, inputs: Inputs, table: Guarded) -> _SplitSource:
+def _split_source(strategy: str, spec: Spec, inputs: Inputs, table: Guarded, new: NewRows | None) -> _SplitSource:
     if inputs.cv is not None:
         return _SplitSource(inputs.cv, "you chose it", table)
     if spec.splits:
         given = read_given_splits(spec.splits, table.dataset)
         return _SplitSource(given, f"they are from {without_secrets(spec.splits)}", table)
     cv, reason = choose_strategy(strategy, spec, table.dataset.rows)
+    if new and isinstance(cv, Forward):
+        new.require_enough(rows := table.dataset.rows)
+        return _SplitSource(ForwardFrom.of(spec, rows, new.among(rows)), f"only the rows {new.since} can test", table)
     return _SplitSource(cv, table.reason(reason), table)
 
 
 def _plan_study(
-    spec: Spec, entries: list[tuple[AlgorithmSpec, Any]], source: _SplitSource, tracking_uri: str | None
+    spec: Spec, entries: list[tuple[AlgorithmSpec, Any]], source: _SplitSource, stored: StoredChampion
 ) -> Work:
     dataset = with_segments(source.table.dataset, spec.segments)
     rows = dataset.rows
@@ -109,7 +120,7 @@ def _plan_study(
     require_shippable(algorithms, spec)
     scheme, splits = build_splits(source.cv, source.reason, rows, dataset.features, spec.seed)
     names = [one.name for one in algorithms]
-    champion, added = find_champion(spec.champion, spec, dataset, names, splits, tracking_uri)
+    champion, added = find_champion(spec.champion, spec, dataset, names, splits, stored)
     algorithms += [added] if added else []
     infos = with_champion(ordered_by_simplicity([one.info for one in algorithms], spec.simplicity), champion)
     stem = Path(dataset.summary.source).name.partition(".")[0] if spec.data else dataset.summary.target

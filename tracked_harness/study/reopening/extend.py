@@ -24,7 +24,7 @@ from tracked_harness.record.record import Record
 from tracked_harness.scoring.resolve import resolve_metrics
 from tracked_harness.spec import DataOptions, ReadOptions, Spec, SplitOptions
 from tracked_harness.study.environment import describe_environment, now
-from tracked_harness.study.planning.champion import find_champion
+from tracked_harness.study.planning.champion import find_champion, load_champion
 from tracked_harness.study.planning.ensembles import with_members
 from tracked_harness.study.planning.inputs import Inputs
 from tracked_harness.study.planning.plan import (
@@ -104,7 +104,9 @@ def plan_extension(spec: Spec, inputs: Inputs, parent: Parent, tracking_uri: str
     wanted = spec.champion if inputs.champion is None else next(iter(dataset.summary.columns_with("champion")), None)
     fresh = _newcomers(spec, dataset, old, added)
     infos = [*(algorithm.info for algorithm in fresh), *_carried_over(source, bool(added), wanted is not None)]
-    champion, newcomer = find_champion(wanted, spec, dataset, [info.name for info in infos], old.splits, tracking_uri)
+    champion, newcomer = find_champion(
+        wanted, spec, dataset, [info.name for info in infos], old.splits, load_champion(wanted, tracking_uri)
+    )
     if newcomer:
         fresh, infos = [*fresh, newcomer], [*infos, newcomer.info]
     limits.enforce(len(infos) - 1, limits.ALGORITHMS, "algorithms", "Start a new study with the best of them.")

@@ -9,6 +9,7 @@ from typing import Any
 from tracked_harness.algorithms.recipes.packages import outside_modules, package_versions
 from tracked_harness.algorithms.recipes.recipe import module_of
 from tracked_harness.errors import InputError, RecordError
+from tracked_harness.outcome.outcome import Claim
 from tracked_harness.record import index
 from tracked_harness.record.journal import Destination, Journal
 from tracked_harness.record.plan import Plan
@@ -17,7 +18,7 @@ from tracked_harness.record.record import reading
 from tracked_harness.spec import parse_spec
 from tracked_harness.study.environment import current_user
 from tracked_harness.study.load import load
-from tracked_harness.study.refit import refit
+from tracked_harness.study.refit import Saving, refit
 from tracked_harness.study.reopening.extend import with_reused
 from tracked_harness.study.reopening.recorded_code import Supplied
 from tracked_harness.study.reopening.reopen import reopen
@@ -79,7 +80,7 @@ def _with_planned_model(tracker: Tracker, run: StudyRun, supplied: Supplied) -> 
     spec = study.record.plan.info.spec
     if not spec.saves_model or not study.outcome.passed or any(model.is_finished for model in tracker.models(run)):
         return study
-    model = refit(run.run_id, supplied, spec.register_as, spec.allow_pickle, tracker.uri)
+    model = refit(run.run_id, supplied, Saving(spec.register_as, spec.allow_pickle), Claim(), tracker.uri)
     return replace(load(run.run_id, tracker.uri), model=model)
 
 

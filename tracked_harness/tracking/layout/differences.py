@@ -151,6 +151,9 @@ class _Comparison:
         for name in sorted((data.metrics.keys() | entry.metrics.keys()) - set(self.audit.expected.unknown_keys)):
             if problem := self._metric_problem(name):
                 yield f"Metric {quoted(name)} of {where} {problem}."
+        inputs = self.run.inputs.dataset_inputs if self.run.inputs else ()
+        if entry.dataset and [(one.dataset.name, one.dataset.digest) for one in inputs] != [entry.dataset]:
+            yield f"The score in the dataset column of {where} is not the record's {quoted(entry.dataset[0])}."
         yield from self._file_differences()
         if self._role == "model":
             yield from self._logged_model_differences()

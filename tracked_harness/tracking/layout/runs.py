@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
-from mlflow.entities import Metric, Param, Run, RunTag
+from mlflow.entities import Dataset, DatasetInput, Metric, Param, Run, RunTag
 
 from tracked_harness.record import index
 from tracked_harness.record.index import RunEntry
@@ -84,6 +84,9 @@ def _log_whole(store: Store, run: Run, entry: RunEntry, model_id: str | None) ->
             del metrics[:_MOST_METRICS], params[:_MOST_PARAMS], tags[:_MOST_PARAMS]
 
     store.ask(without_active_model, log_batches)
+    if entry.dataset:
+        predictions = Dataset(*entry.dataset, "local", '{"uri": "predictions.parquet"}')
+        store.ask(store.client.log_inputs, run.info.run_id, [DatasetInput(predictions)])
 
 
 def children_of(store: Store, study: StudyRun, deleted_too: bool = False, role: str | None = None) -> Iterator[Run]:

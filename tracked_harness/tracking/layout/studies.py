@@ -140,5 +140,6 @@ def _listing(run: Run, experiments: dict[str, str], active: dict[str, str]) -> L
         recommended=tags.get(index.RECOMMENDED),
         final_rows=tags.get(index.FINAL_ROWS),
         decided=_decided(tags),
+        champion=params.get("study.champion_source"),
         deleted=run.info.lifecycle_stage != "active" or run.info.experiment_id not in active,
     )

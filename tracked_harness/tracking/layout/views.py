@@ -49,6 +49,7 @@ def _title(study: Run) -> str:
     tags, start = study.data.tags, short_id(study.info.run_id)
     codes = tags.get(INFLATED_BY if HEADLINE in tags else "harness.findings", "").split(", ")
     warning = " INFLATED" if set(codes) & set(INFLATING) else ""
+    warning = warning or {"refuted": " REFUTED", "unsound": " UNSOUND"}.get(tags.get(index.OUTCOME, ""), "")
     return f"{start}{warning} {shorten(study.info.run_name.removeprefix(f'{start} '), 120)}"
 
 

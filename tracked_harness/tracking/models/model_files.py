@@ -11,7 +11,7 @@ from mlflow.types.schema import AnyType, ColSpec, ParamSchema, ParamSpec, Schema
 from tracked_harness.models.carrying import Carried, modules_in_pickle
 from tracked_harness.models.shipment import READS_TEXT, Shipment
 from tracked_harness.models.training_rows import TRAINING_ROWS
-from tracked_harness.record.index import OUTCOME, OVERRULED, RunEntry
+from tracked_harness.record.index import ALL_ROWS, OUTCOME, OVERRULED, RunEntry
 from tracked_harness.record.record import Record
 from tracked_harness.tracking.models import model_loader
 
@@ -33,7 +33,7 @@ def save_model(shipment: Shipment, record: Record, entry: RunEntry, scratch: Pat
         signature=_signature(shipment, record),
         pip_requirements=shipment.requirements,
         metadata={"study": record.run_id, "seal": record.seal, "algorithm": shipment.algorithm, READS_TEXT: True}
-        | {"outcome": entry.tags[OUTCOME], "overruled": entry.tags[OVERRULED]},
+        | {"outcome": entry.tags[OUTCOME], "overruled": entry.tags[OVERRULED], ALL_ROWS: entry.tags.get(ALL_ROWS)},
         **form,
     )
     _point_at(carried, folder, types)
