@@ -141,7 +141,7 @@ def test_models_of_different_releases_keep_their_own_code_in_one_process(uri, tm
 
 def test_a_function_and_a_pickle_are_refused_before_the_study_starts(client, uri):
     needs_pickle = make_pipeline(FunctionTransformer(lambda X: X * 2), LinearRegression())
-    for algorithm, message in ((lambda train, test: [], "plain function"), (needs_pickle, "--allow-pickle")):
+    for algorithm, message in ((lambda train, test: [], "plain function"), (needs_pickle, "allow_pickle=True")):
         with pytest.raises(th.InputError, match=message):
             th.compare([algorithm], houses(), target="price", refit=True)
     assert len(client.search_experiments()) == 1
