@@ -19,17 +19,19 @@ class GapOverTables(Gap):
     wilcoxon_p: float
 
 
+def t_test(first: str, second: str, gaps: np.ndarray, errors: np.ndarray) -> Gap:
+    """Of two or more tables' gaps. Their own errors are a floor, or a few tables could agree by luck."""
+    mean, se = float(gaps.mean()), float(np.sqrt(max(gaps.var(ddof=1), np.mean(errors**2)) / len(gaps)))
+    half, p = t_quantile(len(gaps) - 1) * se, two_sided_p(mean, se or 1e-12, len(gaps) - 1)
+    return Gap(first, second, mean, se, mean - half, mean + half, p, degrees=len(gaps) - 1)
+
+
 def gap_over_tables(first: str, second: str, gaps: np.ndarray, errors: np.ndarray) -> GapOverTables:
-    """A t-test of two or more tables' gaps. Their own errors are a floor, or a few could agree by luck."""
     gaps = gaps.round(9)  # so that a tie is not broken by the order of a sum
-    mean, degrees, untied = float(gaps.mean()), len(gaps) - 1, gaps[gaps != 0]
-    se = float(np.sqrt(max(gaps.var(ddof=1), np.mean(errors**2)) / len(gaps)))
-    half, p = t_quantile(degrees) * se, two_sided_p(mean, se or 1e-12, degrees)
-    method = "exact" if len(untied) <= _MOST_EXACT else "auto"
-    wilcoxon = float(stats.wilcoxon(untied, correction=True, method=method).pvalue) if len(untied) else 1.0
     wins, ties, losses = (int(np.sum(np.sign(gaps) == sign)) for sign in (1, 0, -1))
-    tested = first, second, mean, se, mean - half, mean + half, p
-    return GapOverTables(*tested, degrees=degrees, wins=wins, ties=ties, losses=losses, wilcoxon_p=wilcoxon)
+    method = "exact" if wins + losses <= _MOST_EXACT else "auto"
+    p = float(stats.wilcoxon(gaps[gaps != 0], correction=True, method=method).pvalue) if wins + losses else 1.0
+    return GapOverTables(**vars(t_test(first, second, gaps, errors)), wins=wins, ties=ties, losses=losses, wilcoxon_p=p)
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,7 @@ def means_of(record: Record) -> dict[str, float]:
     return {entry.algorithm: main_estimate(record, entry).mean or 0.0 for entry in ranked(record)}
 
 
-class _Table:
+class TableScores:
     def __init__(self, record: Record) -> None:
         self.record, self.means = record, means_of(record)
         self._gaps = {(gap.first, gap.second): gap for one in record.result.gaps for gap in (one, one.reversed())}
@@ -75,7 +75,7 @@ def _left_out(records: Mapping[str, Record]) -> dict[str, str]:
 
 def infer_suite(records: Mapping[str, Record]) -> SuiteResult:
     left_out = _left_out(records)
-    tables = {name: _Table(record) for name, record in records.items() if name not in left_out}
+    tables = {name: TableScores(record) for name, record in records.items() if name not in left_out}
     infos = [info for one in tables.values() for info in one.record.plan.info.algorithms if not info.is_reference]
     if len(tables) < FEWEST_TABLES or not infos:
         return SuiteResult(tuple(tables), left_out)
