@@ -28,6 +28,7 @@ bench: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.scaling
 	$(BIN)/python -m benchmarks.recovery
 	$(BIN)/python -m benchmarks.leaks
+	$(BIN)/python -m benchmarks.many_tables
 	$(BIN)/python -m benchmarks.calibration
 	$(BIN)/python -m benchmarks.calibration.terms
 

@@ -10,7 +10,6 @@ import numpy as np
 
 from tracked_harness.audit.promote import Promotion, promote_study
 from tracked_harness.audit.replay import Replay, replay_study
-from tracked_harness.audit.validation import write_validation
 from tracked_harness.audit.verify import Verification
 from tracked_harness.errors import InputError
 from tracked_harness.keywords import Columns, Settings
@@ -37,6 +36,7 @@ from tracked_harness.suite.planning import own_settings
 from tracked_harness.suite.running import start_suite
 from tracked_harness.suite.stored import resume as resume_study
 from tracked_harness.suite.stored import verify as verify_study
+from tracked_harness.suite.stored import write_validation
 from tracked_harness.suite.suite import Suite
 from tracked_harness.text import listing
 

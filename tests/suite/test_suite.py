@@ -54,7 +54,7 @@ def test_a_suite_is_ordinary_studies_under_a_run_that_is_shown_verified_and_expo
     by_hand = 1 - losses.linear / losses.baseline
     assert gain.gap == pytest.approx(by_hand.mean()) and gain.se >= stats.sem(by_hand) - 1e-9 and gain.wins == 4
 
-    page = BeautifulSoup((artifacts(client, many.run_id) / "report.html").read_text(), "html.parser")
+    page = BeautifulSoup(th.write_report(many).read_text(), "html.parser")
     assert page.find(class_="good").text == many.verdict.text and page.find("td", string="<b>t3</b>")
     assert page.find("img")["alt"].startswith("Critical difference")
     assert cli("show", many.run_id[:8], "--format", "json").objects[0]["verdict"]["recommended"] == "linear"
@@ -165,14 +165,10 @@ def test_an_interrupted_suite_of_python_objects_resumes_on_another_machine(clien
 def test_a_suite_runs_on_dask(client):
     from distributed import LocalCluster
 
-    def elsewhere(train, test):
-        from distributed import get_worker
-
-        return half(train, test) if get_worker() else None
-
     with LocalCluster(n_workers=1, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None) as dask:
-        many = th.benchmark({"elsewhere": elsewhere}, rents(2), cv=3, scheduler=dask.scheduler_address)
-    assert many.verdict.recommended == "elsewhere" and not many.has_failures
+        many = th.benchmark(["linear"], rents(2), cv=3, scheduler=dask.scheduler_address)
+        assert sum(prefix.state_counts["memory"] for prefix in dask.scheduler.task_prefixes.values()) >= 6
+    assert many.verdict.recommended == "linear" and not many.has_failures
 
 
 def test_the_run_of_mlflow_run_becomes_the_suite(client):

@@ -57,7 +57,7 @@ def write_validation(
         outcome = verify_stored(stored, questions.supplied.inputs, seal, signers)
         dossier = dossier_of(stored, outcome, signers)
     record = dossier.record
-    if questions.importance or questions.train_gap or questions.learning_curve:
+    if questions.need_fits:
         names = [
             one
             for one in content.contenders(record, dossier.decided)
@@ -66,12 +66,16 @@ def write_validation(
         refitted = probe(record.plan, names[: content.MOST_CONTENDERS], questions, observer)
         refitted.left_out.update(dict.fromkeys(names[content.MOST_CONTENDERS :], "it is too far down the ranking"))
         dossier = replace(dossier, refitted=refitted)
-    target = Path(path or f"report-{key(record.run_id or '')[:12]}.html")
+    return save_page(html.report(dossier).encode(), path, record.run_id), outcome
+
+
+def save_page(page: bytes, path: str | Path | None, run_id: str | None) -> Path:
+    target = Path(path or f"report-{key(run_id or '')[:12]}.html")
     try:
-        write_whole(target, html.report(dossier).encode())
+        write_whole(target, page)
     except OSError as error:
         raise InputError(f"Cannot write {quoted(target)}: {error.strerror}. Name another file with --output.") from None
-    return target, outcome
+    return target
 
 
 def _require_writable(path: Path) -> None:

@@ -110,10 +110,10 @@ def report(
     **supplies: Any,
 ) -> None:
     """Verify a study or an export, and write today's report of it as one HTML file."""
-    from tracked_harness.audit.validation import write_validation
     from tracked_harness.cli.output import ProgressBar
     from tracked_harness.record.signatures import Signers
     from tracked_harness.study.reopening.probe import Questions
+    from tracked_harness.suite.stored import write_validation
 
     questions = Questions(importance, train_gap, options.supplied(**supplies), learning_curve)
     with ProgressBar() as progress:

@@ -1,6 +1,7 @@
 """The commands that look through a store and keep it tidy."""
 
 import re
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -113,15 +114,17 @@ def ui(study: str, port: int | None, browser: bool, tracking_uri: str | None) ->
     """Open a study's leaderboard in MLflow's UI, starting that on 127.0.0.1 if need be."""
     import webbrowser
 
+    from tracked_harness.report.runs import links
     from tracked_harness.study.reopening.stored import open_study
 
     if study == "last":
         study = _newest_finished(tracking_uri)
-    with open_study(study, tracking_uri) as stored:
+    with open_study(study, tracking_uri, or_suite=True) as stored:
         tracker, run = stored.in_store("open it in MLflow")
-        record = stored.record
+        record = None if run.is_suite else stored.record
     with tracker.serving(run, port) as (address, wait):
-        link = tracker.links(run, record, address).leaderboard or address
+        own_page = f"{address}/{links.run(run.experiment_id, run.run_id)}"
+        link = (tracker.links(run, record, address).leaderboard or address) if record else own_page
         click.echo(link)
         if browser:
             webbrowser.open(link)
@@ -137,9 +140,12 @@ def _newest_finished(tracking_uri: str | None) -> str:
     from tracked_harness.tracking.records import Query
 
     with open_tracker(tracking_uri) as tracker:
+        with suppress(InputError):
+            if (last := tracker.find("last", current_user(), or_suite=True)).is_finished:
+                return last.run_id
         for whose in (current_user(), None):
             for one in tracker.studies(Query(user=whose, page_size=20)):
-                if not tracker.find(one.run_id, one.user).is_finished:
+                if not tracker.find(one.run_id, one.user, or_suite=True).is_finished:
                     resume = f"To finish it: tracked-harness resume {one.run_id[:12]}"
                     click.echo(printable(f"The study {quoted(one.name)} is unfinished. {resume}"), err=True)
                     continue

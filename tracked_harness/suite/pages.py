@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from tracked_harness.algorithms.catalogue.named import BASELINE
 from tracked_harness.record.record import DESCRIPTION, MAIN_PLOT, REPORT
 from tracked_harness.report.html.page import template
 from tracked_harness.report.runs import links
@@ -23,7 +24,7 @@ def _inflated(suite: Suite) -> list[str]:
 
 def sentences(suite: Suite) -> Iterator[str]:
     result, verdict, tables = suite.result, suite.verdict, counted(len(suite.result.tables), "table")
-    leader = quoted(verdict.leader)
+    leader, gaps = quoted(verdict.leader), result.gaps
     if inflated := _inflated(suite):
         yield f"INFLATED: the scores on {listing(inflated)} are too good, so do not rely on this. See their findings."
     if verdict.leader is None:
@@ -32,10 +33,12 @@ def sentences(suite: Suite) -> Iterator[str]:
         yield f"No default: over {tables}, the leader {leader} is not shown to beat the baseline."
     elif rivals := [name for name in verdict.could_be_best if name != verdict.leader]:
         yield f"Default to {leader}. It leads over {tables}, but is not shown to beat {listing(rivals)}."
-        if len(result.tables) < _FEW_TABLES:
-            yield "With so few tables, only a large and steady gap can be shown."
     else:
         yield f"Default to {leader}. Over {tables}, it is shown to be the best."
+    if any((gap.first, gap.second) == (verdict.recommended, BASELINE) and gap.relation != "better" for gap in gaps):
+        yield "Its lead on the baseline is shown in most of the tables' own studies, though not by the test over them."
+    if verdict.leader and len(result.tables) < _FEW_TABLES:
+        yield "So few tables can miss a real gap, or agree by chance."
     yield from (f"{quoted(name)} failed on {listing(where)}." for name, where in result.failures.items() if where)
     if lacking := [name for name in suite.plan.errors | result.left_out if name not in result.tables]:
         yield f"Not counted: {listing(lacking)}."

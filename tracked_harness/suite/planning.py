@@ -7,6 +7,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
+from tracked_harness.algorithms.catalogue.named import DEFAULTS
 from tracked_harness.algorithms.resolve import load_entries
 from tracked_harness.errors import InputError
 from tracked_harness.execution import cluster
@@ -21,6 +22,7 @@ from tracked_harness.text import quoted
 
 Requests = Mapping[str, tuple[Spec, Inputs]]  # by table
 _SHARED = {"algorithms", "tune", "prepare", "name", "experiment", "jobs", "scheduler"}
+_DEFAULTS = tuple(AlgorithmSpec(use=name) for name in DEFAULTS)
 UNREAD: Any = None  # in place of a dataset, so that only one file is in memory at a time
 
 
@@ -56,7 +58,8 @@ def plan_tables(requests: Requests, uri: str | None, observer: Observer) -> tupl
     if specs[0].scheduler:
         cluster.connect(specs[0].scheduler).close()
     for name, (spec, inputs) in requests.items():
-        named = spec.model_copy(update={"name": name})
+        # The defaults are spelled out, or each table would get those that suit its size.
+        named = spec.model_copy(update={"name": name, "algorithms": spec.algorithms or _DEFAULTS})
         try:
             work: Work | None = make_plans(named, inputs, uri)[0]
         except InputError as error:

@@ -29,7 +29,7 @@ def t_test(first: str, second: str, gaps: np.ndarray, errors: np.ndarray) -> Gap
 def gap_over_tables(first: str, second: str, gaps: np.ndarray, errors: np.ndarray) -> GapOverTables:
     gaps = gaps.round(9)  # so that a tie is not broken by the order of a sum
     wins, ties, losses = (int(np.sum(np.sign(gaps) == sign)) for sign in (1, 0, -1))
-    method = "exact" if wins + losses <= _MOST_EXACT else "auto"
+    method = "exact" if wins + losses <= _MOST_EXACT else "approx"
     p = float(stats.wilcoxon(gaps[gaps != 0], correction=True, method=method).pvalue) if wins + losses else 1.0
     return GapOverTables(**vars(t_test(first, second, gaps, errors)), wins=wins, ties=ties, losses=losses, wilcoxon_p=p)
 

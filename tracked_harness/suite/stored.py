@@ -1,4 +1,4 @@
-"""What can be asked of a study or a suite alike: to load, resume, verify or export it."""
+"""What can be asked of a study or a suite alike: to load, resume, verify, export or report it."""
 
 import json
 from collections.abc import Callable
@@ -9,16 +9,18 @@ from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 from tracked_harness.audit import export as exporting
+from tracked_harness.audit import validation
 from tracked_harness.audit import verify as verifying
 from tracked_harness.errors import InputError, RecordError
 from tracked_harness.inference import METHOD
 from tracked_harness.record.archive import write_archive
 from tracked_harness.record.files import as_plain, from_plain
-from tracked_harness.record.record import MANIFEST, SUITE, file_hash, read_index, read_manifest, reading
+from tracked_harness.record.record import MANIFEST, REPORT, SUITE, file_hash, read_index, read_manifest, reading
 from tracked_harness.record.signatures import Signers
 from tracked_harness.study import load as loading
 from tracked_harness.study.planning.inputs import Inputs
 from tracked_harness.study.reopening import resume as resuming
+from tracked_harness.study.reopening.probe import Questions
 from tracked_harness.study.reopening.recorded_code import Supplied
 from tracked_harness.study.reopening.stored import Stored, open_study
 from tracked_harness.study.running.observer import Observer
@@ -126,6 +128,16 @@ def _write_export(run_id: str, path: str | Path | None, tracking_uri: str | None
         return target, write_archive(stored.folder, target)
 
 
+def _write_report(wanted: Any, path: Any, asked: Questions, seal: Any, signers: Any, uri: Any, _: Observer) -> Any:
+    """The sealed one, since nothing is added to a suite."""
+    if asked.need_fits:
+        raise IsSuite
+    if not (outcome := _verify(wanted, asked.supplied.inputs, seal, uri, signers)):
+        raise RecordError(f"The suite does not verify, so it gets no report. {outcome.problems[0]}")
+    with open_study(wanted, uri, or_suite=True) as stored:
+        return validation.save_page((stored.folder / REPORT).read_bytes(), path, outcome.run_id), outcome
+
+
 def _either(of_study: Callable[Arguments, Value], of_suite: Callable[Arguments, Any]) -> Callable[Arguments, Value]:
     @wraps(of_study)
     def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Any:
@@ -138,6 +150,7 @@ def _either(of_study: Callable[Arguments, Value], of_suite: Callable[Arguments, 
 
 load, resume = _either(loading.load, _load), _either(resuming.resume, _resume)
 verify, write_export = _either(verifying.verify_study, _verify), _either(exporting.write_export, _write_export)
+write_validation = _either(validation.write_validation, _write_report)
 
 
 def export(run_id: str, path: str | Path | None = None, *, tracking_uri: str | None = None) -> Path:

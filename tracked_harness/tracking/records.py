@@ -19,7 +19,7 @@ class StudyLost(StoreError):
 
 class IsSuite(InputError):
     def __init__(self) -> None:
-        super().__init__("That is a suite, and this is for one study. 'tracked-harness show' lists the suite's.")
+        super().__init__("That is a suite. Give the id of one of its studies, which 'tracked-harness show' lists.")
 
 
 class NoSuchModel(InputError):
@@ -42,6 +42,10 @@ class StudyRun:
     @property
     def seal(self) -> str | None:
         return self.tags.get(index.SEAL)
+
+    @property
+    def is_suite(self) -> bool:
+        return self.tags.get(index.ROLE) == index.SUITE
 
     @property
     def is_finished(self) -> bool:

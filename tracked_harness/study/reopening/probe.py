@@ -31,6 +31,10 @@ class Questions:
     supplied: Supplied
     learning_curve: bool = False
 
+    @property
+    def need_fits(self) -> bool:
+        return self.importance or self.train_gap or self.learning_curve
+
 
 def _chosen_splits(plan: Plan) -> Sequence[Split]:
     """Those of the first repeat if it has several, so that no row is tested twice."""

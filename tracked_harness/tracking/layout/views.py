@@ -101,7 +101,8 @@ def _experiment_tags(store: Store, experiment_id: str) -> dict[str, str]:
 def serving(store: Store, study: StudyRun, port: int | None) -> Iterator[tuple[str, Callable[[], object] | None]]:
     """As `server.serving`, and the study gets its leaderboard if it has none."""
     with server.serving(store, port) as served:
-        save_view(store, study.run_id)
+        if not study.is_suite:
+            save_view(store, study.run_id)
         yield served
 
 
