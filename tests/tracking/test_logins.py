@@ -80,7 +80,7 @@ def test_two_users_run_extend_decide_and_verify(cli, guarded, log_in, caplog):
     grant_edit(guarded, "tracked-harness", "second")
     log_in("second")
     cli(*sign)
-    assert "MANAGE on the experiment 'tracked-harness'" in cli("delete", theirs, status=2).stderr
+    assert "MANAGE on the experiment 'tracked-harness'" in cli("delete", theirs, "--registered", status=2).stderr
     cli("verify", "models:/prices/1", "--signers", "signers", "--min-signers", "2")
 
 
