@@ -55,7 +55,7 @@ def test_smaller_training_sets_keep_time_groups_and_classes():
     assert all(set(rare.churn[training_rows(plan, split, 0.125)]) == {"Yes", "No"} for split in plan.splits)
 
 
-@pytest.mark.parametrize(("columns", "answer"), [(80, "is still rising"), (1, "shows no rise")])
+@pytest.mark.parametrize(("columns", "answer"), [(80, "is still rising"), (1, "is not shown to be rising")])
 def test_the_curve_has_scikit_learns_scores_and_says_whether_it_still_rises(columns, answer):
     random = np.random.default_rng(0)
     X = pd.DataFrame(random.normal(size=(300, columns))).add_prefix("x")

@@ -162,6 +162,19 @@ def test_an_interrupted_suite_of_python_objects_resumes_on_another_machine(clien
     assert list(many.studies) == list(tables) and th.verify(many).problems == ()
 
 
+def test_a_study_that_someone_finishes_first_is_left_as_it_is(client):
+    def meddling(train, test):
+        if not Path("met").exists():
+            Path("met").touch()
+            (waiting,) = client.search_runs(["1"], "attributes.status = 'SCHEDULED'")
+            Path("seal").write_text(th.resume(waiting.info.run_id, houses(seed=1), algorithms=algorithms).seal)
+        return half(train, test)
+
+    algorithms = {"meddling": meddling}
+    many = th.benchmark(algorithms, rents(2), cv=3, n_jobs=1)
+    assert many.studies["t1"].seal == Path("seal").read_text() and th.verify(many).problems == ()
+
+
 def test_a_suite_runs_on_dask(client):
     from distributed import LocalCluster
 

@@ -123,7 +123,7 @@ def ui(study: str, port: int | None, browser: bool, tracking_uri: str | None) ->
         tracker, run = stored.in_store("open it in MLflow")
         record = None if run.is_suite else stored.record
     with tracker.serving(run, port) as (address, wait):
-        own_page = f"{address}/{links.run(run.experiment_id, run.run_id)}"
+        own_page = f"{address}/{links.report(run.experiment_id, run.run_id)}"
         link = (tracker.links(run, record, address).leaderboard or address) if record else own_page
         click.echo(link)
         if browser:

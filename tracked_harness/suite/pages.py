@@ -28,7 +28,7 @@ def sentences(suite: Suite) -> Iterator[str]:
     if inflated := _inflated(suite):
         yield f"INFLATED: the scores on {listing(inflated)} are too good, so do not rely on this. See their findings."
     if verdict.leader is None:
-        yield f"No verdict: that takes an algorithm and {FEWEST_TABLES} tables, and there is {tables} to go by."
+        yield f"No verdict: that takes an algorithm and {FEWEST_TABLES} tables, and this has {tables} to go by."
     elif verdict.recommended is None:
         yield f"No default: over {tables}, the leader {leader} is not shown to beat the baseline."
     elif rivals := [name for name in verdict.could_be_best if name != verdict.leader]:
@@ -78,7 +78,7 @@ def pages(suite: Suite, experiment_id: str) -> dict[str, str]:
     sections = {"The evidence": [*grids(suite)], "Mean ranks": plot and [plot], "What failed": [*problems(suite)]}
     is_clear = suite.verdict.could_be_best == (suite.verdict.recommended,)
     tone = "bad" if _inflated(suite) else "caution" if suite.has_failures else "good" if is_clear else "plain"
-    report = f"[Full report]({links.run(experiment_id, suite.run_id or '')}/artifacts/{REPORT})"
+    report = f"[Full report]({links.report(experiment_id, suite.run_id or '')})"
     image = f"\n\n![Mean ranks](get-artifact?path={MAIN_PLOT}&run_uuid={suite.run_id})" if plot else ""
     return files | {
         REPORT: template("suite.html").render(suite=suite, tone=tone, sections=sections),

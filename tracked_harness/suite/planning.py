@@ -11,7 +11,7 @@ from tracked_harness.algorithms.catalogue.named import DEFAULTS
 from tracked_harness.algorithms.resolve import load_entries
 from tracked_harness.errors import InputError
 from tracked_harness.execution import cluster
-from tracked_harness.spec import AlgorithmSpec, Spec
+from tracked_harness.spec import AlgorithmSpec, Spec, parse_spec
 from tracked_harness.spec_file import read_spec_file
 from tracked_harness.study.planning.inputs import Inputs
 from tracked_harness.study.running.observer import Observer
@@ -32,6 +32,7 @@ def own_settings(tables: Any) -> dict[str, dict[str, Any]]:
         raise InputError("A suite needs 'tables', which maps two or more names to the data and the target of each.")
     found = {str(name): dict(own) if isinstance(own, Mapping) else {"data": own} for name, own in tables.items()}
     for name, own in found.items():
+        parse_spec({"name": name})
         for setting in _SHARED.intersection(own):
             raise InputError(f"All tables share {quoted(setting)}. Move it from {quoted(name)} to the top level.")
     return found

@@ -11,6 +11,7 @@ def critical_difference(ranks: Ranks) -> Plot:
     axes = named_rows(f"Critical difference: {critical:.2f}", list(ranks.means), "mean rank (1 is best)")
     axes.axvspan(means[0] - critical / 2, means[0] + critical / 2, color="#eeeeee")
     axes.errorbar(means, range(len(means)), xerr=critical / 2, fmt="o", color=DISTINCT[0], capsize=3)
+    axes.set_xticks(range(1, len(means) + 1, 1 + len(means) // 12))
     note = (
         "Each bar is one critical difference long, so ranks whose bars do not overlap differ by Nemenyi's test. "
         f"Friedman's χ² is {number(ranks.friedman)}, with p = {number(ranks.friedman_p)}. Ranks only describe: those "

@@ -16,7 +16,7 @@ from tracked_harness.record.record import DESCRIPTION, INDEX, SUITE, seal_folder
 from tracked_harness.report.runs.entries import planned_study
 from tracked_harness.report.text.content import command
 from tracked_harness.study.environment import current_user
-from tracked_harness.study.load import related_studies
+from tracked_harness.study.load import load, related_studies
 from tracked_harness.study.reopening.recorded_data import restore_dataset
 from tracked_harness.study.running.observer import Observer
 from tracked_harness.study.running.start import begin_journal, carry_out
@@ -49,7 +49,10 @@ def start_suite(requests: Requests, uri: str | None, observer: Observer) -> Suit
             if work.dataset is UNREAD:
                 work = replace(work, dataset=restore_dataset(work.plan, inputs))
             with (journal := Journal(work.plan.info.token)).locked(), work.executor(spec) as executor:
-                return carry_out(work, executor, tracker, journal, tracker.find(run_ids[name], ""), observer)
+                (own := tracker.find(run_ids[name], "")).require_active()
+                if own.is_finished:  # someone has resumed it meanwhile
+                    return load(own.run_id, tracker.uri)
+                return carry_out(work, executor, tracker, journal, own, observer)
 
         return finish_suite(SuitePlan(run.name, run_ids, errors), tracker, run, study_of)
 
@@ -102,6 +105,7 @@ def _sealed(suite: Suite, tracker: Tracker, run: StudyRun) -> Suite:
     numbers = {f"gap_to_baseline/{key(gap.first)}": gap.gap for gap in result.gaps if gap.second == BASELINE}
     numbers |= {f"mean_rank/{key(name)}": rank for name, rank in (result.ranks.means if result.ranks else {}).items()}
     tags = {index.ROLE: index.SUITE, index.RECOMMENDED: recommended and printable(recommended)}
+    tags["harness.n_algorithms"] = str(len(result.failures))
     entry = RunEntry("suite", run.name, tags, metrics={name: {0: value} for name, value in numbers.items()})
     facts = {SUITE: suite.plan, RESULT_FILE: result, INDEX: Index(entry, (), texts[DESCRIPTION])}
     with tempfile.TemporaryDirectory() as scratch:

@@ -34,9 +34,9 @@ class Suite:
 
     @property
     def url(self) -> str | None:
-        """Of its run in MLflow's UI."""
+        """Of its report in MLflow's UI."""
         run, known = self.run, next((study.url for study in self.studies.values()), None)
-        return known.partition("#")[0] + links.run(run.experiment_id, run.run_id) if known and run else None
+        return known.partition("#")[0] + links.report(run.experiment_id, run.run_id) if known and run else None
 
     @property
     def location(self) -> str | Path | None:

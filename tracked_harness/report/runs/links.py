@@ -14,6 +14,10 @@ def run(experiment_id: str, run_id: str) -> str:
     return f"#/experiments/{experiment_id}/runs/{run_id}"
 
 
+def report(experiment_id: str, run_id: str) -> str:
+    return f"{run(experiment_id, run_id)}/artifacts/report.html{_TRAINING}"
+
+
 def leaderboard(experiment_id: str, study_id: str) -> str:
     """The study's saved view has the study's id."""
     return f"{runs(experiment_id)}&viewStateShareKey={study_id}"

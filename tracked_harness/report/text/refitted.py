@@ -72,7 +72,7 @@ def would_more_data_help(plan: Plan, refitted: Refitted) -> str:
     for name in refitted.curves:
         step = refitted.last_steps.get(name)
         gain, low, high = step.advantage(plan.metric.sign) if step else (0, None, None)
-        state = "is still rising" if (low or 0) > 0 else "shows no rise"
+        state = "is still rising" if (low or 0) > 0 else "is not shown to be rising"
         figures = f"{state} ({number(gain, signed=True)}, from {span(low, high)})"
         parts.append(f"{quoted(name)} {'cannot be judged on these rows' if low is None else figures}")
         rising |= (low or 0) > 0

@@ -35,4 +35,5 @@ def write_suite(store: Store, suite: StudyRun, files: Iterable[Path], entry: Run
 
 def stop_suite(store: Store, suite: StudyRun, status: str) -> None:
     with suppress(HarnessError), without_retries():
-        store.ask(store.client.set_terminated, suite.run_id, status)
+        if not as_study_run(store.get_run(suite.run_id)).is_finished:  # by another process
+            store.ask(store.client.set_terminated, suite.run_id, status)
