@@ -181,3 +181,24 @@ def test_a_model_is_saved_only_if_neither_its_state_nor_its_code_holds_a_secret(
     th.decide(study.run_id, "m", "To try it")
     with nullcontext() if is_saved else pytest.raises(th.HarnessError, match="would hold a secret"):
         th.refit(study.run_id, houses(), trust="calls")
+
+
+@pytest.mark.parametrize("name", ["token", "padding_token", "vectorizer__blankToken", "RARE_TOKEN"])
+def test_a_token_of_text_stays_and_a_token_of_access_is_hidden(name):
+    for text in ("[PAD]", "<|endoftext|>", "<extra_id_0>", "</s>", "__rare__", "whitespace", "UNK", "|", r"\w+"):
+        assert settings_without_secrets({name: text}) == {name: text}
+    for text in (KEY, "hunter2", "kQzTrWpa", "correct-horse-battery", "<a1b2c3d4e5f6>"):
+        assert settings_without_secrets({name: text}) == {name: "(hidden)"}
+    assert settings_without_secrets({"api_token": "letmein"}) == {"api_token": "(hidden)"}
+
+
+def test_a_model_with_tokens_of_text_is_saved(client):
+    model = Service(options={"pad_token": "[PAD]", "unk_token": "[UNK]", "token": "word", "gap_token": "<|nothing|>"})
+    study = compare({"m": model})
+    th.decide(study.run_id, "m", "To try it")
+    assert th.refit(study.run_id, houses(), trust=__name__).uri
+
+
+def test_a_megabyte_of_addresses_is_searched_to_its_end():
+    addresses = "x://" * 250_000  # half an hour, if each were searched to the end of the text
+    assert without_secrets(f"{addresses} db://me:{KEY}@host?a=1 {KEY}") == f"{addresses} db://host (hidden)"

@@ -9,7 +9,9 @@ from urllib.parse import quote, unquote
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _URL_LOGIN = re.compile(r"(?<=://)[^\s/]*@|(?<=://)[^\s/:@]*:(?!\d+/)\S*@")
-_URL_QUERY = re.compile(r"(://[^\s?#]*)[?#][^\s'\"]*")
+_URL_QUERY = re.compile(r"(://[^\s?#]*)([?#][^\s'\"]*)?")
+_URL_PASSWORD = re.compile(r"://[^\s/:@]*:(?!\d+/)(\S+)@")
+_UP_TO_LAST_AT = re.compile(r"(?<!\S)\S*@")  # a login is sought only there, or each :// would scan the rest in vain
 
 HIDDEN = "(hidden)"
 _NO_SECRET = ("none", "null", "auto", "true", "false", "default", "basic", "bearer")
@@ -19,14 +21,18 @@ _SECRET_NAME = re.compile(
     r"(api|access|secret|private|account|auth|licen[cs]e|subscription|signing|encryption|master)_?keys?)(_value)?$"
 )
 _TOKEN_OF_TEXT = re.compile(r"(^|_)(pad|unk|oov|[be]os|sep|cls|mask|start|stop|end|unknown|missing|special)_token$")
+_TOKEN_OF_ACCESS = re.compile(r"(api|access|auth|refresh|session|bearer|secret|security|private|bot)_?token$")
+# As in token="word", "[PAD]", "<extra_id_0>", "__rare__", "|" or r"\w+". No service issues such a token.
+_PIECE_OF_TEXT = re.compile(r"[A-Za-z][a-z]{,9}|[A-Z]{,10}|([\W_]{1,4}[A-Za-z_ ]{,20}\d{,3})?[\W_]{1,8}|.*\\[wWsSbd].*")
 _KEY_LIKE = re.compile(r"(?<![^\W_])(?=[^\W\d_]*+\d)[^\W_]{16}")
+_BARE = r"""[^\s;,&'"()\[\]{}=:]*+"""
+_BARE_VALUE = rf"(?:{_BARE}[=:]){{,40}}{_BARE}"  # bounded, or in key=key=key=… each would run to the end
 _ASSIGNED = re.compile(  # password=x, 'token': 'x', Pwd={x}
     r"(?<![\w-])(?=[\w-]*?(?i:pass|pw|secret|token|key|cred|auth|cookie|jwt|bearer|sig))"
-    r"""([\w-]++)['"]? ?([=:])(?= ?("[^"]*"|'[^']*'|\{[^{}:]*\}|[^\s;,&'"()\[\]{}]+))"""
+    rf"""([\w-]++)['"]? ?([=:])(?= ?("[^"]*"|'[^']*'|\{{[^{{}}:]*\}}|{_BARE_VALUE}))"""
 )
 _SECRET_SHAPE = re.compile(
-    r"://[^\s/:@]*:(?!\d+/)(\S+)@"
-    r"|\b(?:[Bb]earer|Basic|Token) ((?=[a-zA-Z]*[-\d_=]|.[a-z]*[A-Z])[-\w.~+/=]{8,})"
+    r"\b(?:[Bb]earer|Basic|Token) ((?=[a-zA-Z]*[-\d_=]|.[a-z]*[A-Z])[-\w.~+/=]{8,})"
     r"|-----BEGIN [A-Z ]*PRIVATE KEY-----(?s:.*?)(?:-----END [A-Z ]*-----|\Z)"
     r"|(?<![-\w])eyJ[-\w]{8,}\.[-\w]{8,}\.[-\w]*"
     r"|(?<![-\w])(?:[sr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|dapi|AIza|AKIA|ASIA)"
@@ -86,6 +92,8 @@ def is_secret(name: object, value: object) -> bool:
     if isinstance(value, int) and not isinstance(value, bool):
         return value > 999 and bool(re.search(_PASSWORD + "$", words))
     texts = [text for text in _texts(value) if text and text.lower() not in _NO_SECRET]
+    if words.endswith("token") and not _TOKEN_OF_ACCESS.search(words):
+        texts = [text for text in texts if not _PIECE_OF_TEXT.fullmatch(text)]
     is_key = words.endswith(("key", "sig", "signature")) and any(map(_KEY_LIKE.search, texts))
     return is_key or bool(texts and _SECRET_NAME.search(words) and not _TOKEN_OF_TEXT.search(words))
 
@@ -110,8 +118,9 @@ def secrets_in(value: object, name: object = "") -> set[str]:
     found = {secret for inner, item in _settings(value, name) for secret in secrets_in(item, inner)}
     if isinstance(value, str):
         found |= {match[match.lastindex or 0] for match in _SECRET_SHAPE.finditer(value)}
+        found |= {secret for word in _UP_TO_LAST_AT.findall(value) for secret in _URL_PASSWORD.findall(word)}
         for setting, sign, given in _ASSIGNED.findall(value):
-            is_prose = sign == ":" and given[0] not in "'\"" and given.rstrip(".").isalpha()
+            is_prose = sign == ":" and given[:1] not in "'\"" and given.rstrip(".").isalpha()
             if not is_prose and len(given) > 3 and is_secret(setting, given := given.strip("'\"{}")):
                 found.add(given)
         found |= {value} if name and _is_random(value) else set()
@@ -138,7 +147,7 @@ _is_named = lru_cache(1_000)(is_secret)
 def without_secrets(text: str, known: Iterable[str] = ()) -> str:
     """Hides what looks like a secret, the environment's, and the `known`. A URL loses its login and its query."""
     secrets = {secret for secret in (*known, *secrets_in(text), *secrets_in_environment()) if len(secret) > 3}
-    text = _URL_QUERY.sub(r"\1", _URL_LOGIN.sub("", text))
+    text = _URL_QUERY.sub(r"\1", _UP_TO_LAST_AT.sub(lambda word: _URL_LOGIN.sub("", word[0]), text))
     forms = {form for one in secrets for form in (one, repr(one)[1:-1], quote(one, "", errors="replace"), unquote(one))}
     for form in sorted((form for form in forms if form in text), key=lambda form: (-len(form), form)):
         is_word = len(form) < 8 or form.isalpha()
