@@ -12,12 +12,13 @@ from tracked_harness.algorithms.algorithm import Algorithm, Function
 from tracked_harness.algorithms.catalogue.self_tuning import SelfTuning
 from tracked_harness.algorithms.ensemble.average import WeightedAverage
 from tracked_harness.algorithms.nested.search import is_search
-from tracked_harness.algorithms.recipes.packages import needs_of
+from tracked_harness.algorithms.recipes.packages import requirements_of
 from tracked_harness.algorithms.recipes.secrets import holds_secret
 from tracked_harness.data.dataset import Dataset
 from tracked_harness.errors import HarnessError, InputError
 from tracked_harness.execution.job import Job
 from tracked_harness.models.describe_rows import raw_rows_for
+from tracked_harness.models.local_files import local_files
 from tracked_harness.models.raw_rows import RawRows
 from tracked_harness.models.training_rows import fingerprint_file
 from tracked_harness.older_mlflow import SKOPS, client_has, require_client
@@ -38,7 +39,7 @@ class Shipment:
     model: Any
     trusted_types: list[str] | None  # None if it has to be pickled
     requirements: list[str]
-    code: list[Path]
+    code: dict[Path, Path]  # the user's own files, by their place in the model
     training_rows: bytes  # the file of their fingerprints
 
 
@@ -115,16 +116,16 @@ def fit_shipment(plan: Plan, fits: Fits, job: Job, dataset: Dataset, name: str, 
     if types is None and not allow_pickle:
         raise HarnessError(f"skops cannot save the fitted {quoted(name)}. {_PICKLE_REMEDY}")
     others = ["pyarrow", "cloudpickle" if types is None else "skops", *(["polars"] if rows.layout == "polars" else [])]
-    requirements, code = needs_of(algorithm.info, *others)
+    requirements, code = requirements_of(algorithm.info, *others), local_files(algorithm.info, dataset.summary.source)
     if algorithm.info.code and (place := _place_of({*algorithm.secrets, *secrets_in_environment()}, model, code)):
         raise HarnessError(f"A saved model of {quoted(name)} would hold a secret, in {place}. {_SECRET_REMEDY}")
     return Shipment(name, model, types, requirements, code, fingerprint_file(plan, own, fold.train))
 
 
-def _place_of(secrets: set[str], model: Any, code: list[Path]) -> str | None:
+def _place_of(secrets: set[str], model: Any, code: dict[Path, Path]) -> str | None:
     """Where one of them would be saved. A short one could be there by chance."""
     wanted = [secret.encode(errors="replace") for secret in secrets if len(secret) > 7]
-    for file in (file for path in code if wanted for file in (path, *path.rglob("*")) if file.is_file()):
+    for file in code.values() if wanted else ():
         if any(map(file.read_bytes().__contains__, wanted)):
             return quoted(file)
     return "the fitted estimator" if wanted and any(map(cloudpickle.dumps(model).__contains__, wanted)) else None

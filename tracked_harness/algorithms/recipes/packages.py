@@ -4,7 +4,6 @@ import sys
 from collections.abc import Iterable
 from functools import cache
 from importlib import metadata
-from pathlib import Path
 
 from tracked_harness.algorithms.candidate import Candidate
 from tracked_harness.algorithms.catalogue.boosting import TunedBoosting
@@ -33,11 +32,13 @@ def package_versions(algorithms: Iterable[Candidate], *others: str) -> dict[str,
     return {package: _version(package) for package in (*CORE_PACKAGES, *packages, *others)}
 
 
-def needs_of(algorithm: Candidate, *others: str) -> tuple[list[str], list[Path]]:
-    """The pinned requirements and the user's own modules without which its model could not load or predict."""
-    reached = algorithm.reached.modules if algorithm.reached else ()
-    tops = sorted({name.partition(".")[0] for name in with_imports([*map(module_of, algorithm.code), *reached])})
-    own = {name: path for name in tops if (path := own_path(name))}
-    packages = [package for name in tops if name not in own for package in _distributions().get(name, [])]
+def modules_needed(algorithm: Candidate) -> set[str]:
+    """Without which its model could not load or predict."""
+    return with_imports([*map(module_of, algorithm.code), *(algorithm.reached.modules if algorithm.reached else ())])
+
+
+def requirements_of(algorithm: Candidate, *others: str) -> list[str]:
+    tops = sorted({name.partition(".")[0] for name in modules_needed(algorithm)})
+    packages = [package for name in tops if not own_path(name) for package in _distributions().get(name, [])]
     versions = package_versions([], *packages, *others, *_beneath_ours([algorithm]))
-    return [f"{package}=={version}" for package, version in versions.items()], list(own.values())
+    return [f"{package}=={version}" for package, version in versions.items()]

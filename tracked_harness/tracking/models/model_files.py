@@ -1,5 +1,6 @@
 """A fitted model as MLflow's folder of files."""
 
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -26,10 +27,14 @@ def save_model(shipment: Shipment, record: Record, entry: RunEntry, scratch: Pat
     form: dict[str, Any] = {"serialization_format": "cloudpickle"}
     if types is not None:
         form = {"serialization_format": "skops", "skops_trusted_types": types}
+    code = carried.write(scratch / "code").parent
+    for place, file in shipment.code.items():
+        (code / place).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, code / place)
     mlflow.sklearn.save_model(
         shipment.model,
         str(folder),
-        code_paths=[str(path) for path in (carried.write(scratch), *shipment.code)],
+        code_paths=[str(path) for path in sorted(code.iterdir())],
         signature=_signature(shipment, record),
         pip_requirements=shipment.requirements,
         metadata={"study": record.run_id, "seal": record.seal, "algorithm": shipment.algorithm, READS_TEXT: True}
