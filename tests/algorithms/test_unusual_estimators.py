@@ -6,12 +6,12 @@ import pytest
 from catboost import CatBoostClassifier
 from lightgbm import LGBMClassifier
 from scipy.special import expit
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.linear_model import LogisticRegression
+from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import accuracy_score, log_loss, make_scorer, top_k_accuracy_score
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.naive_bayes import GaussianNB
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from xgboost import XGBClassifier
 
@@ -132,3 +132,28 @@ def test_a_split_that_lacks_a_class_has_a_top_k_accuracy(scoring):
     y = FOUR.where(X.index != 11, 9)
     found = run(LogisticRegression(), y, {"top": scoring}).scores.query("algorithm == 'm'").top
     assert found.tolist() == pytest.approx(by_hand(LogisticRegression, y, among_top_two))
+
+
+class Forgetful(RegressorMixin, BaseEstimator):
+    def __init__(self, depth=1):
+        self.levels = depth
+
+    def fit(self, X, y):
+        return self
+
+    def predict(self, X):
+        return np.zeros(len(X))
+
+
+class Secretive(Forgetful):
+    def get_params(self, deep=True):
+        raise RuntimeError("not telling")
+
+
+@pytest.mark.parametrize("kind", [Forgetful, Secretive])
+def test_a_get_params_that_raises_is_refused_in_words_wherever_the_estimator_is(kind):
+    swapped_in = GridSearchCV(Pipeline([("model", Ridge())]), {"model": [kind()]})
+    as_argument = th.function(lambda train, test, model: [0] * len(test), kind())
+    for algorithm in (kind, kind(), Pipeline([("model", kind())]), swapped_in, as_argument):
+        with pytest.raises(th.InputError, match=r"get_params fails .* an attribute of the same name"):
+            th.compare({"m": algorithm}, np.eye(30), np.arange(30) / 7, track=False, n_jobs=1)

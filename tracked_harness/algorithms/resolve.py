@@ -24,7 +24,7 @@ from tracked_harness.algorithms.adapting.abilities import (
     takes_weights,
 )
 from tracked_harness.algorithms.adapting.boosters import booster_of, copy_of
-from tracked_harness.algorithms.adapting.parts import kind_of, learnt_part, library_of, parts
+from tracked_harness.algorithms.adapting.parts import kind_of, learnt_part, library_of, params_of, parts
 from tracked_harness.algorithms.adapting.preparing import Preparation
 from tracked_harness.algorithms.adapting.wrappers import NumberedLabels
 from tracked_harness.algorithms.algorithm import Algorithm, Function
@@ -259,7 +259,7 @@ def with_model(info: Candidate, model: Any) -> Algorithm:
 
 
 def _configured(estimator: Any, entry: AlgorithmSpec, search: Search | None) -> Any:
-    known = list(estimator.get_params()) if hasattr(estimator, "get_params") else []
+    known = list(params_of(estimator, deep=True))
 
     def path_of(name: str) -> str:
         for path in (name, f"regressor__{name}"):
@@ -301,7 +301,7 @@ def _flat_params(model: Any, secrets: frozenset[str]) -> dict[str, str]:
     if isinstance(model, Function):
         params = {f"arg{place}": value for place, value in enumerate(model.args)} | model.kwargs
     else:
-        params = model.get_params() if hasattr(model, "get_params") else {}
+        params = params_of(model, deep=True)
     flat = {}
     for name, value in itertools.islice(params.items(), 500):
         if is_secret(name, value):

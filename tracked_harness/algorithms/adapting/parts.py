@@ -7,6 +7,8 @@ from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import get_tags
 
+from tracked_harness.errors import InputError
+
 
 def is_estimator(thing: Any) -> bool:
     return hasattr(thing, "fit") and not isinstance(thing, type) and library_of(thing) != "scipy"
@@ -16,10 +18,22 @@ def library_of(thing: Any) -> str:
     return type(thing).__module__.partition(".")[0]
 
 
+def params_of(thing: Any, deep: bool = False) -> dict[str, Any]:
+    """What its `get_params` gives, if it has one."""
+    try:
+        return dict(thing.get_params(deep=deep)) if hasattr(thing, "get_params") else {}
+    except Exception as error:
+        # Its message may show a setting, and without the settings no secret among them is known.
+        cause = error if isinstance(error, AttributeError) else type(error).__name__
+        raise InputError(
+            f"get_params fails for {type(thing).__name__} or an estimator in it ({cause}). It must take `deep`, and "
+            "__init__ must keep each of its arguments, unchanged, in an attribute of the same name."
+        ) from error
+
+
 def settings_of(part: Any) -> dict[str, Any]:
     """A frozen estimator has none, since nothing in it may be changed."""
-    has_settings = hasattr(part, "get_params") and not isinstance(part, FrozenEstimator)
-    return dict(part.get_params(deep=False)) if has_settings else {}
+    return {} if isinstance(part, FrozenEstimator) else params_of(part)
 
 
 def tags_of(part: Any) -> Any:

@@ -25,8 +25,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tracked_harness.algorithms.adapting.parts import params_of
 from tracked_harness.algorithms.candidate import CodeHashes
 from tracked_harness.algorithms.recipes.modules import is_local, own_file, with_imports
+from tracked_harness.errors import InputError
 from tracked_harness.text import is_secret, quoted, secrets_in
 
 _PLAIN = Number | str | bytes | range | slice | date | timedelta | Enum | np.generic | np.dtype | None
@@ -238,7 +240,8 @@ class _Walk:
             self.modules.add(module := getattr(value, "__module__", None) or "builtins")
             return module.partition(".")[0], value.__name__  # a package's private modules move between versions
         if hasattr(value, "get_params") and not any(name.endswith("_") for name in getattr(value, "__dict__", ())):
-            return inner([type(value), value.get_params(deep=False)])
+            with suppress(InputError):  # nothing copies it, so it needs no settings
+                return inner([type(value), params_of(value)])
         if _is_own(type(value).__module__) and hasattr(value, "__dict__"):
             return inner([type(value), vars(value)])
         self.unproven.add(f"part of {name}")

@@ -17,6 +17,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils import all_estimators
 
 from tracked_harness.algorithms.adapting import preparing, wrappers
+from tracked_harness.algorithms.adapting.parts import params_of
 from tracked_harness.algorithms.algorithm import Function
 from tracked_harness.algorithms.catalogue.baselines import BestConstant, LastValue
 from tracked_harness.algorithms.catalogue.logistic import for_this_version
@@ -120,7 +121,7 @@ class Describer:
 
 def _constructor_params(value: Any) -> dict[str, Any] | None:
     if hasattr(value, "get_params"):
-        return dict(value.get_params(deep=False))
+        return params_of(value)
     is_range = type(value).__module__ == "optuna.distributions"
     if is_range or hasattr(value, "get_n_splits") or type(value).__name__ == "make_column_selector":
         held = {**getattr(value, "cvargs", {}), **vars(value)}
