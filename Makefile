@@ -31,6 +31,8 @@ bench: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.many_tables
 	$(BIN)/python -m benchmarks.calibration
 	$(BIN)/python -m benchmarks.calibration.terms
+	$(BIN)/python -m benchmarks.calibration.windows
+	$(BIN)/python -m benchmarks.calibration.noise
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
