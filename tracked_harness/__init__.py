@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         refit,
         replay,
         resume,
+        splits,
         verify,
         write_report,
     )
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
         LeaveOneOut,
     )
     from tracked_harness.scoring.own import metric
+    from tracked_harness.study.planning.outside import predictions
     from tracked_harness.study.predict import predict
     from tracked_harness.study.study import Study
     from tracked_harness.suite.stored import export, load
@@ -40,8 +42,8 @@ if TYPE_CHECKING:
 __all__ = [
     "Bootstrap", "Forward", "HarnessError", "Holdout", "InputError", "KFold", "KFoldCrossValidation", "LeaveOneOut",
     "RecordError", "StoreError", "Study", "Suite", "__version__", "benchmark", "compare", "compare_studies", "decide",
-    "export", "function", "gate", "history", "load", "metric", "predict", "promote", "refit", "replay", "resume",
-    "verify", "write_report",
+    "export", "function", "gate", "history", "load", "metric", "predict", "predictions", "promote", "refit", "replay",
+    "resume", "splits", "verify", "write_report",
 ]  # fmt: skip
 
 # Imported on first use, so that `--help` and the workers load only what they need.
@@ -55,6 +57,7 @@ _HOMES = {
         "refit",
         "replay",
         "resume",
+        "splits",
         "verify",
         "write_report",
     ),
@@ -64,6 +67,7 @@ _HOMES = {
     "scoring.own": ("metric",),
     "resampling.strategies": ("Bootstrap", "Forward", "Holdout", "KFold", "LeaveOneOut"),
     "resampling.data_folds": ("KFoldCrossValidation",),
+    "study.planning.outside": ("predictions",),
     "study.predict": ("predict",),
     "study.study": ("Study",),
     "suite.stored": ("export", "load"),

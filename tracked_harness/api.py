@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
+import pandas as pd
 
 from tracked_harness.audit.promote import Promotion, promote_study
 from tracked_harness.audit.replay import Replay, replay_study
@@ -22,6 +23,7 @@ from tracked_harness.shared_state import warnings_restored
 from tracked_harness.spec import Spec, as_list, parse_spec
 from tracked_harness.study.planning.idle_options import refuse_idle_untracked
 from tracked_harness.study.planning.inputs import Inputs
+from tracked_harness.study.planning.outside import Predictions
 from tracked_harness.study.refit import Saving
 from tracked_harness.study.refit import refit as refit_study
 from tracked_harness.study.reopening.joint import joint_record
@@ -31,6 +33,7 @@ from tracked_harness.study.reopening.save_joint import save_joint
 from tracked_harness.study.reopening.stored import StudyId, address_of, open_study
 from tracked_harness.study.running.notebook import progress
 from tracked_harness.study.running.start import make_plans, start, start_untracked
+from tracked_harness.study.split_table import split_tables
 from tracked_harness.study.study import Study
 from tracked_harness.suite.planning import own_settings
 from tracked_harness.suite.running import start_suite
@@ -128,13 +131,21 @@ def _request(algorithms: Any, values: dict[str, Any]) -> tuple[Spec, Inputs]:
     y, cv = values.pop("y", None), values.pop("cv", None)
     values |= {"metrics": _metric_entries(values.get("metrics")) or None, "algorithms": _algorithm_entries(algorithms)}
     objects = {name: values.get(name) for name in ("data", "group", "time", "final_test", "weight", "champion")}
-    plain = {name: str(value) if isinstance(value, Path) else value for name, value in values.items()}
+    plain: dict[str, Any] = {name: str(value) if isinstance(value, Path) else value for name, value in values.items()}
     for name, value in objects.items():
         is_plain = isinstance(value, str | Path | int | float | date | np.datetime64)
         plain[name], objects[name] = (str(value), None) if is_plain else (None, value)
+    entries, hook = plain.get("algorithms") or [], plain.pop("on_fit", None)
+    outside = {
+        one.get("name") or "predictions": one["use"] for one in entries if isinstance(one.get("use"), Predictions)
+    }
+    if outside:  # with no other, the default ones would run
+        plain["algorithms"] = [one for one in entries if not isinstance(one.get("use"), Predictions)] or ["baseline"]
+    outside |= plain.get("predictions") or {}
+    plain["predictions"] = dict.fromkeys(outside, "given in Python") or None
     spec = parse_spec({name: value for name, value in plain.items() if value is not None})
     data, groups, times, final, weight, champion = objects.values()
-    return spec, Inputs(data, y, groups, times, final, cv, weight, champion)
+    return spec, Inputs(data, y, groups, times, final, cv, weight, champion, predictions=outside, on_fit=hook)
 
 
 def _set_once(values: dict[str, Any], key: str, other_name: str, value: Any) -> None:
@@ -175,11 +186,12 @@ def _supplied(
     weight: Any = None,
     champion: Any = None,
     query: str | None = None,
+    on_fit: Any = None,
     algorithms: Mapping[str, Any] | None = None,
     scoring: Any = None,
     trust: str | Sequence[str] | None = None,
 ) -> Supplied:
-    inputs = Inputs(data, y, groups, time, final_test, weight=weight, champion=champion, query=query)
+    inputs = Inputs(data, y, groups, time, final_test, weight=weight, champion=champion, query=query, on_fit=on_fit)
     return Supplied(inputs, algorithms or {}, _metric_entries(scoring), as_list(trust))
 
 
@@ -285,6 +297,13 @@ def promote(
     """Gate, refit, register, and move the alias in `to`, such as "churn@prod". True if the alias names the model."""
     saving, allowed = Saving(to, allow_pickle, all_rows), Signers.read(signers, min_signers, revoked)
     return promote_study(run_id, _supplied(data, y, **supplied), saving, Claim(by, within), allowed, tracking_uri)
+
+
+def splits(
+    run_id: StudyId, data: Any = None, y: Any = None, *, tracking_uri: str | None = None, **arrays: Any
+) -> pd.DataFrame:
+    """A study's splits as split, row and part. With its data, each line has the features and the target too."""
+    return pd.concat(split_tables(run_id, _supplied(data, y, **arrays).inputs, tracking_uri), ignore_index=True)
 
 
 @warnings_restored

@@ -1,6 +1,6 @@
 """The names and types of the rest of `compare`'s keywords, for editors. `spec` has their defaults and their help."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date
 from pathlib import Path
 from typing import Any, Literal, TypedDict
@@ -15,6 +15,8 @@ class Settings(TypedDict, total=False):
     positive: str | int | bool | None
     keep: Columns
     query: str | None
+    predictions: Mapping[str, Any] | None
+    on_fit: Callable[[Any], Any] | str | None
     prepare: bool | None
     tune: bool | None
     race: bool | None

@@ -127,6 +127,8 @@ class AlgorithmOptions(_Model):
         "NAME",
         "--algorithm -a",
     )
+    predictions: Pairs = setting({}, "What a model that was fitted elsewhere predicts for the splits.", "NAME=FILE")
+    on_fit: str | None = setting(None, "Call this after each fit, and keep its numbers and files.", "MODULE:NAME")
     prepare: bool = setting(True, "Fill gaps, encode and scale for estimators that cannot. [on]")
     tune: bool = setting(False, "Tune the named algorithms inside each training set.")
     race: bool = setting(False, "Save time: drop an algorithm once it is shown not to be the best.")

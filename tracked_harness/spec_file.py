@@ -74,6 +74,9 @@ def _settings(values: dict[Any, Any], path: Path) -> dict[str, Any]:
         value = settings.get(name)
         if isinstance(value, str) and "://" not in value and (name == "data" or (path.parent / value).exists()):
             settings[name] = str(path.parent / Path(value).expanduser())
+    if isinstance(files := settings.get("predictions"), dict):
+        local = {name: file for name, file in files.items() if isinstance(file, str) and "://" not in file}
+        files |= {name: str(path.parent / Path(file).expanduser()) for name, file in local.items()}
     if relative := re.fullmatch(r"(sqlite[+\w]*:///)(?!file:)(.+)", str(settings.get("data"))):
         settings["data"] = relative[1] + (path.parent / relative[2]).as_posix()
     settings["algorithms"] = _with_none(settings.get("algorithms"))

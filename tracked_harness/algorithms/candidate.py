@@ -22,6 +22,11 @@ class Source:
         return self.kind in ("stored model", "fixed predictions")
 
     @property
+    def is_fitted_elsewhere(self) -> bool:
+        """On the study's splits, by its author's word. `address` is the file of its predictions."""
+        return self.kind == "fixed predictions" and "sha256" in (self.settings or {})
+
+    @property
     def module(self) -> str | None:
         return self.address.partition(":")[0] if self.address and self.kind in ("estimator", "function") else None
 
@@ -102,7 +107,7 @@ class Candidate:
 
     @property
     def is_fixed_champion(self) -> bool:
-        return self.role == "champion" and self.source.is_fixed
+        return self.role == "champion" and self.source.is_fixed and not self.source.is_fitted_elsewhere
 
     @property
     def is_reference(self) -> bool:

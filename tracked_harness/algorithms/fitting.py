@@ -58,6 +58,8 @@ class Fit:
     threshold: float | None = None  # on the positive class's score, if the study set its labels
     weights: dict[str, float] = field(default_factory=dict)  # of an ensemble's members, but for those that failed
     held_out: np.ndarray | None = None  # what it predicted on inner splits as it tuned itself, for an ensemble
+    diagnostics: dict[str, float] = field(default_factory=dict)  # the numbers that the user's `on_fit` returned
+    files: dict[str, bytes] = field(default_factory=dict)  # the rest of what it returned
     scores: dict[str, float] = field(default_factory=dict)  # by metric; `Plan.scored` adds them, and no file keeps them
 
 
@@ -111,6 +113,7 @@ class Fold:
         self.problem, self.index, self.train, self.test = problem, index, train, test
         self._prepared: tuple[tuple[str, int], Any, Any] | None = None
         self._steps: Any = None
+        self.latest_model: Any = None
         self._made: dict[str, Fit] = {}
         self._inner: dict[str, tuple[np.ndarray, Prediction]] = {}
 
@@ -125,7 +128,7 @@ class Fold:
 
     def fit(self, algorithm: Algorithm) -> Fit:
         seed = self.seed_for(algorithm)
-        fit = Fit(algorithm.name, self.index, seed)
+        fit, self.latest_model = Fit(algorithm.name, self.index, seed), None
         with caught_warnings() as caught:
             started = time.perf_counter()
             try:
@@ -215,6 +218,7 @@ class Fold:
             raise BadPredictions("its predict_proba gives no probabilities, so a threshold or costs cannot apply")
         threshold = self.threshold_for(algorithm, fitted)
         whole = problem.labelling.around(self._whole(algorithm, fitted) if shared else fitted, threshold, problem.rows)
+        self.latest_model = whole
         scores = self._estimator_scores(algorithm, whole) if problem.scorers else {}
         return replace(
             fit,

@@ -65,7 +65,7 @@ def main() -> None:
 
 for _command in (
     *(run.run, run.benchmark, run.resume, run.refit, predict.predict),
-    *(browse.list_studies, browse.show, browse.compare, browse.ui, browse.delete, browse.restore),
+    *(browse.list_studies, browse.show, browse.splits, browse.compare, browse.ui, browse.delete, browse.restore),
     *(registry.promote, registry.history),
     *(audit.verify, audit.gate, audit.replay, audit.report, audit.export, audit.decide),
 ):

@@ -91,6 +91,24 @@ def show(study: str, as_json: bool, tracking_uri: str | None) -> None:
 
 
 @click.command()
+@options.study_id
+@click.option("--output", "-o", metavar="FILE", default="splits.csv", help="[splits.csv]")
+@options.data
+@options.store
+def splits(
+    study: str, output: str, data: str | None, query: str | None, final_test: str | None, tracking_uri: str | None
+) -> None:
+    """Write a study's splits as split, row and part. With --data, each line has the features and the target too."""
+    from tracked_harness.study.split_table import split_tables, write_splits
+
+    write_splits(
+        split_tables(study, options.supplied(data or None, final_test, (), (), (), query).inputs, tracking_uri),
+        Path(output),
+    )
+    click.echo(printable(output))
+
+
+@click.command()
 @click.argument("studies", metavar="ID ID...", nargs=-1, required=True)
 @click.option("--metric", "-m", "metrics", multiple=True, help="Judge by these. [the first study's]")
 @click.option("--save", is_flag=True, help="Store the ranking as a study of its own.")

@@ -51,7 +51,7 @@ class Executor:
     def _pays(self, n_splits: int, jobs: int | None) -> bool:
         infos = [algorithm.info for algorithm in self._job.algorithms.values()]
         # n_jobs=1 keeps a caller's own objects in the caller's process, where they can be debugged.
-        if jobs == 1 and any(info.source.address is None for info in infos):
+        if jobs == 1 and (self._job.on_fit or any(info.source.address is None for info in infos)):
             return False
         cells = self._job.problem.features.size
         simple, complex_ = _SIMPLE_FIT + cells * _SIMPLE_CELL, _COMPLEX_FIT + cells * _COMPLEX_CELL

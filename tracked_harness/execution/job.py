@@ -12,6 +12,7 @@ import sklearn
 from threadpoolctl import ThreadpoolController
 
 from tracked_harness.algorithms.algorithm import Algorithm
+from tracked_harness.algorithms.diagnostics import Hook, diagnosed
 from tracked_harness.algorithms.fitting import Fit, Fold, Problem
 from tracked_harness.algorithms.recipes.configuration import settings_with
 from tracked_harness.algorithms.recipes.modules import is_local
@@ -37,6 +38,7 @@ class Assignment:
 class Job:
     problem: Problem
     algorithms: dict[str, Algorithm]
+    on_fit: Hook | None = None
     sklearn_config: dict[str, Any] = field(default_factory=sklearn.get_config)
 
     def fold(self, split: Split) -> Fold:
@@ -55,7 +57,8 @@ class Job:
 
     def fit(self, fold: Fold, name: str) -> Fit:
         with self.conditions(name):
-            return fold.fit(self.algorithms[name])
+            fit = fold.fit(self.algorithms[name])
+            return diagnosed(fit, fold, self.algorithms[name], self.on_fit) if self.on_fit else fit
 
     def run(self, assignments: Sequence[Assignment]) -> Generator[Fit, None, None]:
         for assignment in assignments:
@@ -70,7 +73,7 @@ class Job:
         has_own_metric = any(metric.origin == "own" for metric in self.problem.tuning.values()) or bool(
             self.problem.scorers
         )
-        return has_own_metric or any(is_local(module_of(path)) for path in paths)
+        return has_own_metric or self.on_fit is not None or any(is_local(module_of(path)) for path in paths)
 
 
 @cache

@@ -27,14 +27,18 @@ _MANY_ROWS, _EASY = 1_000, 0.8
 def _test(evidence: Evidence) -> list[Finding]:
     plan = evidence.plan
     metric, tested = BALANCED_ACCURACY if plan.rows.classes else R2, tested_rows(plan)
-    scores = {
+    every = {
         name: metric.score(tested.answers, Prediction(np.concatenate([part.values for part in predictions_of(own)])))
         for name, own in complete_fits(plan, evidence.fits).items()
-        if not plan.algorithms[name].source.is_fixed  # no column is behind its score, and it flatters no challenger
     }
+    # No column is behind a fixed champion's score, and it flatters no challenger.
+    scores = {name: score for name, score in every.items() if not plan.algorithms[name].source.is_fixed}
     best = max(scores, key=lambda name: np.nan_to_num(scores[name], nan=-np.inf), default=None)
     if best is None or not scores[best] >= SUSPICIOUS:
-        return []
+        message = "{} was fitted elsewhere and is near perfect, as nothing that was fitted here is."
+        remedy = "Make sure that each split's model saw only that split's training rows, and never the target."
+        perfect = [name for name in plan.challengers if every.get(name, 0) >= NEAR_PERFECT]
+        return [Finding(CODE, message.format(quoted(name)), remedy) for name in perfect[:1]]
     # The thresholds suppose a baseline at the level of chance. Only what it leaves unexplained is there to be won.
     chance = 1 / len(plan.rows.classes) if plan.rows.classes else 0
     known = [score for name, score in scores.items() if plan.algorithms[name].is_baseline]

@@ -186,7 +186,7 @@ def _with_shipment(record: Record, outcome: Outcome, standing: Decision | None) 
     elif standing and _overrules(standing, outcome.objections):
         ships = standing.chosen
         remarks += ["overruled"] * (ships == outcome.algorithm)
-    if ships and plan.algorithms[ships].is_fixed_champion:
+    if ships and plan.algorithms[ships].source.is_fixed:
         ships = None
     return replace(outcome, ships=ships, reasons=(*outcome.reasons, *remarks))
 

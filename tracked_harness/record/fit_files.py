@@ -2,7 +2,9 @@
 
 import io
 import json
-from collections.abc import Iterator, Sequence
+import re
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,8 +18,10 @@ from tracked_harness.record.files import to_json
 from tracked_harness.record.plan import APPARENT, FINAL, Fits, Plan
 from tracked_harness.record.plan_files import label_column, label_values
 from tracked_harness.scoring.prediction import Prediction, distance
+from tracked_harness.text import key as safe_name
 
 FITS, PREDICTIONS, HELD_OUT = "fits.json", "predictions.parquet", "held_out.npz"
+DIAGNOSTICS = "diagnostics.zip"
 # Apart, so that nobody averages them in with the splits by mistake.
 _OWN_FILES = {APPARENT: "apparent_predictions.parquet", FINAL: "final_predictions.parquet"}
 _PARTS = ("values", "probabilities", "decision")
@@ -25,7 +29,9 @@ _FLOAT32 = "is_float32"
 
 
 def _facts(fit: Fit) -> dict[str, Any]:
-    facts = {name: value for name, value in vars(fit).items() if name not in ("prediction", "held_out", "scores")}
+    facts = {
+        name: value for name, value in vars(fit).items() if name not in ("prediction", "held_out", "scores", "files")
+    }
     return facts | ({_FLOAT32: True} if fit.prediction and fit.prediction.is_float32 else {})
 
 
@@ -40,11 +46,36 @@ def _held_out(fits: Sequence[Fit]) -> dict[str, Any]:
     return {f"{place}_held_out": fit.held_out for place, fit in enumerate(fits) if fit.held_out is not None}
 
 
+def own_files(fits: Sequence[Fit]) -> dict[str, bytes]:
+    """What `on_fit` returned for one split, by the names that it has on the fold's run."""
+    return {f"{safe_name(fit.algorithm)}.{name}": content for fit in fits for name, content in fit.files.items()}
+
+
+def _zip(fits: Sequence[Fit], target: Any) -> None:
+    with zipfile.ZipFile(target, "w") as archive:
+        for fit in fits:
+            for name, content in own_files([fit]).items():
+                archive.writestr(zipfile.ZipInfo(f"split-{fit.split}/{name}"), content)
+
+
+def _unzip(source: Any, fits: Iterable[Fit]) -> None:
+    owners = {f"split-{fit.split}/{safe_name(fit.algorithm)}": fit for fit in fits}
+    with zipfile.ZipFile(source) as archive:
+        for member in archive.infolist():
+            owner, _, name = member.filename.partition(".")
+            if member.compress_type != zipfile.ZIP_STORED or not re.fullmatch(r"[\w-]+\.[\w-]+", name):
+                raise ValueError(f"{DIAGNOSTICS} holds a file that no study wrote")  # an extension would copy it
+            owners[owner].files[name] = archive.read(member)
+
+
 def pack(fits: Sequence[Fit]) -> bytes:
     arrays: dict[str, Any] = {"fits": np.frombuffer(to_json([_facts(fit) for fit in fits]), dtype=np.uint8)}
     for place, fit in enumerate(fits):
         parts = [(name, getattr(fit.prediction, name)) for name in _PARTS] if fit.prediction else ()
         arrays |= {f"{place}_{name}": values for name, values in parts if values is not None}
+    if any(fit.files for fit in fits):
+        _zip(fits, zipped := io.BytesIO())
+        arrays["files"] = np.frombuffer(zipped.getvalue(), dtype=np.uint8)
     buffer = io.BytesIO()
     np.savez(buffer, **arrays, **_held_out(fits))
     return buffer.getvalue()
@@ -52,7 +83,7 @@ def pack(fits: Sequence[Fit]) -> bytes:
 
 def unpack(content: bytes) -> list[Fit]:
     with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
-        return [
+        fits = [
             _from_facts(
                 facts,
                 arrays.get(f"{place}_held_out"),
@@ -60,6 +91,9 @@ def unpack(content: bytes) -> list[Fit]:
             )
             for place, facts in enumerate(json.loads(arrays["fits"].tobytes()))
         ]
+        if "files" in arrays:
+            _unzip(io.BytesIO(arrays["files"].tobytes()), fits)
+    return fits
 
 
 def prediction_table(plan: Plan, fits: Sequence[Fit]) -> pa.Table:
@@ -102,6 +136,8 @@ def _files(plan: Plan) -> dict[str, Sequence[int]]:
 def write_fits(plan: Plan, fits: Fits, folder: Path) -> None:
     ordered = [fits[key] for key in sorted(fits)]
     (folder / FITS).write_bytes(to_json(list(map(_facts, ordered))))
+    if any(fit.files for fit in ordered):
+        _zip(ordered, folder / DIAGNOSTICS)
     if arrays := _held_out(ordered):
         np.savez(folder / HELD_OUT, **arrays)
     for file, indices in _files(plan).items():
@@ -130,6 +166,8 @@ def read_fits(plan: Plan, folder: Path) -> Fits:
         if wanted:
             for key, prediction in zip(wanted, _read_predictions(plan, folder / file, wanted), strict=True):
                 fits[key] = _from_facts(stored[key], held_out.get(key), prediction)
+    if (folder / DIAGNOSTICS).exists():
+        _unzip(folder / DIAGNOSTICS, fits.values())
     return fits
 
 

@@ -8,7 +8,7 @@ from pydantic_core import to_json
 
 from tracked_harness.algorithms.fitting import Fit
 from tracked_harness.errors import RecordError
-from tracked_harness.record.fit_files import pack, same_fits, unpack
+from tracked_harness.record.fit_files import own_files, pack, same_fits, unpack
 from tracked_harness.record.record import reading
 from tracked_harness.resampling.splits import Split
 
@@ -26,7 +26,7 @@ def fold_files(split: Split, fits: Sequence[Fit]) -> dict[str, bytes]:
         "train": split.train.tolist() if is_listed else "listed in the study's splits.parquet",
         "test": split.test.tolist(),
     }
-    return {SPLIT_FILE: to_json(rows), FITS_FILE: pack(fits)}
+    return {SPLIT_FILE: to_json(rows), FITS_FILE: pack(fits), **own_files(fits)}
 
 
 def holds(path: Path, split: Split, fits: Sequence[Fit]) -> bool:

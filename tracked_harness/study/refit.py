@@ -36,6 +36,11 @@ def save_model(work: Work, stored: Stored, outcome: Outcome, spec: Spec, all_row
 def why_nothing_ships(record: Record, outcome: Outcome) -> str:
     if outcome.status == "keep":
         return "The champion stays, and needs no new model. To replace it all the same, first run 'decide'."
+    if outcome.algorithm and record.plan.algorithms[outcome.algorithm].source.is_fitted_elsewhere:
+        return (
+            f"{quoted(outcome.algorithm)} was fitted elsewhere, so it cannot be refitted here. If the gate passes, "
+            "train it where it was made. To save another algorithm, first run 'decide' with a reason."
+        )
     remedy = "To ship an algorithm all the same, first run 'decide' with a reason."
     if {"inflated", WEAK_CHAMPION} & set(outcome.reasons):
         remedy = f"If that is wrong here, say why with 'decide --accept CODE=REASON'. {remedy}"

@@ -5,6 +5,7 @@ from typing import Any
 
 from tracked_harness.algorithms.algorithm import Algorithm
 from tracked_harness.algorithms.candidate import Candidate
+from tracked_harness.algorithms.diagnostics import Hook
 from tracked_harness.algorithms.fitting import Problem
 from tracked_harness.data.dataset import Dataset
 from tracked_harness.execution.executor import Executor
@@ -27,7 +28,8 @@ class Work:
     plan: Plan
     dataset: Dataset
     algorithms: dict[str, Algorithm]
-    done: Fits = field(default_factory=dict)  # fits that another study made
+    done: Fits = field(default_factory=dict)  # fits that were made elsewhere, or by another study
+    on_fit: Hook | None = None
 
     @property
     def job(self) -> Job:
@@ -47,7 +49,7 @@ class Work:
             tuning={name: tuning_metric(plan, info) for name, info in infos.items()},
             labelling=plan.labelling,
         )
-        return Job(problem, self.algorithms)
+        return Job(problem, self.algorithms, self.on_fit)
 
     def executor(self, spec: Spec) -> Executor:
         return Executor(self.job, len(self.plan.steps), spec.jobs, spec.timeout, spec.scheduler)

@@ -21,6 +21,7 @@ from tracked_harness.suite.verdict import FEWEST_TABLES
 from tracked_harness.text import quoted
 
 Requests = Mapping[str, tuple[Spec, Inputs]]  # by table
+_ROLES = ("y", "groups", "time", "final_test", "cv", "weight", "champion")
 _SHARED = {"algorithms", "tune", "prepare", "name", "experiment", "jobs", "scheduler"}
 _DEFAULTS = tuple(AlgorithmSpec(use=name) for name in DEFAULTS)
 UNREAD: Any = None  # in place of a dataset, so that only one file is in memory at a time
@@ -45,8 +46,8 @@ def inputs_by_table(tables: Any) -> dict[str, Inputs]:
     found = {}
     for name, own in (own_settings(tables) if tables is not None else {}).items():
         arrays = {role: value for role, value in own.items() if not isinstance(value, str | int | float | date)}
-        roles = ("y", "groups", "time", "final_test", "cv", "weight", "champion")
-        found[name] = Inputs(own.get("data"), *map(arrays.get, roles))
+        y, groups, times, final, cv, weight, champion = map(arrays.get, _ROLES)
+        found[name] = Inputs(own.get("data"), y, groups, times, final, cv, weight, champion, own.get("query"))
     return found
 
 

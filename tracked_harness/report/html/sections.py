@@ -8,7 +8,7 @@ from tracked_harness.report.plots import comparison as plots
 from tracked_harness.report.plots import contenders, race
 from tracked_harness.report.plots.canvas import Plot
 from tracked_harness.report.plots.gallery import OF_ONE_ALGORITHM
-from tracked_harness.report.text import challenge, content, methods, refitted
+from tracked_harness.report.text import challenge, content, diagnostics, methods, refitted
 from tracked_harness.report.text.content import Grid
 from tracked_harness.text import listing
 
@@ -83,6 +83,10 @@ def _refitted(dossier: Dossier) -> Blocks:
             yield contenders.learning_curves(dossier.record, found.curves)
 
 
+def _diagnostics(dossier: Dossier) -> Blocks:
+    yield from diagnostics.tables(dossier.record)
+
+
 def _splits(dossier: Dossier) -> Blocks:
     yield from plots.split_map(dossier.record)
     yield methods.periods(dossier.record.plan)
@@ -139,6 +143,7 @@ SECTIONS: dict[str, Callable[[Dossier], Blocks]] = {
     "Calibration and lift": _calibration_and_lift,
     "Out-of-fold predictions": _predictions,
     "From new fits": _refitted,
+    "Your diagnostics": _diagnostics,
     "The splits": _splits,
     "Score against fit time": _fit_time,
     "The algorithms": _algorithms,

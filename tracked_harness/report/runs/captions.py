@@ -3,11 +3,15 @@
 These are sealed as they were written, and never worked out again, so their words may change freely.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
+from tracked_harness.algorithms.diagnostics import HOOK_FAILED
+from tracked_harness.algorithms.fitting import Fit
 from tracked_harness.outcome.outcome import Outcome
 from tracked_harness.record import index
 from tracked_harness.record.decisions import Decision
+from tracked_harness.record.fit_files import own_files
 from tracked_harness.record.index import RunEntry
 from tracked_harness.record.plan import Plan
 from tracked_harness.record.record import Record
@@ -18,7 +22,7 @@ from tracked_harness.report.runs.notes import opening_lines, outcome_tags
 from tracked_harness.report.text import content
 from tracked_harness.report.text.standing import standing
 from tracked_harness.resampling.splits import Split
-from tracked_harness.text import counted, markdown, metric_key, number, printable, shorten, span
+from tracked_harness.text import counted, listing, markdown, metric_key, number, printable, shorten, span
 
 STANDING = "harness.standing"
 SCORE, FINAL_SCORE = "harness.score", "harness.final_test"
@@ -80,11 +84,14 @@ def _row(record: Record, entry: Entry) -> dict[str, dict[int, float]]:
     return {ROW: {0: 1.0 + sorted(names, key=lambda name: name != chosen).index(entry.algorithm)}}
 
 
-def of_fold(run: RunEntry, plan: Plan, split: Split) -> RunEntry:
+def of_fold(run: RunEntry, plan: Plan, split: Split, fits: Sequence[Fit]) -> RunEntry:
     note = f"Fold {split.index + 1} of {len(plan.splits):,}"
     if plan.splits[-1].repeat and any(other.fold for other in plan.splits[:2]):
         note += f": part {split.fold + 1} of repeat {split.repeat + 1}"
     note += ". The params split, repeat and fold count from 0."
+    failures = [f"{fit.algorithm}: {one}" for fit in fits for one in fit.warnings if one.startswith(HOOK_FAILED)]
+    files = [f"Among its artifacts, from on_fit: {listing(names, 30)}."] if (names := own_files(fits)) else []
+    note = shorten("\n\n".join([note, *map(markdown, [*files, *failures])]), 5_000)
     params = {"fold_number": str(split.index + 1)}
     if plan.info.times:
         periods = {"trained_on": plan.period(split.train), "tested_on": plan.period(split.test)}

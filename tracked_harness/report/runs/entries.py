@@ -180,6 +180,10 @@ def fold_run(plan: Plan, split: Split, fits: Sequence[Fit]) -> RunEntry:
             metrics[f"threshold/{name}"] = fit.threshold
             metrics |= {f"weight/{name}/{key(member)}": weight for member, weight in fit.weights.items()}
             metrics |= {fold_score_key(metric, fit.algorithm): score for metric, score in fit.scores.items()}
+        ours = {"fit_seconds", "threshold", *(metric_key(metric.name).lower() for metric in plan.metrics)}
+        metrics |= {
+            f"{'on_fit/' * (own.lower() in ours)}{key(own)}/{name}": value for own, value in fit.diagnostics.items()
+        }
     title = f"fold {split.index + 1:0{max(2, len(str(len(plan.splits))))}}"
     return RunEntry(fold_key(split), title, _tags(tags), _texts(params), _scalars(metrics))
 
@@ -230,6 +234,7 @@ def algorithm_run(record: Record, entry: Entry) -> RunEntry:
         "harness.vs_baseline": entry.vs_baseline and entry.vs_baseline.relation,
         "harness.vs_champion": entry.vs_champion and entry.vs_champion.relation,
         ERROR: entry.error,
+        "harness.fitted_elsewhere": info.source.is_fitted_elsewhere or None,
         "harness.reused_from": info.reused_from and info.reused_from.run_id,
         **{
             f"harness.unavailable.{metric_key(name)}": score.unavailable

@@ -122,6 +122,8 @@ def _doubts(record: Record, outcome: Outcome) -> Iterator[str]:
     result, name = record.result, outcome.algorithm
     if "final-test-inconclusive" in outcome.reasons:
         yield "the final test does not confirm it"
+    if name and record.plan.algorithms[name].source.is_fitted_elsewhere:
+        yield f"{shown_name(name)} was fitted elsewhere, so its training is taken on trust"
     if weak := weak_segments(result, name):
         yield f"{shown_name(name or '')} is worse in {listing(weak, 3)}"
     for one in outcome.accepted:

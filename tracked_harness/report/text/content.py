@@ -90,7 +90,8 @@ def leaderboard(record: Record) -> Grid:
             if score.mean is None
             else [number(score.mean), number(score.std), span(score.ci_low, score.ci_high)]
         )
-        rows.append([str(entry.rank or ""), entry.algorithm, *cells, _gap_cell(entry.vs_baseline)])
+        mark = " (fitted elsewhere)" * record.plan.algorithms[entry.algorithm].source.is_fitted_elsewhere
+        rows.append([str(entry.rank or ""), entry.algorithm, *cells, _gap_cell(entry.vs_baseline) + mark])
     return Grid(
         ["rank", "algorithm", metric_in_units(record.plan), "std", "95% interval", "against the baseline"], rows
     )

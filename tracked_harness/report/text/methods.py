@@ -53,7 +53,7 @@ def periods(plan: Plan) -> Grid | None:
 
 
 def _preparation(info: Candidate) -> str:
-    if info.is_reference:
+    if info.is_reference or info.source.is_fixed:
         return "None."
     if info.members:
         return "Each member's own."

@@ -84,5 +84,6 @@ def entry_summary(record: Record, name: str) -> dict[str, Any]:
     return {
         "weighted": info.handling.weighted,
         "feature_set": info.variant.feature_set,
+        "fitted_elsewhere": info.source.is_fitted_elsewhere,
         "thresholds": thresholds_of(record, name),
     }

@@ -1,6 +1,6 @@
 """The user's data, in any of the forms that are accepted, as a table."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +32,8 @@ class Inputs:
     weight: Any = None
     champion: Any = None
     query: str | None = None  # in place of a stored study's own
+    predictions: dict[str, Any] = field(default_factory=dict)
+    on_fit: Any = None
 
 
 @dataclass(frozen=True, eq=False)

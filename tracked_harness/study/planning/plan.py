@@ -42,6 +42,7 @@ from tracked_harness.study.planning.idle_options import (
 )
 from tracked_harness.study.planning.inputs import Inputs, read_tables
 from tracked_harness.study.planning.new_rows import NewRows, find_new_rows
+from tracked_harness.study.planning.outside import outside_candidates
 from tracked_harness.study.planning.race import planned_race
 from tracked_harness.study.planning.safe_splits import Guarded, guard, leaves_splits_open
 from tracked_harness.study.planning.times import boundary_times
@@ -119,10 +120,12 @@ def _plan_study(
     algorithms = resolve_on_sets(entries, spec, dataset, spec.feature_sets)
     require_shippable(algorithms, spec)
     scheme, splits = build_splits(source.cv, source.reason, rows, dataset.features, spec.seed)
-    names = [one.name for one in algorithms]
+    names = [*spec.predictions, *(one.name for one in algorithms)]
     champion, added = find_champion(spec.champion, spec, dataset, names, splits, stored)
     algorithms += [added] if added else []
-    infos = with_champion(ordered_by_simplicity([one.info for one in algorithms], spec.simplicity), champion)
+    own = [one.info for one in algorithms]
+    candidates = [*outside_candidates(spec.predictions, own), *own]
+    infos = with_champion(ordered_by_simplicity(candidates, spec.simplicity), champion)
     stem = Path(dataset.summary.source).name.partition(".")[0] if spec.data else dataset.summary.target
     info = PlanInfo(
         token=uuid.uuid4().hex,
@@ -213,7 +216,7 @@ def within_limits(plan: Plan) -> Plan:
 def recorded_spec(spec: Spec) -> Spec:
     """Without secrets and without objects. The algorithms are recorded apart, in full."""
     safe: dict[str, Any] = {name: without_secrets(value) for name, value in spec if isinstance(value, str)}
-    safe |= {name: settings_without_secrets(getattr(spec, name)) for name in ("tags", "params")}
+    safe |= {name: settings_without_secrets(getattr(spec, name)) for name in ("tags", "params", "predictions")}
     named_metrics = tuple(metric for metric in spec.metrics if isinstance(metric, str))
     return spec.model_copy(update=safe | {"algorithms": (), "metrics": named_metrics})
 

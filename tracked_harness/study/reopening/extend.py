@@ -27,6 +27,7 @@ from tracked_harness.study.environment import describe_environment, now
 from tracked_harness.study.planning.champion import find_champion, load_champion
 from tracked_harness.study.planning.ensembles import with_members
 from tracked_harness.study.planning.inputs import Inputs
+from tracked_harness.study.planning.outside import outside_candidates
 from tracked_harness.study.planning.plan import (
     accepted_in,
     ordered_by_simplicity,
@@ -94,7 +95,8 @@ def plan_extension(spec: Spec, inputs: Inputs, parent: Parent, tracking_uri: str
     source, old = parent.record, parent.record.plan
     final = spec.final_test if inputs.final is None and not spec.takes_final_test_from_table else inputs.final
     _require_same_settings(spec, old.info.spec, inputs, final is not None, old.info.scheme.stratified)
-    if not (spec.algorithms or spec.champion or spec.segments or spec.accept or inputs.champion is not None):
+    additions = (spec.algorithms, spec.predictions, spec.champion, spec.segments, spec.accept)
+    if not any(additions) and inputs.champion is None:
         raise InputError("Name the algorithm to add, as in: --extend ID -a knn")
     inputs = replace(inputs, data=spec.data if inputs.data is None else inputs.data, final=final, query=spec.query)
     dataset, added = dataset_for_extension(old, inputs, spec)
@@ -104,6 +106,7 @@ def plan_extension(spec: Spec, inputs: Inputs, parent: Parent, tracking_uri: str
     wanted = spec.champion if inputs.champion is None else next(iter(dataset.summary.columns_with("champion")), None)
     fresh = _newcomers(spec, dataset, old, added)
     infos = [*(algorithm.info for algorithm in fresh), *_carried_over(source, bool(added), wanted is not None)]
+    infos += outside_candidates(spec.predictions, infos)
     champion, newcomer = find_champion(
         wanted, spec, dataset, [info.name for info in infos], old.splits, load_champion(wanted, tracking_uri)
     )
@@ -138,7 +141,8 @@ def plan_extension(spec: Spec, inputs: Inputs, parent: Parent, tracking_uri: str
         names = [name for name, info in plan.algorithms.items() if info.reused_from and not info.is_reference]
         work = with_members(work, reopen(plan, Supplied(), names, dataset).unchanged.algorithms)
     work = with_strongest_baseline(work)
-    if spec.saves_model and (lacking := [name for name in plan.challengers if name not in work.algorithms]):
+    ours = [name for name in plan.challengers if not plan.algorithms[name].source.is_fixed]
+    if spec.saves_model and (lacking := [name for name in ours if name not in work.algorithms]):
         raise InputError(
             f"If {listing(lacking)} won, saving it would take its author's code. Leave out --refit and --register, "
             "and afterwards run: tracked-harness refit last --trust MODULE"
@@ -211,9 +215,9 @@ def _require_only_added(spec: Spec, old: Spec, added: Sequence[str]) -> None:
 def _require_final_champion(work: Work) -> None:
     plan, name = work.plan, work.plan.champion
     is_needed = name is not None and len(plan.rows.final_test) > 0 and (name, FINAL) not in work.done
-    if name and is_needed and name not in work.algorithms and (source := plan.algorithms[name].source).is_fixed:
+    if name and is_needed and name not in work.algorithms and (info := plan.algorithms[name]).is_fixed_champion:
         raise InputError(
-            f"The final test needs the champion, and loading it runs its code. Add --champion {source.address}"
+            f"The final test needs the champion, and loading it runs its code. Add --champion {info.source.address}"
         )
 
 

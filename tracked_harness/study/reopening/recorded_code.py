@@ -86,6 +86,8 @@ def _restore(plan: Plan, info: Candidate, dataset: Dataset, supplied: Supplied) 
         for name, reason in reasons.items():
             raise NotRebuildable(f"it averages {quoted(name)}, and {reason}")
         return ensemble_of(info, list(members.values()))
+    if info.source.is_fitted_elsewhere:
+        raise NotRebuildable("it was fitted elsewhere, so it cannot be refitted here")
     if info.source.is_fixed:
         return _restore_champion(info, info.source.address or "", dataset, supplied)
     use, dataset = supplied.algorithms.get(info.name), dataset.with_features(info.variant.features)

@@ -22,9 +22,9 @@ from tracked_harness.text import listing, quoted
 def read_again(plan: Plan, inputs: Inputs, with_final: bool = True) -> Tables:
     data = plan.info.data
     if inputs.data is None:
-        inputs = replace(inputs, data=_local_file(data.source, "--data"))
+        inputs = replace(inputs, data=local_file(data.source, "--data"))
     if with_final and data.final_source and inputs.final is None:
-        inputs = replace(inputs, final=_local_file(data.final_source, "--final-test"))
+        inputs = replace(inputs, final=local_file(data.final_source, "--final-test"))
     settings = plan.info.spec.model_dump(include={*ReadOptions.model_fields, "target", "drop"})
     query = inputs.query or (data.lineage.query if is_database(inputs.data) else None)
     if query and not inputs.query and not may_run_again(query):
@@ -32,7 +32,7 @@ def read_again(plan: Plan, inputs: Inputs, with_final: bool = True) -> Tables:
     return read_tables(inputs, parse_spec(settings | {"query": query}))
 
 
-def _local_file(source: str, option: str) -> str:
+def local_file(source: str, option: str) -> str:
     """Where it was or, since its folder may have moved, under the working folder. Its hash is checked either way."""
     path = Path(source)
     if path.is_absolute():

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from tracked_harness.algorithms.recipes.packages import outside_modules, package_versions
-from tracked_harness.algorithms.recipes.recipe import module_of
+from tracked_harness.algorithms.recipes.recipe import NotRebuildable, import_trusted, module_of
 from tracked_harness.errors import InputError, RecordError
 from tracked_harness.outcome.outcome import Claim
 from tracked_harness.record import index
@@ -18,9 +18,12 @@ from tracked_harness.record.record import reading
 from tracked_harness.spec import parse_spec
 from tracked_harness.study.environment import current_user
 from tracked_harness.study.load import load
+from tracked_harness.study.planning.hook import with_hook
+from tracked_harness.study.planning.outside import with_outside_fits
 from tracked_harness.study.refit import Saving, refit
 from tracked_harness.study.reopening.extend import with_reused
 from tracked_harness.study.reopening.recorded_code import Supplied
+from tracked_harness.study.reopening.recorded_data import local_file
 from tracked_harness.study.reopening.reopen import reopen
 from tracked_harness.study.reopening.stored import open_study
 from tracked_harness.study.running.observer import Observer
@@ -78,7 +81,11 @@ def _find_unfinished(tracker: Tracker, wanted: str) -> tuple[StudyRun | None, st
 def _with_planned_model(tracker: Tracker, run: StudyRun, supplied: Supplied) -> Study:
     study = load(run.run_id, tracker.uri)
     spec = study.record.plan.info.spec
-    if not spec.saves_model or not study.outcome.passed or any(model.is_finished for model in tracker.models(run)):
+    if (
+        not spec.saves_model
+        or not (study.outcome.passed and study.outcome.ships)
+        or any(model.is_finished for model in tracker.models(run))
+    ):
         return study
     model = refit(run.run_id, supplied, Saving(spec.register_as, spec.allow_pickle), Claim(), tracker.uri)
     return replace(load(run.run_id, tracker.uri), model=model)
@@ -109,14 +116,15 @@ def _modules_named(plan: Plan) -> Iterator[str]:
     yield from outside_modules(own)
     yield from (algorithm.source.module for algorithm in own if algorithm.source.module)
     yield from (one.source.address or "" for one in own if one.source.kind == "stored model")
-    yield from (module_of(path) for path in plan.info.spec.metrics if ":" in path)
+    yield from (module_of(path) for path in (*plan.info.spec.metrics, plan.info.spec.on_fit or "") if ":" in path)
 
 
 def _restore_work(plan: Plan, supplied: Supplied, tracker: Tracker) -> Work:
     if plan.info.origin.kind == "joins":
         raise InputError("This joint ranking has no fits to make. Delete it, and run 'compare --save' again.")
     own = [name for name, info in plan.algorithms.items() if not info.reused_from]
-    found = reopen(plan, supplied, own)
+    outside = [name for name in own if plan.algorithms[name].source.is_fitted_elsewhere]
+    found = reopen(plan, supplied, [name for name in own if name not in outside])
     if lacking := [metric.name for metric in found.work.plan.metrics if not metric.is_computable]:
         raise InputError(f"The study has its own metric {listing(lacking)}. Supply it with --metric module:name.")
     work = found.whole()
@@ -131,5 +139,18 @@ def _restore_work(plan: Plan, supplied: Supplied, tracker: Tracker) -> Work:
                 raise RecordError(
                     f"The study {quoted(source)} that this one extends has another seal now. Run a new study."
                 )
-            return with_reused(work, stored.record)
-    return work
+            work = with_reused(work, stored.record)
+    files = {
+        name: supplied.algorithms[name]
+        if name in supplied.algorithms
+        else local_file(plan.algorithms[name].source.address or "", f"-a {name}=FILE")
+        for name in outside
+    }
+    return with_hook(with_outside_fits(work, files), plan.info.spec.on_fit and _hook(plan.info.spec.on_fit, supplied))
+
+
+def _hook(path: str, supplied: Supplied) -> Any:
+    try:
+        return supplied.inputs.on_fit or import_trusted(path, supplied.trusted)
+    except NotRebuildable as error:
+        raise InputError(f"The study has an on_fit, and {error}. From Python, give it again as on_fit=.") from None

@@ -86,7 +86,7 @@ def _stored_fits(plan: Plan, writer: "StudyWriter") -> list[Fit]:
 def _add_fold(writer: "StudyWriter", fits: Fits, plan: Plan, step: int) -> None:
     split, made = plan.splits[step], plan.fits_on(step, fits)
     seconds = sum(fit.seconds for fit in made)
-    entry = captions.of_fold(runs.fold_run(plan, split, made), plan, split)
+    entry = captions.of_fold(runs.fold_run(plan, split, made), plan, split, made)
     writer.add(entry, step, seconds, partial(fold_files, split, made))
 
 

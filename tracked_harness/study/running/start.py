@@ -12,7 +12,9 @@ from tracked_harness.record.journal import Destination, Journal
 from tracked_harness.record.plan import Plan
 from tracked_harness.spec import Spec
 from tracked_harness.study.load import as_study, load, related_studies
+from tracked_harness.study.planning.hook import with_hook
 from tracked_harness.study.planning.inputs import Inputs
+from tracked_harness.study.planning.outside import with_outside_fits
 from tracked_harness.study.planning.plan import plan_studies
 from tracked_harness.study.planning.race import would_gain_from_a_race
 from tracked_harness.study.planning.trial import after_trial
@@ -31,6 +33,11 @@ from tracked_harness.tracking.records import StudyRun
 
 
 def make_plans(spec: Spec, inputs: Inputs, tracking_uri: str | None) -> list[Work]:
+    outside, hook = spec.predictions | inputs.predictions, inputs.on_fit or spec.on_fit
+    return [with_hook(with_outside_fits(work, outside), hook) for work in _plans(spec, inputs, tracking_uri)]
+
+
+def _plans(spec: Spec, inputs: Inputs, tracking_uri: str | None) -> list[Work]:
     with without_autologging():
         if spec.extend is None:
             return [after_trial(work, spec) for work in plan_studies(spec, inputs, tracking_uri)]
@@ -79,9 +86,13 @@ def carry_out(
     if not (spec := work.plan.info.spec).saves_model:
         return as_study(record, tracker, run)
     with open_study(run.run_id, tracker.uri) as stored:
-        if not (outcome := stored.outcome()).passed:
+        if not (outcome := stored.outcome()).passed or not outcome.ships:
             # A Python caller's observer is silent, and must still learn that a model was held back.
-            say = logging.getLogger("tracked_harness").warning if outcome.is_blocked else observer.notice
+            say = (
+                logging.getLogger("tracked_harness").warning
+                if outcome.is_blocked or outcome.passed
+                else observer.notice
+            )
             say(printable(why_nothing_ships(record, outcome)))
             return as_study(record, tracker, run)
         model = save_model(work, stored, outcome, spec)
