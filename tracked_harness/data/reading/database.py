@@ -47,7 +47,8 @@ def run_query(query: Query) -> tuple[pd.DataFrame, str]:
                 connection.exec_driver_sql(read_only)
             result = connection.execution_options(no_parameters=True, stream_results=True).exec_driver_sql(query.sql)
             names = list(result.keys())
-            rows = result.fetchmany(min(limits.ROWS, limits.CELLS // len(names)) + 1)
+            most = min(limits.ROWS, limits.CELLS // len(names)) + 1
+            rows = list(map(tuple, result.fetchmany(most)))  # pandas is slow with SQLAlchemy's own rows
     except (InputError, MemoryError):
         raise
     except Exception as error:  # each driver has its own
