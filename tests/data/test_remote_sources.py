@@ -1,7 +1,11 @@
 """Tables from databases, Parquet folders, S3 and MLflow's datasets."""
 
 import json
+import os
+import shutil
 import sqlite3
+import subprocess
+import sys
 import zipfile
 from contextlib import closing
 from pathlib import Path
@@ -16,7 +20,7 @@ from moto.server import ThreadedMotoServer
 
 import tracked_harness as th
 from tests.support.servers import free_port
-from tests.support.tables import houses
+from tests.support.tables import ROOT, houses
 from tracked_harness import limits
 from tracked_harness.data.reading import read_table
 from tracked_harness.data.reading.database import Query, may_run_again
@@ -175,3 +179,18 @@ def test_an_mlflow_dataset_keeps_its_identity_and_names_the_target(client):
     X = np.random.default_rng(0).normal(size=(60, 2))
     arrays = th.compare(["linear"], mlflow.data.from_numpy(X, targets=X.sum(axis=1)), cv=3, n_jobs=1)
     assert arrays.verdict.recommended == "linear" and th.verify(arrays.run_id, X, X.sum(axis=1))
+
+
+def test_the_mlproject_takes_a_database_with_tags_and_a_hook(shop, client, tmp_path):
+    Path("project").mkdir()
+    for name in ("MLproject", "conda.yaml"):
+        shutil.copy(ROOT / name, "project")
+    Path("project/hooks.py").write_text("def size(fit):\n    return {'size': len(fit.y_test)}\n")
+    given = {"url": f"sqlite:///{tmp_path}/shop.db", "query": ALL, "target": "price", "algorithms": "tree"}
+    given |= {"tag": "team=risk", "on_fit": "hooks:size", "folds": 3, "jobs": 1}
+    command = [sys.executable, "-m", "mlflow", "run", "project", "--env-manager", "local"]
+    environment = os.environ | {"MLFLOW_TRACKING_URI": client.tracking_uri}
+    subprocess.run([*command, *(f"-P{name}={value}" for name, value in given.items())], env=environment, check=True)
+    study = th.load("last")
+    assert client.get_run(study.run_id).data.tags["team"] == "risk" and th.verify(study, URL)
+    assert study.record.fits["tree", 0].diagnostics == {"size": 40}

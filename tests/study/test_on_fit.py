@@ -1,5 +1,6 @@
 """A team's own diagnostics."""
 
+import os
 import sys
 import zipfile
 from pathlib import Path
@@ -28,7 +29,7 @@ def test_numbers_and_files_reach_the_fold_the_report_the_export_and_an_extension
     Path("hooks.py").write_text(HOOKS)
     flags = ["-t", "price", "-a", "linear,tree", "--folds", 3, "-m", "mae", "-j", 1, "--timeout", 600]
     shown = cli("run", saved(houses()), *flags, "--on-fit", "hooks:explain").stdout
-    assert "on_fit failed with KeyError" in shown
+    assert "on_fit failed: KeyError" in shown
     study = th.load("last")
     fold = child(client, study.run_id, "fold 02")
     found, folder = fold.data.metrics, artifacts(client, fold.info.run_id)
@@ -81,6 +82,19 @@ def test_a_resume_keeps_what_was_made_and_needs_the_hook_for_the_rest(client):
     folds = [child(client, study.run_id, f"fold 0{number}").info.run_id for number in (1, 2, 3)]
     assert [(artifacts(client, one) / "tree.by.txt").read_text() for one in folds] == ["first", "first", "second"]
     assert th.verify(study)
+
+
+@pytest.mark.slow
+def test_a_hook_that_kills_its_worker_costs_no_score():
+    def crash(fit):
+        return os._exit(3) if (fit.algorithm, fit.split) == ("tree", 1) else {"called": 1}
+
+    names = ["tree", "knn", "ensemble"]
+    plain = th.compare(names, houses(), track=False, **SMALL)
+    study = th.compare(names, houses(), track=False, on_fit=crash, timeout=600, **SMALL)
+    pd.testing.assert_frame_equal(plain.predictions, study.predictions)
+    assert study.record.fits["tree", 1].warnings[0].startswith("on_fit failed: ")
+    assert study.record.fits["knn", 1].diagnostics == {"called": 1}
 
 
 def test_what_is_no_function_is_refused():

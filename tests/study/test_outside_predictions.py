@@ -123,7 +123,8 @@ def test_labels_alone_cannot_decide_on_probabilities(good):
 
 
 def test_the_studys_threshold_applies(good):
-    study = untracked({"own": th.predictions(good)}, ring(90), threshold=0.2, scoring="accuracy")
+    retyped = good.rename(columns=lambda name: name.replace("_", " ").title())
+    study = untracked({"own": th.predictions(retyped)}, ring(90), threshold=0.2, scoring="accuracy")
     right = (good.probability_yes >= 0.2) == (ring(90).y[good.row].to_numpy() == "yes")
     assert set(study.record.plan.algorithms) == {"own", "baseline"}
     assert study.record.result.entry("own").estimates["accuracy"].mean == pytest.approx(right.mean())

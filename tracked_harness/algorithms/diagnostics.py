@@ -21,7 +21,7 @@ from tracked_harness.algorithms.seeding import seeded
 from tracked_harness.shared_state import caught_warnings
 from tracked_harness.text import key
 
-HOOK_FAILED = "on_fit failed with "
+HOOK_FAILED = "on_fit failed: "
 
 
 @dataclass(frozen=True, eq=False)

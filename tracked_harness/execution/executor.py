@@ -3,10 +3,12 @@
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import joblib
 
+from tracked_harness.algorithms.diagnostics import HOOK_FAILED
 from tracked_harness.algorithms.fitting import Fit
 from tracked_harness.errors import InputError
 from tracked_harness.execution import cluster, pool
@@ -25,6 +27,7 @@ class Executor:
 
     def __init__(self, job: Job, n_splits: int, jobs: int | None, timeout: float | None, scheduler: str | None) -> None:
         self._job = job
+        self._without_hook = partial(Executor, replace(job, on_fit=None), n_splits, jobs, timeout, scheduler)
         self._owns_client = scheduler is not None
         self._client = cluster.connect(scheduler) if scheduler else cluster.active_client() if jobs is None else None
         wanted = joblib.cpu_count() if jobs in (None, -1) else jobs
@@ -68,6 +71,27 @@ class Executor:
             self._client.close()
 
     def run(self, assignments: Sequence[Assignment]) -> Generator[Fit, None, None]:
+        """A fit that ran out of time or lost its worker is made again without `on_fit`, which must cost no score."""
+        lost: dict[int, dict[str, str | None]] = {}
+        with closing(self._run(assignments)) as fits:
+            for fit in fits:
+                lacked_a_member = fit.split in lost and self._job.algorithms[fit.algorithm].members
+                if lacked_a_member or (self._job.on_fit and fit.error and not fit.seconds):
+                    lost.setdefault(fit.split, {})[fit.algorithm] = fit.error
+                else:
+                    yield fit
+        again = [
+            replace(one, algorithms=tuple(lost[one.split.index])) for one in assignments if one.split.index in lost
+        ]
+        if again:
+            with self._without_hook() as executor, closing(executor.run(again)) as fits:
+                for fit in fits:
+                    cause = lost[fit.split][fit.algorithm]
+                    yield (
+                        replace(fit, warnings=(*fit.warnings, HOOK_FAILED + cause)) if cause and not fit.error else fit
+                    )
+
+    def _run(self, assignments: Sequence[Assignment]) -> Generator[Fit, None, None]:
         """A whole split to a worker shares its preparation. Those left over are cut up, so that none stands idle."""
         infos = {name: algorithm.info for name, algorithm in self._job.algorithms.items()}
         ordered = [

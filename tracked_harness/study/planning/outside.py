@@ -1,5 +1,6 @@
 """Models that were fitted elsewhere on a study's splits. Their predictions enter it as fits that are given."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
@@ -20,7 +21,7 @@ from tracked_harness.spec import ReadOptions
 from tracked_harness.study.work import Work
 from tracked_harness.text import listing, quoted
 
-_CHANCE = "probability_"
+_CHANCE, _LIKE_CHANCE = "probability_", re.compile(r"(?i)^probability[_ .-]?")
 _ROUNDING = 0.01  # by which a row's probabilities may miss 1
 
 
@@ -115,8 +116,8 @@ class _Lines:
         return next((place for place in found if place is not None), -1)
 
     def _probabilities(self) -> np.ndarray | None:
-        classes, names = self._plan.rows.classes, [name for name in self._frame if name.lower().startswith(_CHANCE)]
-        if not (given := {self._place(name[len(_CHANCE) :]): self._numbers(name) for name in names}):
+        classes, names = self._plan.rows.classes, list(filter(_LIKE_CHANCE.match, self._frame))
+        if not (given := {self._place(_LIKE_CHANCE.sub("", name)): self._numbers(name) for name in names}):
             return None
         if len(classes) == 2 and len(names) == 1 and -1 not in given:
             given |= {1 - place: 1 - values for place, values in given.items()}
