@@ -102,6 +102,11 @@ def test_a_series_runs_forward_however_its_time_is_written(clock):
     assert found(plan_of(series().assign(**clock), folds=3))["drift"] is False
 
 
+def test_a_date_is_the_time_rather_than_the_counter_beside_it():
+    plan = plan_of(series().assign(t=STEP, day=pd.date_range("2020", periods=200)))
+    assert plan.info.data.columns_with("time") == ["day"] and "t" not in plan.info.data.feature_kinds
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_a_sorted_file_is_no_series(seed):
     size = rng(seed).normal(size=(300, 1))

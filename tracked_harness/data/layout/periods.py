@@ -76,7 +76,7 @@ def find_period(
     dataset: Dataset, periods: Sequence[Leak], tied: np.ndarray | None, kept: Collection[str]
 ) -> Leak | None:
     """The one along which the target drifts most, or the rows form a series. A kept number is a measurement."""
-    found = []
+    found, keys = [], dataset.summary.columns_with("identifier")
     for period in periods:
         if period.is_measurement and (period.column in kept or period.levels.max() + 1 < _FEWEST_PERIODS):
             continue
@@ -88,13 +88,13 @@ def find_period(
             if follows_itself(target):
                 period = replace(period, size=(1 - variogram(target, 1)) ** 2)
             # Any table may note a date for each row, and only a series counts its periods.
-            is_counted = period.column in dataset.summary.columns_with("identifier")
-            is_series = bool(period.size) or is_counted or any(map(follows_itself, features))
+            is_series = bool(period.size) or period.column in keys or any(map(follows_itself, features))
         may_describe = period.is_measurement and not is_called(str(period.column), vocabulary.COUNTERS)
         if is_series or period.size > (_NOTABLE_FOR_A_NUMBER if may_describe else 0):
             found.append(period)
     if found or periods or tied is not None:
-        return max(found, key=lambda period: (not period.is_measurement, period.size), default=None)
+        # A date goes before a counter, and a counter before a year.
+        return max(found, key=lambda one: (not one.is_measurement, one.column not in keys, one.size), default=None)
     return _file_order(dataset)
 
 
