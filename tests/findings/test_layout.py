@@ -209,6 +209,12 @@ def test_rows_made_by_smote_are_found(columns, decimals):
     assert found(plan_of(table)) == {"synthetic-rows": False} and not found(plan_of(real.round(decimals)))
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_a_total_that_is_a_count_times_a_price_is_no_smote(seed):
+    months, price = rng(seed).integers(1, 60, 400), rng(seed + 9).uniform(20, 110, 400).round(2)
+    assert not found(plan_of(pd.DataFrame({"price": price, "total": months * price, "y": LEFT[:400]})))
+
+
 def test_a_perfect_score_that_many_columns_share_is_an_easy_problem():
     kind = rng().random(1_200) < 0.5
     table = noise(1_200, 12).add(3 * kind, axis=0).assign(y=kind)

@@ -320,7 +320,7 @@ def test_every_page_an_extension_and_a_comparison_open_with_the_inflation(client
     (first,) = cli("run", saved(herd()), "-t", "y", "-a", "knn", "-s", "kfold", "-j", 1, "--format", "json").objects
     run_id, opening = first["run_id"], "The score is inflated by rows of the same"
     assert first["verdict"]["inflated_by"] == ["repeated-entity"] and first["verdict"]["text"].startswith(opening)
-    assert client.get_run(run_id).data.tags["mlflow.note.content"].startswith(opening)
+    assert client.get_run(run_id).data.tags["mlflow.note.content"].startswith("**Unsound")
     assert opening in cli("show", run_id).stdout and opening in (artifacts(client, run_id) / "report.html").read_text()
     extension = th.compare(["tree"], extend=run_id, n_jobs=1)
     for later in (extension, th.compare_studies([run_id, extension.run_id]), th.replay(run_id, n_jobs=1)):
