@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
 import tracked_harness as th
 from tests.support.tables import ROOT
@@ -94,3 +95,22 @@ def test_a_challenger_passes_the_gate_and_becomes_the_next_version(checkout, cap
 
 def test_mileage_helps_the_claim_frequency(checkout, capsys):
     assert "Choose poisson (with mileage)" in example("claim_frequency", capsys)
+
+
+def test_six_months_from_a_database_replace_the_champion_only_when_the_relation_changes(
+    checkout, cli, postgres, server, monkeypatch
+):
+    database, exits = postgres(), []
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", server.url)
+    for month in range(1, 7):
+        monkeypatch.setattr(sys, "argv", ["new_month.py", database, str(month)])
+        runpy.run_path("examples/monthly/new_month.py", run_name="__main__")
+        champion = ["--champion", "models:/renewals@prod"] * (month > 1)
+        cli("run", database, "--config", "examples/monthly/study.yaml", *champion)
+        exits.append(
+            CliRunner().invoke(main, ["promote", "last", "--to", "renewals@prod", "--data", database]).exit_code
+        )
+    story = cli("history", "renewals", "--format", "json").objects
+    assert exits == [0, 1, 1, 0, 1, 1]
+    assert [event["status"] for event in story] == ["choose", "keep", "keep", "replace", "keep", "keep"]
+    assert [event["version"] for event in story if event["aliases"]] == ["models:/renewals/2"]

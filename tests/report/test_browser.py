@@ -88,7 +88,7 @@ def test_a_recommendation_far_down_the_ranking_is_on_the_first_screen(ui, visit)
 
     lines = {f"line {n}": th.function(line, 20 - n / 100) for n in range(12)}
     settings = {"target": "price", "cv": 5, "n_jobs": 1, "tracking_uri": ui.uri}
-    last = th.compare(lines, houses(), **settings | {"track": False}).leaderboard.algorithm[11]
+    last = th.compare(lines, houses(), **settings | {"track": False, "tracking_uri": None}).leaderboard.algorithm[11]
     study = th.compare(lines, houses(), simplicity=[last], rule="one-se", **settings)
     page = visit(study.url.replace(":5000/", f":{ui.port}/"))
     row = study.leaderboard.algorithm.tolist().index(study.verdict.recommended)
@@ -157,7 +157,7 @@ def test_from_a_link_to_a_decision_and_from_the_registry_back(ui, visit, tmp_pat
     page.goto(f"{page.url.partition('#')[0]}#/models/{status}/versions/1")
     expect(note.locator("p").first).to_have_text("\n".join(lines))
     page.goto(page.url.partition("#")[0] + note.locator(f'a[href$="{study.run_id}"]').get_attribute("href"))
-    page.get_by_text("Child runs").wait_for()
+    page.get_by_text("Child runs", exact=True).wait_for()
     expect(note.locator("p").first).to_have_text("\n".join(lines))
 
     box = visit(th.write_report(study, tmp_path / "report.html").as_uri(), PHONE).locator(".answer")

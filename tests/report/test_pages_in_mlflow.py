@@ -79,7 +79,7 @@ def test_other_studies_show_what_was_decided_beside_what_was_recommended(cli, cl
 
 
 def test_a_full_description_still_takes_a_long_reason_and_loses_nobodys_notes(client):
-    names = {f"a_long_name_for_variant_{n}": lambda train, test: [100 + 20 * row[0] for row in test] for n in range(50)}
+    names = {f"a_long_name_for_variant_{n}": lambda train, test: [100 + 20 * row[0] for row in test] for n in range(70)}
     study = th.compare(names, houses(), target="price", cv=3, n_jobs=1)
     client.set_tag(study.run_id, NOTE, note_of(client, study.run_id) + "\n\nmine")
     th.decide(study.run_id, "baseline", "<" * 9000)
@@ -205,5 +205,7 @@ def test_a_joint_ranking_is_saved_with_one_row_and_one_rank_for_each_algorithm(c
     assert joint["verdict"]["text"] == unsaved.verdict.text and joint["run_id"] in views(client, first.run_id)
     assert th.verify(joint["run_id"], "table.csv").problems == () and joint["final_test"]["algorithm"]
     th.decide(joint["run_id"], f"linear ({second.run_id[:8]})", "No spend in production")
-    assert second.run_id in cli("refit", joint["run_id"], status=2).stderr
+    cli("refit", joint["run_id"])
+    rows = customers(20).drop(columns="spend")
+    assert th.predict(joint["run_id"], rows).predicted.isin(["Yes", "No"]).all()
     assert th.verify(th.compare(["svm"], extend=joint["run_id"], n_jobs=1).run_id).problems == ()

@@ -55,10 +55,10 @@ def require_shippable(algorithms: Iterable[Algorithm], spec: Spec) -> None:
     if spec.register_as and any(mark in spec.register_as for mark in "/:"):
         raise InputError(f"A registered model's name cannot hold '/' or ':', as {quoted(spec.register_as)} does.")
     if spec.register_as and "@" in spec.register_as:
-        name, _, alias = spec.register_as.partition("@")
+        name = spec.register_as.partition("@")[0]
         raise InputError(
             f"{quoted(spec.register_as)} names an alias, and --register takes only a name, such as {quoted(name)}. "
-            f"Once the gate has passed, move the alias {quoted(alias)} to the new version."
+            "To move an alias once the gate has passed, use 'promote'."
         )
     if spec.saves_model:
         if not spec.allow_pickle:
