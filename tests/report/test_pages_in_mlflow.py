@@ -78,8 +78,9 @@ def test_other_studies_show_what_was_decided_beside_what_was_recommended(cli, cl
     assert "harness.decided" in th.verify(study.run_id).problems[0]
 
 
-def test_a_full_description_still_takes_a_long_reason_and_loses_nobodys_notes(client):
-    names = {f"a_long_name_for_variant_{n}": lambda train, test: [100 + 20 * row[0] for row in test] for n in range(70)}
+def test_a_full_description_still_takes_a_long_reason_and_loses_nobodys_notes(client, monkeypatch):
+    monkeypatch.setattr("tracked_harness.report.runs.notes._LONGEST_LINE", 1_800)  # as two long lines would
+    names = {f"a_long_name_for_variant_{n}": lambda train, test: [100 + 20 * row[0] for row in test] for n in range(50)}
     study = th.compare(names, houses(), target="price", cv=3, n_jobs=1)
     client.set_tag(study.run_id, NOTE, note_of(client, study.run_id) + "\n\nmine")
     th.decide(study.run_id, "baseline", "<" * 9000)
