@@ -79,18 +79,15 @@ def _can_take(abilities: Abilities, first: list[Any], name: str, dataset: Datase
 
 
 def prepared(model: Any, dataset: Dataset, named: bool, blanked: tuple[str, ...]) -> Any:
-    step = _sparse_step(model, dataset) if dataset.given.matrix is not None else _step(model, dataset, named, blanked)
+    if (matrix := dataset.given.matrix) is None:
+        step = _step(model, dataset, named, blanked)
+    else:
+        step = MaxAbsScaler() if _takes_sparse(model) else TruncatedSVD(min(_SPARSE_COMPONENTS, matrix.shape[1]))
     return with_first_step(model, step)
 
 
 def with_first_step(model: Any, step: Any) -> Any:
     return wrap_inside(model, lambda bare: Pipeline([("prepare", step), ("model", bare)]), "model__")
-
-
-def _sparse_step(model: Any, dataset: Dataset) -> Any:
-    if _takes_sparse(model):
-        return MaxAbsScaler()
-    return TruncatedSVD(min(_SPARSE_COMPONENTS, dataset.given.matrix.shape[1]))
 
 
 def _step(model: Any, dataset: Dataset, named: bool, blanked: tuple[str, ...]) -> Any:

@@ -14,6 +14,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, TargetEncoder
 from sklearn.utils import _safe_indexing
 
+from tracked_harness.text import unused_name
+
 MOST_LEVELS = 64
 TEXT_COLUMNS = 256
 _ENCODED_CLASSES = 20
@@ -119,7 +121,23 @@ def _count_levels(coded: Coded) -> int:
     return int(np.count_nonzero(np.bincount(coded[1])))
 
 
-class Preparation(TransformerMixin, BaseEstimator):
+class AnyPreparation(TransformerMixin, BaseEstimator):
+    kinds: dict[str, str]
+    task: str | None
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self.fit_transform(X, y)
+        return self
+
+    def _named(self, *kinds: str) -> list[str]:
+        return [name for name, kind in self.kinds.items() if kind in kinds]
+
+    def _frame(self, X: Any) -> pd.DataFrame:
+        names = [name for name, kind in self.kinds.items() if kind != "blank"]
+        return X if isinstance(X, pd.DataFrame) else pd.DataFrame(X, columns=names, copy=False)
+
+
+class Preparation(AnyPreparation):
     """Turns the columns in `kinds` into dense numbers. All that it learns comes from the rows given to `fit`.
 
     Given the `task`, it encodes a category of many levels by the target. Without it, the rarer levels share a column.
@@ -129,10 +147,6 @@ class Preparation(TransformerMixin, BaseEstimator):
         self.kinds = kinds
         self.task = task
         self.cv = cv
-
-    def fit(self, X: Any, y: Any = None) -> Self:
-        self.fit_transform(X, y)
-        return self
 
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
         frame = self._frame(X)
@@ -162,14 +176,8 @@ class Preparation(TransformerMixin, BaseEstimator):
         coded = {name: _coded_labels(frame[name]) for name in self._one_hot_names()}
         return self._with_labels(self.scaler_.transform(numbers) if self.scaler_ else numbers, frame, coded)
 
-    def _named(self, *kinds: str) -> list[str]:
-        return [name for name, kind in self.kinds.items() if kind in kinds]
-
     def _one_hot_names(self) -> list[str]:
         return [name for name in self._named("category") if not self.means_ or name not in self.means_.levels_]
-
-    def _frame(self, X: Any) -> pd.DataFrame:
-        return X if isinstance(X, pd.DataFrame) else pd.DataFrame(X, columns=list(self.kinds), copy=False)
 
     def _numbers(self, frame: pd.DataFrame) -> np.ndarray:
         columns = [frame[name] for name in self._named("number", "boolean")]
@@ -187,7 +195,7 @@ class Preparation(TransformerMixin, BaseEstimator):
         return np.hstack([numbers, *parts]) if parts else numbers
 
 
-class LightPreparation(TransformerMixin, BaseEstimator):
+class LightPreparation(AnyPreparation):
     """For estimators that see to missing values themselves, and to categories of up to `native_levels` levels.
 
     Every column in `kinds` keeps its place, a "blank" one as zeros. Where one becomes several, the rest go last.
@@ -207,16 +215,12 @@ class LightPreparation(TransformerMixin, BaseEstimator):
         self.labels_gaps = labels_gaps  # CatBoost takes no missing value in a category
         self.cv = cv
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        self.fit_transform(X, y)
-        return self
-
     def fit_transform(self, X: Any, y: Any = None) -> pd.DataFrame:
         frame = self._frame(X)
         width, most = _width(len(frame), self.kinds), most_levels(len(frame), self.kinds)
         self.words_ = HashingVectorizer(n_features=min(TEXT_COLUMNS, width), alternate_sign=False)
         self.native_, self.levels_, self.means_, encoded = {}, {}, {}, {}
-        for name in (name for name, kind in self.kinds.items() if kind == "category"):
+        for name in self._named("category"):
             coded = _coded_labels(frame[name])
             if (count := _count_levels(coded)) <= self.native_levels:
                 self.native_[name] = [label for label in coded[0] if label or self.labels_gaps]
@@ -231,20 +235,13 @@ class LightPreparation(TransformerMixin, BaseEstimator):
         frame = self._frame(X)
         return self._assembled(frame, {name: means.transform(frame) for name, means in self.means_.items()})
 
-    def _frame(self, X: Any) -> pd.DataFrame:
-        names = [name for name, kind in self.kinds.items() if kind != "blank"]
-        return X if isinstance(X, pd.DataFrame) else pd.DataFrame(X, columns=names, copy=False)
-
     def _assembled(self, frame: pd.DataFrame, encoded: dict[str, np.ndarray]) -> pd.DataFrame:
         made = {name: list(encoded[name].T) if name in encoded else self._columns(name, frame) for name in self.kinds}
         named = [(name, columns[0]) for name, columns in made.items()]
         named += [(f"{name}_{at}", one) for name, columns in made.items() for at, one in enumerate(columns[1:], 1)]
         columns: dict[str, Any] = {}
         for name, column in named:
-            name = re.sub(r'[\[\]{}<":,]', "_", name)  # XGBoost and LightGBM refuse these
-            while name in columns:
-                name += "_"
-            columns[name] = column
+            columns[unused_name(re.sub(r'[\[\]{}<":,]', "_", name), columns)] = column  # boosters refuse these
         return pd.DataFrame(columns, frame.index)
 
     def _columns(self, name: str, frame: pd.DataFrame) -> list[Any]:

@@ -28,19 +28,14 @@ class View:
     def of(cls, info: Candidate, features: pd.DataFrame, layout: str, given: Given, order: Sequence[str]) -> "View":
         """`order` lists all the table's columns."""
         features = features if info.variant.features is None else features[list(info.variant.features)]
-        names = (
-            [name for name in order if name in features or name in info.handling.blanked]
-            if info.handling.blanked
-            else list(features)
-        )
+        blanked = info.handling.blanked
+        names = [name for name in order if name in features or name in blanked] if blanked else list(features)
         own = given.columns if info.handling.as_given else {}
         frame = features.copy(deep=False)
-        if own or info.handling.blanked:
+        if own or blanked:
             # Zeros of the smallest type leave the type of an array as it was.
             blank = pd.Series(np.zeros(len(features), np.int8))
-            columns = {
-                name: blank if name in info.handling.blanked else own.get(name, features.get(name)) for name in names
-            }
+            columns = {name: blank if name in blanked else own.get(name, features.get(name)) for name in names}
             frame = pd.DataFrame(columns, copy=False)
         if not info.handling.as_given:
             return cls(frame, tuple(names), _AS_READ.get(layout, layout), given.matrix)

@@ -31,7 +31,7 @@ from sklearn.utils.validation import has_fit_parameter
 from tracked_harness.algorithms.adapting import boosters
 from tracked_harness.algorithms.adapting.abilities import is_known, is_predictor, takes_weights
 from tracked_harness.algorithms.adapting.parts import estimators_in, library_of, parts, settings_of
-from tracked_harness.algorithms.adapting.preparing import LightPreparation, Preparation, cross_fitted
+from tracked_harness.algorithms.adapting.preparing import AnyPreparation, cross_fitted
 from tracked_harness.algorithms.nested.inner_splits import Training
 from tracked_harness.algorithms.nested.scope import Scope, Splitter
 from tracked_harness.algorithms.nested.search import is_search, search_in
@@ -170,7 +170,7 @@ def _has_cv(part: Any) -> bool:
     settings = settings_of(part)
     if "cv" not in settings or isinstance(part.cv, str) or settings.get("store_cv_results"):
         return False
-    if isinstance(part, Preparation | LightPreparation):
+    if isinstance(part, AnyPreparation):
         return part.task is not None
     return part.cv is not None or not isinstance(part, ClassifierChain | RegressorChain)
 

@@ -75,16 +75,12 @@ class Describer:
         return self._describe_object(value)
 
     def _describe_object(self, value: Any) -> Any:
-        if isinstance(value, Function | functools.partial):
-            kind, call = ("function", value.call) if isinstance(value, Function) else ("partial", value.func)
-            kwargs: Any = value.kwargs if isinstance(value, Function) else value.keywords
-            return {kind: self.describe(call), "args": self.describe(value.args), "kwargs": self.describe(kwargs)}
+        if isinstance(value, Function):
+            return {"function": self.describe(value.call), **self._arguments(value.args, value.kwargs)}
+        if isinstance(value, functools.partial):
+            return {"partial": self.describe(value.func), **self._arguments(value.args, value.keywords)}
         if isinstance(getattr(value, "dist", None), scipy.stats.rv_continuous | scipy.stats.rv_discrete):
-            return {
-                "distribution": value.dist.name,
-                "args": self.describe(value.args),
-                "kwargs": self.describe(value.kwds),
-            }
+            return {"distribution": value.dist.name, **self._arguments(value.args, value.kwds)}
         if isinstance(value, np.random.RandomState):
             return {"opaque": "RandomState", "sha256": _hash(repr(deepcopy(value).bytes(64)))}
         if isinstance(value, FrozenEstimator):
@@ -101,6 +97,9 @@ class Describer:
             return {"class": self._path(type(value)), "params": settings, **output}
         self.outside.append((f"{(path := self._path(type(value)))} object", value))
         return {"opaque": path}
+
+    def _arguments(self, args: Any, kwargs: Any) -> dict[str, Any]:
+        return {"args": self.describe(args), "kwargs": self.describe(kwargs)}
 
     def _setting(self, name: object, value: Any) -> Any:
         return {"opaque": SECRET} if self.secrets is not None and is_secret(name, value) else self.describe(value)

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from tracked_harness.algorithms.adapting.preparing import LightPreparation, Preparation
+from tracked_harness.algorithms.adapting.preparing import AnyPreparation
 from tracked_harness.algorithms.algorithm import Function
 from tracked_harness.scoring.functions import parameters_of
 from tracked_harness.text import secrets_in
 
 SECRET = "secret"  # what a recipe calls a value that it hides
-OF_COLUMNS = Preparation | LightPreparation  # their settings name columns, and a column may be called "token"
+OF_COLUMNS = AnyPreparation  # their settings name columns, and a column may be called "token"
 _DEEPEST = 30
 
 

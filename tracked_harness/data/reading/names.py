@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from tracked_harness.data.reading.raw import RawTable
 from tracked_harness.errors import InputError, suggestion
-from tracked_harness.text import counted, listing, quoted
+from tracked_harness.text import counted, listing, quoted, unused_name
 
 
 def tidy(text: str) -> str:
@@ -47,11 +47,7 @@ def column_names(raw: RawTable) -> dict[int, str]:
     positions: dict[str, int] = {}
     written = set(raw.names)
     for position in raw.columns:
-        name = raw.names[position]
-        if not name.strip():
-            name = f"column_{position}"
-            while name in written:
-                name += "_"
+        name = raw.names[position] if raw.names[position].strip() else unused_name(f"column_{position}", written)
         if name in positions:
             raise InputError(
                 f"Two columns of {raw.places.source} are named {quoted(name)}, at positions {positions[name]} and "

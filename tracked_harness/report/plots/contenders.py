@@ -55,11 +55,6 @@ def learning_curves(record: Record, scores: dict[str, dict[float, float]]) -> Pl
     )
 
 
-def _lifts(record: Record, names: Sequence[str]) -> Curves:
-    gains = {name: Pooled.of(record, name).sample().gains() for name in names}
-    return {name: (100 * SHARES[1:], found[1:] / SHARES[1:]) for name, found in gains.items() if found is not None}
-
-
 def _outcome(record: Record) -> str:
     rows = record.plan.rows
     if rows.positive is not None:
@@ -68,19 +63,17 @@ def _outcome(record: Record) -> str:
 
 
 def lift(record: Record, names: Sequence[str]) -> Iterator[Plot]:
-    return _lift_plot(record, names, _lifts(record, names))
-
-
-def _lift_plot(record: Record, names: Sequence[str], curves: Curves) -> Iterator[Plot]:
-    if curves:
-        axes = _draw(record, "Lift", "top % of rows, by prediction", "times the average", curves, "-")
-        axes.axhline(1, color=GREY, linestyle="--", linewidth=1)
-        note = f"The {_outcome(record)} in the top rows, over that in all rows. The dashed line is chance."
-        yield Plot(axes, note + _left_out(record, names, curves, "scores to rank by"))
+    return iter(lift_with_table(record, names)[0])
 
 
 def lift_with_table(record: Record, names: Sequence[str]) -> tuple[list[Plot], Grid]:
-    curves = _lifts(record, names)
+    gains = {name: Pooled.of(record, name).sample().gains() for name in names}
+    curves = {name: (100 * SHARES[1:], found[1:] / SHARES[1:]) for name, found in gains.items() if found is not None}
     rows = [[name, *(f"{lifts[percent - 1]:.2f}" for percent in _TOP_PERCENTS)] for name, (_, lifts) in curves.items()]
     table = Grid(["lift of", *(f"top {percent}%" for percent in _TOP_PERCENTS)], rows)
-    return list(_lift_plot(record, names, curves)), table
+    if not curves:
+        return [], table
+    axes = _draw(record, "Lift", "top % of rows, by prediction", "times the average", curves, "-")
+    axes.axhline(1, color=GREY, linestyle="--", linewidth=1)
+    note = f"The {_outcome(record)} in the top rows, over that in all rows. The dashed line is chance."
+    return [Plot(axes, note + _left_out(record, names, curves, "scores to rank by"))], table

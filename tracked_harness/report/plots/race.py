@@ -24,12 +24,9 @@ def race(record: Record) -> Iterator[Plot]:
     lengths = [entry.dropped.after if entry.dropped else len(plan.splits) for entry in entries]
     axes.barh(np.arange(len(names)), lengths, height=0.6, color=[palette[name] for name in names])
     for place, (entry, length) in enumerate(zip(entries, lengths, strict=True)):
-        left = entry.dropped
-        text = (
-            number(main_estimate(record, entry).mean)
-            if not left
-            else f"× {number(left.gap.gap if left.gap else None, True)}"
-        )
+        text = number(main_estimate(record, entry).mean)
+        if left := entry.dropped:
+            text = f"× {number(left.gap.gap if left.gap else None, True)}"
         axes.annotate(text, (length, place), (4, 0), textcoords="offset points", va="center", annotation_clip=False)
     axes.set_xlim(0, len(plan.splits))
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))

@@ -50,18 +50,14 @@ class KFold(ShuffledStrategy):
             yield from folds
 
 
-KINDS = (
-    Kind(
-        "kfold",
-        lambda spec, rows: KFold(spec.folds or 5, spec.repeats or 1, stratify=spec.stratify),
+def _kind(name: str, repeats: int) -> Kind:
+    return Kind(
+        name,
+        lambda spec, rows: KFold(spec.folds or 5, spec.repeats or repeats, stratify=spec.stratify),
         options=("folds", "repeats"),
+        repeats_by_default=repeats > 1,
         tests_each_row_once=True,
-    ),
-    Kind(
-        "repeated-kfold",
-        lambda spec, rows: KFold(spec.folds or 5, spec.repeats or 3, stratify=spec.stratify),
-        options=("folds", "repeats"),
-        repeats_by_default=True,
-        tests_each_row_once=True,
-    ),
-)
+    )
+
+
+KINDS = (_kind("kfold", 1), _kind("repeated-kfold", 3))

@@ -237,12 +237,7 @@ class Store:
         view = ViewType.ALL if deleted_too else ViewType.ACTIVE_ONLY
 
         def pages(ids: list[str]) -> Iterator[Run]:
-            token = None
-            while True:
-                runs = self.ask(self.client.search_runs, ids, query, view, page, ["attributes.start_time DESC"], token)
-                yield from runs
-                if not (token := runs.token):
-                    return
+            return self._all_pages(self.client.search_runs, ids, query, view, page, ["attributes.start_time DESC"])
 
         starts = range(0, len(experiment_ids), _MOST_EXPERIMENTS)
         searches = (pages(experiment_ids[start : start + _MOST_EXPERIMENTS]) for start in starts)
@@ -250,13 +245,15 @@ class Store:
 
     def experiments(self, deleted_too: bool = False) -> dict[str, str]:
         """Names by id."""
-        view, token = ViewType.ALL if deleted_too else ViewType.ACTIVE_ONLY, None
-        names: dict[str, str] = {}
+        view = ViewType.ALL if deleted_too else ViewType.ACTIVE_ONLY
+        return {one.experiment_id: one.name for one in self._all_pages(self.client.search_experiments, view, 1000)}
+
+    def _all_pages(self, search: Callable[..., Any], *arguments: Any) -> Iterator[Any]:
+        token = None
         while True:
-            found = self.ask(self.client.search_experiments, view, max_results=1000, page_token=token)
-            names |= {experiment.experiment_id: experiment.name for experiment in found}
+            yield from (found := self.ask(search, *arguments, page_token=token))
             if not (token := found.token):
-                return names
+                return
 
     def _names_in(self, location: str) -> set[str]:
         return {Path(file.path).name for file in self.ask(list_artifacts, location, tracking_uri=self.uri)}

@@ -56,12 +56,8 @@ def http_status(error: Exception) -> int | None:
 
 
 def is_disk_full(error: Exception) -> bool:
-    text = str(error)
-    return (
-        getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
-        or "disk is full" in text
-        or "No space left" in text
-    )
+    says_so = re.search("disk is full|No space left", str(error))
+    return bool(says_so) or getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
 
 
 def grant_needed(uri: str, lacking: str | None) -> str:
@@ -82,20 +78,19 @@ def explain(uri: str, error: Exception) -> str:
         )
     if isinstance(error, ImportError) and "sqlalchemy.pool" in str(error):
         return f"MLflow {mlflow.__version__} opens no database with this SQLAlchemy. Install 'sqlalchemy<2.1'."
-    cause = without_secrets(" ".join(str(error).split())) or f"no answer in {FIRST_ANSWER_SECONDS} seconds"
+    cause = (
+        without_secrets(" ".join(str(error).split()), _secrets(uri)) or f"no answer in {FIRST_ANSWER_SECONDS} seconds"
+    )
     if "Connection refused" in cause:
         cause = "connection refused"
     elif busy := re.search(r"too many (\d+) error responses", cause):
         cause = f"it answers with status {busy[1]}"
-    for secret in _secrets(uri):
-        cause = cause.replace(secret, "…")
     return f"Cannot use the MLflow store {name} ({shorten(cause, 300)})."
 
 
 def _secrets(uri: str) -> list[str]:
     login, query = uri.partition("://")[2].rpartition("@")[0], uri.partition("?")[2]
-    found = [login.partition(":")[2], query, os.environ.get("MLFLOW_TRACKING_TOKEN", "")]
-    return [secret for secret in found if len(secret) > 3]
+    return [login.partition(":")[2], query, os.environ.get("MLFLOW_TRACKING_TOKEN", "")]
 
 
 def patience(usual_seconds: float) -> float:
