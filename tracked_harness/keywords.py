@@ -60,4 +60,5 @@ class Settings(TypedDict, total=False):
     description: str | None
     jobs: int | None
     timeout: float | None
+    reuse: bool | None
     scheduler: str | None

@@ -234,6 +234,7 @@ class RunOptions(_Model):
     description: str | None = setting(None, "What the study is for, in your words.", "TEXT", max_length=1_000)
     jobs: int | None = setting(None, "Worker processes. [every core, where that pays]", "N", "--jobs -j")
     timeout: float | None = setting(None, "An algorithm fails if one fit takes longer.", "SECONDS", gt=0)
+    reuse: bool | None = setting(None, "Take the fits that the store holds, where they are proved the same. [on]")
     scheduler: str | None = setting(None, "Run the fits on this Dask cluster.", "ADDRESS")
 
 

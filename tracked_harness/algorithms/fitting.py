@@ -60,6 +60,8 @@ class Fit:
     held_out: np.ndarray | None = None  # what it predicted on inner splits as it tuned itself, for an ensemble
     diagnostics: dict[str, float] = field(default_factory=dict)  # the numbers that the user's `on_fit` returned
     files: dict[str, bytes] = field(default_factory=dict)  # the rest of what it returned
+    fingerprint: str | None = None  # equal for fits that are proved to be the same
+    reused_from: str | None = None  # the study that had made this very fit, if it was not made again
     scores: dict[str, float] = field(default_factory=dict)  # by metric; `Plan.scored` adds them, and no file keeps them
 
 

@@ -13,6 +13,7 @@ from tracked_harness.algorithms.fitting import Fit
 from tracked_harness.errors import InputError
 from tracked_harness.execution import cluster, pool
 from tracked_harness.execution.job import Assignment, Job
+from tracked_harness.execution.reusable import Reusable
 from tracked_harness.system import system
 
 # Rough costs in seconds. They only decide whether workers are worth starting.
@@ -26,7 +27,7 @@ class Executor:
     """Use it in a `with` block, and call `run` as often as needed."""
 
     def __init__(self, job: Job, n_splits: int, jobs: int | None, timeout: float | None, scheduler: str | None) -> None:
-        self._job = job
+        self._job, self.timeout, self.reusable = job, timeout, Reusable()
         self._without_hook = partial(Executor, replace(job, on_fit=None), n_splits, jobs, timeout, scheduler)
         self._owns_client = scheduler is not None
         self._client = cluster.connect(scheduler) if scheduler else cluster.active_client() if jobs is None else None
@@ -70,7 +71,14 @@ class Executor:
         if self._client and self._owns_client:
             self._client.close()
 
+    @property
+    def is_remote(self) -> bool:
+        return self._client is not None
+
     def run(self, assignments: Sequence[Assignment]) -> Generator[Fit, None, None]:
+        return self.reusable.run(assignments, self._make)
+
+    def _make(self, assignments: Sequence[Assignment]) -> Generator[Fit, None, None]:
         """A fit that ran out of time or lost its worker is made again without `on_fit`, which must cost no score."""
         lost: dict[int, dict[str, str | None]] = {}
         with closing(self._run(assignments)) as fits:

@@ -11,6 +11,7 @@ ROLE, STUDY, KEY, TOKEN, SEAL = (f"harness.{name}" for name in ("role", "study",
 ID, OWNER, HEARTBEAT, DECISION = (f"harness.{name}" for name in ("id", "owner", "heartbeat", "decision"))
 DATA, FINAL_ROWS, USER, RECOMMENDED = (f"harness.{name}" for name in ("data", "final_rows", "user", "recommended"))
 SPLITS, COMPARABLE = "harness.splits", "harness.comparable"
+FINGERPRINT = "harness.fingerprint"  # on an algorithm's run, that of its first fit
 ABANDONED = "abandoned"  # the role of a run that a fault left over
 SUITE = "suite"  # the role of the run over the studies of many tables
 PARENT, NOTE, AUTHOR = "mlflow.parentRunId", "mlflow.note.content", "mlflow.user"

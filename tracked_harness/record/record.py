@@ -5,9 +5,11 @@ import hashlib
 import io
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from tracked_harness.errors import HarnessError, RecordError
@@ -41,6 +43,15 @@ class Record:
     result: Result
     run_id: str | None = None
     seal: str | None = None
+
+    @cached_property
+    def reused(self) -> dict[str, Counter[str]]:
+        """By algorithm, how many of its fits were taken from each study. An extension's given fits do not count."""
+        counts: dict[str, Counter[str]] = {}
+        for _, fit in sorted(self.fits.items()):
+            if fit.reused_from and not self.plan.algorithms[fit.algorithm].reused_from:
+                counts.setdefault(fit.algorithm, Counter())[fit.reused_from] += 1
+        return counts
 
 
 def file_hash(path: Path) -> str:

@@ -15,6 +15,7 @@ class Tracker:
         # Reading
         self.find = partial(studies.find_study, store)
         self.studies = partial(studies.list_studies, store)
+        self.holding = partial(studies.studies_holding, store)
         self.fetch = partial(studies.fetch_files, store)
         self.differences = partial(differences.study_differences, store)
         self.links = partial(views.links, store)

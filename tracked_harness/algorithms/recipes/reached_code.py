@@ -17,6 +17,7 @@ from contextlib import suppress
 from datetime import date, timedelta
 from enum import Enum
 from functools import cache, cached_property, partial
+from itertools import pairwise
 from numbers import Number
 from pathlib import Path
 from types import CodeType, FunctionType, MethodType
@@ -36,6 +37,12 @@ _MUTATORS = ("append", "extend", "insert", "add", "update", "setdefault", "pop",
 # Python and scikit-learn put these on a class.
 _BOOKKEEPING = re.compile(r"_\w+_|_abc_impl|_sklearn_\w+|set_\w+_request")
 _SOURCELESS = "unknown"
+# What reads from outside the code, or draws from a generator that the fit's seed does not reach.
+_UNPREDICTABLE = re.compile(
+    r"eval|exec|globals|__import__|import_module|open|input|id|hash|environ|getenv|(read|load|fetch)(_\w+)?|loadtxt"
+    r"|loadmat|(gen)?from(file|txt)|memmap|default_rng|(System)?Random(State)?|Generator|SeedSequence|seed|now|today"
+    r"|(process_|local|gm|strf)?time(_ns)?|(monotonic|perf_counter)(_ns)?"
+)
 
 
 def hash_code(things: Iterable[tuple[str, Any]]) -> tuple[CodeHashes, set[str]]:
@@ -122,6 +129,12 @@ def _assigned(steps: list[dis.Instruction]) -> Iterator[Any]:
             yield held.argval if held.opname in ("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_ATTR") else None
 
 
+def _is_foreign(step: dis.Instruction, last: dis.Instruction, space: dict[str, Any]) -> bool:
+    """Whether it loads a built-in, or a part of something other than `self`."""
+    is_part = step.opname in ("LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM") and "self" not in str(last.argval)
+    return is_part or (step.opname == "LOAD_GLOBAL" and step.argval not in space)
+
+
 class _Walk:
     def __init__(self, waiting: deque[tuple[str, Any]]) -> None:
         self.waiting, self.seen = waiting, dict[tuple[str, int], Any]()
@@ -169,6 +182,7 @@ class _Walk:
         self.assigned.update(set(_assigned(steps := _steps(code))) - set(code.co_cellvars))
         defaults = zip(code.co_varnames[: code.co_argcount][::-1], (function.__defaults__ or ())[::-1], strict=False)
         held = dict(defaults) | (function.__kwdefaults__ or {})
+        held |= {key: value for key, value in vars(function).items() if not key.startswith("_")}
         for variable, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             with suppress(ValueError):  # it has no value yet
                 held[variable] = cell.cell_contents
@@ -178,7 +192,8 @@ class _Walk:
         self._refer(function.__globals__, used, attributes, set())
         for module in filter(inspect.ismodule, held.values()):
             self._refer({"__name__": name, "module": module}, ["module"], attributes, set())
-        if not {"eval", "exec", "globals", "open", "environ", "getenv", "import_module"}.isdisjoint(attributes):
+        called = [step.argval for last, step in pairwise(steps) if _is_foreign(step, last, function.__globals__)]
+        if any(map(_UNPREDICTABLE.fullmatch, called)):
             self.unproven.add(f"what {name} reads")
         for place, step in enumerate(steps):
             if step.opname == "IMPORT_NAME":
@@ -188,6 +203,7 @@ class _Walk:
                         "." * level + step.argval, function.__globals__.get("__package__")
                     )
                     self.modules.update([imported, *(f"{imported}.{inner}" for inner in names or ())])
+                    self.unproven.update([f"what {imported} does"] if own_file(imported) else [])
 
     def _refer(self, space: dict[str, Any], names: list[str], attributes: list[str], seen: set[str]) -> None:
         for name in (name for name in names if name in space and not name.startswith("__")):
@@ -237,6 +253,9 @@ class _Walk:
         if wrapped is not None and _is_own(getattr(wrapped, "__module__", None)):
             return inner(wrapped)
         if callable(value) and hasattr(value, "__name__") and not _is_own(type(value).__module__):
+            owner = getattr(value, "__self__", None)
+            if _UNPREDICTABLE.fullmatch(value.__name__) or not (owner is None or inspect.ismodule(owner)):
+                self.unproven.add(f"what {name} reads")
             self.modules.add(module := getattr(value, "__module__", None) or "builtins")
             return module.partition(".")[0], value.__name__  # a package's private modules move between versions
         if hasattr(value, "get_params") and not any(name.endswith("_") for name in getattr(value, "__dict__", ())):

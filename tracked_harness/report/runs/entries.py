@@ -17,6 +17,7 @@ from tracked_harness.record.index import (
     COMPARABLE,
     DATA,
     FINAL_ROWS,
+    FINGERPRINT,
     PARENT,
     PURPOSE,
     RECOMMENDED,
@@ -227,6 +228,7 @@ def algorithm_run(record: Record, entry: Entry) -> RunEntry:
     for parameter, counts in entry.chosen.items():
         params[f"chosen/{key(parameter)}"] = ", ".join(f"{value} ×{count}" for value, count in counts.items())
         values[f"stability/{key(parameter)}"] = max(counts.values()) / sum(counts.values())
+    sources = ", ".join(record.reused.get(entry.algorithm, ()))
     standings = {verdict.leader: "leader", verdict.recommended: "recommended"}
     tags = {
         ROLE: "algorithm",
@@ -235,7 +237,8 @@ def algorithm_run(record: Record, entry: Entry) -> RunEntry:
         "harness.vs_champion": entry.vs_champion and entry.vs_champion.relation,
         ERROR: entry.error,
         "harness.fitted_elsewhere": info.source.is_fitted_elsewhere or None,
-        "harness.reused_from": info.reused_from and info.reused_from.run_id,
+        "harness.reused_from": info.reused_from.run_id if info.reused_from else sources or None,
+        FINGERPRINT: None if plan.info.origin.kind == "joins" else record.fits[entry.algorithm, 0].fingerprint,
         **{
             f"harness.unavailable.{metric_key(name)}": score.unavailable
             for name, score in entry.estimates.items()

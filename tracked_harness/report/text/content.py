@@ -185,6 +185,9 @@ def notes(record: Record) -> list[str]:
             shared.setdefault(fact, []).append(entry.algorithm)
         if origin := plan.algorithms[entry.algorithm].reused_from:
             shared.setdefault(f"The predictions of {{}} come from study {origin.run_id}.", []).append(entry.algorithm)
+        for source, count in record.reused.get(entry.algorithm, {}).items():
+            fact = f"Reused {counted(count, 'fit')} each of {{}} from study {source}."
+            shared.setdefault(fact, []).append(entry.algorithm)
     lines += [line.replace("{}", listing(names), 1) for line, names in shared.items()]
     lines += [f"{name}: {method}" for name, method in result.methods.items() if _lacks_some_scores(record, name)]
     lines += terms.notes(record)

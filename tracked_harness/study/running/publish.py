@@ -14,7 +14,7 @@ from tracked_harness.record.fit_files import unpack, write_fits
 from tracked_harness.record.fold_files import FITS_FILE, FOLD_FILES, fold_files
 from tracked_harness.record.index import Index
 from tracked_harness.record.journal import Journal
-from tracked_harness.record.plan import Fits, Plan
+from tracked_harness.record.plan import FINAL, Fits, Plan
 from tracked_harness.record.record import DESCRIPTION, Record, reading, seal_record
 from tracked_harness.report.html.page import pages
 from tracked_harness.report.runs import captions
@@ -22,6 +22,7 @@ from tracked_harness.report.runs import entries as runs
 from tracked_harness.report.runs.notes import opening_lines
 from tracked_harness.study.running.fit import conclude, fit_all
 from tracked_harness.study.running.observer import Observer
+from tracked_harness.study.running.reuse import find_reusable
 from tracked_harness.study.running.stopping import explained_stop
 from tracked_harness.study.work import Work
 from tracked_harness.tracking import Tracker
@@ -47,9 +48,12 @@ def run_tracked(
         def keep(fit: Fit) -> None:
             journal.add(fit)
             writer.require_held()
-            observer.fitted()
+            if not fit.reused_from:
+                observer.fitted()
 
-        observer.started(plan, run.run_id, len(plan.steps) * len(plan.algorithms), len(fits))
+        executor.reusable = find_reusable(work, executor, tracker)
+        at_hand = {*fits, *(key for key in executor.reusable.fits if key[1] != FINAL)}
+        observer.started(plan, run.run_id, len(plan.steps) * len(plan.algorithms), len(at_hand))
         work = fit_all(work, executor, fits, keep, partial(_add_fold, writer, fits))
         record = replace(conclude(work, executor, fits, journal.add), run_id=run.run_id)
         record = _seal_and_finish(record, run, writer, journal.record)

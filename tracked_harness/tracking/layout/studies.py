@@ -19,6 +19,7 @@ from tracked_harness.tracking.records import IsSuite, Query, StudyRun
 from tracked_harness.tracking.store.connection import Store
 from tracked_harness.tracking.store.faults import NotFound
 
+_FEW = 3
 _IS_STUDY, _IS_SUITE = (f"tags.`{index.ROLE}` = '{role}'" for role in ("study", index.SUITE))
 
 
@@ -92,6 +93,12 @@ def find_study(store: Store, wanted: str, user: str, deleted_too: bool = False, 
         raise InputError(f"The run {wanted} is not a study. {hint}")
     study = as_study_run(matches[0])
     return replace(study, experiment=store.experiments().get(study.experiment_id))
+
+
+def studies_holding(store: Store, fingerprint: str) -> list[str]:
+    """The ids of the newest few whose runs say that they have such a fit."""
+    found = store.search(list(store.experiments()), f"tags.`{index.FINGERPRINT}` = '{fingerprint}'", page=_FEW)
+    return [run.data.tags.get(index.STUDY, "") for run in islice(found, _FEW)]
 
 
 def fetch_files(store: Store, study: StudyRun, names: Sequence[str], folder: Path) -> None:
