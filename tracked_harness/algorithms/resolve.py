@@ -113,6 +113,8 @@ def implied_task(thing: Any) -> Task | None:
 def resolve_algorithms(entries: list[tuple[AlgorithmSpec, Any]], spec: Spec, dataset: Dataset) -> list[Algorithm]:
     """The baseline comes last, whether or not it was named."""
     algorithms: dict[str, Algorithm] = {}
+    if not spec.algorithms:
+        entries = [(entry, name) for entry, name in entries if catalogue.is_default_for(name, len(dataset.frame))]
     secrets = secrets_of(entries)
     baseline = AlgorithmSpec(use=catalogue.BASELINE, name=catalogue.BASELINE)
     for entry, thing in [*(pair for pair in entries if pair[0] != baseline), (baseline, catalogue.BASELINE)]:

@@ -55,8 +55,10 @@ def _automatic(spec: Spec, rows: Rows) -> tuple[Strategy, str]:
         return _built(holdout.SINGLE, spec, rows), reason
     if count < 200:
         repeats, reason = 5, "under 200 rows, the luck of the split takes five repeats to even out"
+    elif count <= 2_000:
+        repeats, reason = 3, "from 200 to 2,000 rows, three repeats even out the luck of the split"
     elif count <= 20_000:
-        repeats, reason = 3, "from 200 to 20,000 rows, three repeats even out the luck of the split"
+        repeats, reason = 2, "from 2,000 to 20,000 rows, a second repeat narrows the intervals, and a third hardly does"
     else:
         repeats, reason = 1, "above 20,000 rows, repeats add little"
     folds = spec.folds or 5

@@ -32,12 +32,17 @@ from tracked_harness.spec import Task
 
 BASELINE, ENSEMBLE = "baseline", "ensemble"
 REFERENCES = ("random", "last-value", BASELINE)  # yardsticks, which are never recommended
-DEFAULTS = ("linear", "tree", "forest", "boosting")
+DEFAULTS = ("linear", "splines", "kernel", "boosting", ENSEMBLE)
+_MOST_ROWS = {"splines": 100_000, "kernel": 50_000}  # as defaults: their many columns cost memory, and gain ever less
 _SIMPLE = ("linear", "least-squares", "naive-bayes", "splines", "tree", "knn")
 NAMES = (*_SIMPLE, "svm", "kernel", "forest", "boosting", ENSEMBLE, *REFERENCES)
 OWN_ESTIMATORS = (TunedRidge, TunedLogistic, TunedBoosting, SmoothedTree, SplineBasis, KernelBasis)
 SIMPLICITY = {"linear": 0, "splines": 1, "tree": 1, ENSEMBLE: 3}  # where its estimator's family does not tell
 _INNER_FOLDS = 3
+
+
+def is_default_for(name: str, n_rows: int) -> bool:
+    return n_rows <= _MOST_ROWS.get(name, n_rows)
 
 
 def named_estimator(name: str, task: Task, settings: Collection[str], prepared: bool) -> BaseEstimator:
