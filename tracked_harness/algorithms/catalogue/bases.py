@@ -73,6 +73,6 @@ def _relevance(X: np.ndarray, y: np.ndarray, seed: int | None) -> np.ndarray:
     else:
         labels, counts = np.unique(y, return_counts=True)
         targets = (y[:, None] == labels[np.argsort(-counts, kind="stable")[:_SAMPLE_CLASSES]]).squeeze()
-    trees = ExtraTreesRegressor(10, max_features=0.5, max_leaf_nodes=32, min_samples_leaf=3, random_state=seed)
+    trees = ExtraTreesRegressor(8, max_features=0.5, max_leaf_nodes=32, min_samples_leaf=3, random_state=seed)
     importances = trees.fit(X[rows], np.atleast_1d(targets)).feature_importances_.clip(0)
     return importances / (importances.max() or 1)
