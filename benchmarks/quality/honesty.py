@@ -79,7 +79,7 @@ def judge(case, data_sets):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data-sets", type=int, default=150)
+    parser.add_argument("--data-sets", type=int, default=100)
     options = parser.parse_args()
     print("| Case | Covered | False wins | Loss above the truth |\n|---|---|---|---|")
     for case in CASES:
