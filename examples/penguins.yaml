@@ -1,3 +1,3 @@
 data: penguins.csv
 target: sex
-algorithms: [linear, tree, forest, boosting]
+algorithms: [linear, splines, kernel, boosting, ensemble]

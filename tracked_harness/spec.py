@@ -123,7 +123,8 @@ class AlgorithmOptions(_Model):
 
     algorithms: Annotated[tuple[AlgorithmSpec, ...], BeforeValidator(_as_algorithms)] = setting(
         (),
-        "linear, naive-bayes, tree, knn, svm, forest, boosting, random, or your own as [NAME=]module:name.",
+        "linear, splines, kernel, boosting, ensemble (the defaults), naive-bayes, tree, knn, svm, forest, random, "
+        "or your own as [NAME=]module:name.",
         "NAME",
         "--algorithm -a",
     )

@@ -17,12 +17,13 @@ def cpu_seconds():
     return sum(sum(one.cpu_times()[:4]) for one in [process, *process.children(recursive=True)])
 
 
-def measure(table, peers, algorithms):
+def measure(table, peers, options):
     rows, count = table.read()
     learn, fresh = rows[:count], rows[count:]
     metric = "brier" if rows[table.target].nunique() == 2 else "mse"
+    settings = {"target": table.target, "scoring": metric, "n_jobs": 1, "track": False}
     started = cpu_seconds()
-    study = th.compare(algorithms, learn, target=table.target, scoring=metric, final_test=fresh, n_jobs=1, track=False)
+    study = th.compare(options.algorithms or None, learn, cv=options.strategy, final_test=fresh, **settings)
     seconds = cpu_seconds() - started
     if chosen := study.verdict.recommended:
         loss = study.final_test.estimates[chosen][metric].mean
@@ -36,8 +37,10 @@ def measure(table, peers, algorithms):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("algorithms", nargs="*", help="In place of the default ones.")
-    algorithms, peers = parser.parse_args().algorithms or None, json.loads(FIGURES.read_text())
-    found = pd.DataFrame.from_dict({one.name: measure(one, peers[one.name], algorithms) for one in TABLES}, "index")
+    # The fresh rows are drawn at random, so a table that drifts must not be split forward, as `auto` would.
+    parser.add_argument("--strategy", default="repeated-kfold")
+    options, peers = parser.parse_args(), json.loads(FIGURES.read_text())
+    found = pd.DataFrame.from_dict({one.name: measure(one, peers[one.name], options) for one in TABLES}, "index")
     print(found.round(3).to_string(), end="\n\n")
     print(
         found.drop(columns="chosen")

@@ -46,14 +46,18 @@ def _goodness(plan: Plan, entry: Entry) -> float:
 
 def not_far_behind(plan: Plan, entries: Sequence[Entry], leader: Entry) -> list[Entry]:
     """Those that keep most of the leader's gain on the baseline, and whose loss is not much above the leader's."""
+    gain = abs(leader.vs_baseline.gap) if leader.vs_baseline else 0
+    most = max(_FAR_BEHIND * _at_stake(plan, leader), 1e-9 * gain)
+    return [entry for entry in entries if _goodness(plan, leader) - _goodness(plan, entry) <= most]
+
+
+def _at_stake(plan: Plan, leader: Entry) -> float:
+    """Its gain on the baseline, or its loss if that is less, as it is where there is little noise."""
     best, perfect = _goodness(plan, leader), perfect_loss(plan.metric)
     gain = abs(leader.vs_baseline.gap) if leader.vs_baseline else 0
     if perfect is not None:
-        loss = plan.metric.sign * perfect - best
-    else:
-        loss = -best if not plan.metric.greater_is_better and best <= 0 else gain
-    most = max(_FAR_BEHIND * min(gain, loss), 1e-9 * gain)
-    return [entry for entry in entries if best - _goodness(plan, entry) <= most]
+        return min(gain, plan.metric.sign * perfect - best)
+    return min(gain, -best) if not plan.metric.greater_is_better and best <= 0 else gain
 
 
 def complexity(plan: Plan, name: str) -> tuple[int, int]:
@@ -96,6 +100,5 @@ def _qualifies(plan: Plan, entry: Entry, leader: Entry, candidates: Sequence[str
     if gap is None:
         return True
     if plan.info.rule == "one-se":
-        gain = abs(leader.vs_baseline.gap) if leader.vs_baseline else 0
-        return gap.se is not None and abs(gap.gap) <= price_of_simplicity(gap.se, gain)
+        return gap.se is not None and abs(gap.gap) <= price_of_simplicity(gap.se, _at_stake(plan, leader))
     return plan.info.rule == "simplest" and entry.algorithm in candidates
