@@ -72,7 +72,9 @@ def judge(case, data_sets):
         false_wins.append(
             ((gaps["first"] == "ensemble") & gaps.second.isin(unbeaten) & (gaps.relation == "better")).any()
         )
-        means.append(score["mean"] / truth["ensemble"] - 1)
+        # Beside its members, since stratified folds and the luck of the draw move all scores alike.
+        errors = study.leaderboard.set_index("algorithm")["mean"] / truth - 1
+        means.append(errors["ensemble"] - errors.drop(["ensemble", "baseline"]).mean())
     bias = f"{np.mean(means):+.1%} ± {np.std(means) / data_sets**0.5:.1%}"
     return f"| {case.label} | {np.mean(covered):.1%} | {np.mean(false_wins):.1%} | {bias} |"
 
@@ -80,7 +82,8 @@ def judge(case, data_sets):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data-sets", type=int, default=100)
+    parser.add_argument("--only", default="", help="Cases whose label holds this text.")
     options = parser.parse_args()
-    print("| Case | Covered | False wins | Loss above the truth |\n|---|---|---|---|")
-    for case in CASES:
+    print("| Case | Covered | False wins | Bias, less its members' |\n|---|---|---|---|")
+    for case in (case for case in CASES if options.only in case.label):
         print(judge(case, options.data_sets), flush=True)

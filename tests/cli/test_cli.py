@@ -94,7 +94,7 @@ def test_a_dry_run_shows_what_was_understood_and_writes_nothing(cli):
         "island category feature",
         "'female' 165, 'male' 168",
         "5-fold × 3, because",
-        "fits: 75",
+        "fits: 90",
     ):
         assert fact in shown
     assert not list(Path().iterdir())
