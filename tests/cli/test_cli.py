@@ -32,7 +32,7 @@ def test_the_first_command_fits_a_screen_of_80_by_24(cli, client, monkeypatch):
     monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setenv("COLUMNS", "80")
     shown = click.unstyle(cli("run", PENGUINS, "--target", "sex", "--jobs", 1).stdout)
-    assert "Choose linear" in shown and "'show' adds balanced_accuracy" in shown
+    assert "Choose linear" in shown and "balanced_accuracy, f1" in shown and "ensemble = 0." in shown
     assert sum(-(-len(line.rstrip()) // 80) or 1 for line in shown.splitlines()) <= 24
 
 
