@@ -141,8 +141,9 @@ def _request(algorithms: Any, values: dict[str, Any]) -> tuple[Spec, Inputs]:
     }
     if outside:  # with no other, the default ones would run
         plain["algorithms"] = [one for one in entries if not isinstance(one.get("use"), Predictions)] or ["baseline"]
-    outside |= plain.get("predictions") or {}
-    plain["predictions"] = dict.fromkeys(outside, "given in Python") or None
+    if isinstance(files := plain.get("predictions", {}), Mapping | None):  # or the spec says what is wrong with it
+        outside |= files or {}
+        plain["predictions"] = dict.fromkeys(outside, "given in Python") or None
     spec = parse_spec({name: value for name, value in plain.items() if value is not None})
     data, groups, times, final, weight, champion = objects.values()
     return spec, Inputs(data, y, groups, times, final, cv, weight, champion, predictions=outside, on_fit=hook)

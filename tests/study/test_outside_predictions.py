@@ -122,6 +122,11 @@ def test_labels_alone_cannot_decide_on_probabilities(good):
         untracked({"own": th.predictions(good.drop(columns="probability_yes"))}, ring(90), scoring="log_loss")
 
 
+def test_predictions_need_a_name():
+    with pytest.raises(th.InputError, match="'predictions' cannot be"):
+        untracked(["tree"], ring(90), predictions="oof.csv")
+
+
 def test_the_studys_threshold_applies(good):
     retyped = good.rename(columns=lambda name: name.replace("_", " ").title())
     study = untracked({"own": th.predictions(retyped)}, ring(90), threshold=0.2, scoring="accuracy")

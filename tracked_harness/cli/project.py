@@ -4,9 +4,14 @@ from pathlib import Path
 
 from tracked_harness.cli import main
 from tracked_harness.system import system
+from tracked_harness.text import secrets_in
 
 if __name__ == "__main__":
     data, url, *options = system.arguments()
+    if secrets_in(url):  # the study would seal the run's params, and every export would carry it
+        raise SystemExit(
+            "MLflow has logged the password in url. Delete this run, and leave the password to the driver."
+        )
     is_root_folder = Path(data) == Path(data).parent
     source = url or ("--config=examples/penguins.yaml" if is_root_folder else data)
     main(["run", source, *options], prog_name="tracked-harness")

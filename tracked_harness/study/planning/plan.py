@@ -4,7 +4,6 @@ import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -21,6 +20,7 @@ from tracked_harness.data.segments import with_segments
 from tracked_harness.errors import InputError, suggestion
 from tracked_harness.models.shipment import require_shippable
 from tracked_harness.outcome.outcome import WEAK_CHAMPION, require_acceptable
+from tracked_harness.record.index import dataset_of
 from tracked_harness.record.origin import Acceptance
 from tracked_harness.record.plan import Plan, PlanInfo
 from tracked_harness.resampling.build import build_splits, set_aside
@@ -126,7 +126,7 @@ def _plan_study(
     own = [one.info for one in algorithms]
     candidates = [*outside_candidates(spec.predictions, own), *own]
     infos = with_champion(ordered_by_simplicity(candidates, spec.simplicity), champion)
-    stem = Path(dataset.summary.source).name.partition(".")[0] if spec.data else dataset.summary.target
+    stem = dataset_of(dataset.summary)[0].partition(".")[0] if spec.data else dataset.summary.target
     info = PlanInfo(
         token=uuid.uuid4().hex,
         name=f"{spec.name or stem[:150]} · {scheme.label}",
