@@ -9,7 +9,7 @@ from tests.record.test_format_1 import assert_holds, ready_to_resume
 OUTCOMES = {
     "first": ("unsound", "not-final-tested"),  # its decision chose what the final test had not scored
     "extension": ("choose", "beats-baseline"),
-    "forward": ("choose", "beats-baseline"),
+    "forward": ("undecided", "baseline-not-beaten"),  # five windows are too few for the test that allows for drift
     "bootstrap": ("choose", "beats-baseline"),
     "xgboost": ("choose", "beats-baseline"),
     "refuted": ("refuted", "final-test-refutes"),
