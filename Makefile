@@ -29,6 +29,8 @@ bench: $(VENV)/.installed-dev
 	$(BIN)/python -m benchmarks.recovery
 	$(BIN)/python -m benchmarks.leaks
 	$(BIN)/python -m benchmarks.many_tables
+	$(BIN)/python -m benchmarks.quality
+	$(BIN)/python -m benchmarks.quality.honesty
 	$(BIN)/python -m benchmarks.calibration
 	$(BIN)/python -m benchmarks.calibration.terms
 	$(BIN)/python -m benchmarks.calibration.windows

@@ -14,6 +14,9 @@ from tracked_harness.algorithms.catalogue.bases import SplineBasis
 from tracked_harness.algorithms.catalogue.boosting import TunedBoosting
 from tracked_harness.algorithms.catalogue.tree import SmoothedTree
 from tracked_harness.algorithms.catalogue.tuned_logistic import TunedLogistic
+from tracked_harness.spec import parse_spec
+from tracked_harness.study.planning.inputs import Inputs
+from tracked_harness.study.running.start import make_plans
 
 SELF_TUNING = ["linear", "splines", "kernel", "boosting"]
 QUICK = {"cv": 2, "n_jobs": 1, "track": False}
@@ -102,7 +105,7 @@ AWKWARD = {
     "two positives": lambda: (houses(40), [1, 1] + [0] * 38),
     "a nearly constant column": lambda: (np.r_[1.0, np.zeros(39)][:, None], np.arange(40.0) % 7 + 0.5),
     "huge values": lambda: (houses(40).drop(columns="price") * 1e25, houses(40).price * 1e25),
-    "a sparse matrix": lambda: (scipy.sparse.random(60, 300, 0.05, "csr", rng=0), [0, 1, 2] * 20),
+    "a sparse matrix": lambda: (scipy.sparse.random(60, 300, 0.05, "csr", random_state=0), [0, 1, 2] * 20),
 }
 
 
@@ -136,3 +139,18 @@ def test_rows_count_by_their_weights_in_whatever_unit():
 def test_a_setting_that_only_scikit_learn_has_gets_its_estimator(entry, estimator):
     study = th.compare({"it": entry}, customers().drop(columns="plan"), target="churn", **QUICK)
     assert study.record.plan.algorithms["it"].summary == estimator and means(study)["it"] > 0.6
+
+
+@pytest.mark.parametrize(
+    ("count", "names", "n_splits"),
+    [
+        (2_000, [*SELF_TUNING, "ensemble"], 15),
+        (2_001, [*SELF_TUNING, "ensemble"], 10),
+        (60_000, ["linear", "splines", "boosting", "ensemble"], 5),
+        (110_000, ["linear", "boosting", "ensemble"], 5),
+    ],
+)
+def test_the_defaults_and_their_repeats_follow_the_tables_size(count, names, n_splits):
+    (work,) = make_plans(parse_spec({"target": "price"}), Inputs(houses(count)), None)
+    assert list(work.plan.challengers) == names and len(work.plan.splits) == n_splits
+    assert list(work.plan.algorithms["ensemble"].members) == names[:-1]

@@ -192,8 +192,10 @@ def test_each_rule_gives_up_more_for_simplicity(rule, expected):
         ]
 
     # Gaps that swing by 0.3 from row to row have a standard error of about 0.04.
-    algorithms = {"exact": off_by(1, 0), "close": off_by(1.02, 0.3), "rough": off_by(1.06, 0.3), "poor": off_by(3, 0.3)}
-    order = ["poor", "rough", "close", "exact"]
+    # That of "dear" is within it too, but is over 2% of the leader's loss.
+    means = {"poor": 3, "rough": 1.06, "dear": 1.03, "close": 1.015}
+    algorithms = {name: off_by(mean, 0.3) for name, mean in means.items()} | {"exact": off_by(1, 0)}
+    order = list(algorithms)
     study = run(algorithms, table, cv=PredefinedSplit(folds), scoring="mae", rule=rule, simplicity=order)
     assert (study.verdict.leader, study.verdict.recommended) == ("exact", expected)
 
