@@ -213,7 +213,11 @@ def verify(
     tracking_uri: str | None = None,
     **arrays: Any,
 ) -> Verification:
-    """Check a study, an export or a model. The result is true if all holds, and its `problems` name what differs."""
+    """Check a study, an export or a model such as "models:/churn@prod". True if all holds.
+
+    With `data`, the table is checked too. `seal` is the hash as you kept it elsewhere. `signers` is an allowed-signers
+    file, of whom `min_signers` must have signed; the keys in the file `revoked` do not count.
+    """
     if idle := sorted(arrays.keys() & {"algorithms", "scoring", "trust"}):
         raise InputError(f"th.verify fits nothing, so {listing(idle)} has no effect. Leave it out, or use th.replay.")
     allowed = Signers.read(signers, min_signers, revoked)
@@ -232,7 +236,11 @@ def replay(
     tracking_uri: str | None = None,
     **supplied: Any,
 ) -> Replay:
-    """Fit a study again. `supplied` may hold `algorithms`, `scoring`, `trust`, and the arrays that it was given."""
+    """Fit a study again on its stored splits, and compare the predictions. Nothing is written.
+
+    `supplied` is for what the record cannot hold: `algorithms` (your objects, by name), `scoring`, `trust` (modules
+    that may be imported), `query`, and the `groups`, `time`, `weight`, `champion` or `final_test` given as objects.
+    """
     run_id, tracking_uri = address_of(run_id, tracking_uri)
     with progress() as observer:
         return replay_study(
@@ -273,7 +281,11 @@ def refit(
     tracking_uri: str | None = None,
     **supplied: Any,
 ) -> SavedModel:
-    """Save what the outcome lets ship as an MLflow model. The margins are the gate's; `supplied` is as for `replay`."""
+    """Fit the algorithm that the gate would pass, or that a decision chose, and save it as an MLflow model.
+
+    `register` also puts it in the registry under that name, and `all_rows` trains on the final test's rows too.
+    `by` and `within` are as for `gate`, and `supplied` as for `replay`.
+    """
     saving = Saving(register, allow_pickle, all_rows)
     return refit_study(run_id, _supplied(data, y, **supplied), saving, Claim(by, within), tracking_uri)
 
@@ -295,7 +307,10 @@ def promote(
     tracking_uri: str | None = None,
     **supplied: Any,
 ) -> Promotion:
-    """Gate, refit, register, and move the alias in `to`, such as "churn@prod". True if the alias names the model."""
+    """Gate, refit, register, and move the alias in `to`, such as "churn@prod". True if the alias names the model.
+
+    The other arguments are those of `gate` and `refit`.
+    """
     saving, allowed = Saving(to, allow_pickle, all_rows), Signers.read(signers, min_signers, revoked)
     return promote_study(run_id, _supplied(data, y, **supplied), saving, Claim(by, within), allowed, tracking_uri)
 

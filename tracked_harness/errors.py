@@ -22,6 +22,8 @@ _FLAG = re.compile(rf"{_LEFT_ALONE}|(?<![^\s(])(--[a-z][a-z-]*|-[am](?= ))((?: (
 
 
 class HarnessError(Exception):
+    """The base of the other three. Its message gives the remedy."""
+
     exit_status = 1
 
     def __init__(self, message: str) -> None:

@@ -79,10 +79,12 @@ class _Model(BaseModel):
 
 
 class Search(_Model):
-    grid: dict[str, list[Any]] | None = None
-    random: dict[str, list[Any] | dict[Literal["uniform", "loguniform", "integers"], tuple[float, float]]] | None = None
-    candidates: int = Field(20, ge=1)
-    folds: int = Field(3, ge=2)
+    grid: dict[str, list[Any]] | None = setting(None, "The values of each parameter. Every combination is tried.")
+    random: dict[str, list[Any] | dict[Literal["uniform", "loguniform", "integers"], tuple[float, float]]] | None = (
+        setting(None, "To draw each parameter from: a list, or the two ends under uniform, loguniform or integers.")
+    )
+    candidates: int = setting(20, "How many random draws to try. [20]", ge=1)
+    folds: int = setting(3, "Inner folds, on which the candidates are scored. [3]", ge=2)
 
     @model_validator(mode="after")
     def _has_one_space(self) -> Self:
@@ -92,14 +94,16 @@ class Search(_Model):
 
 
 class AlgorithmSpec(_Model):
-    use: Any
-    name: str | None = Field(None, min_length=1, max_length=200)
-    params: dict[str, Any] = {}
-    args: tuple[Any, ...] = ()
-    variants: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
-    search: Search | None = None
-    prepare: bool | None = None
-    pretrained: bool = False
+    use: Any = setting(..., "A name from the catalogue, module:name, or in Python the object itself.")
+    name: str | None = setting(None, "Its name on the leaderboard.", min_length=1, max_length=200)
+    params: dict[str, Any] = setting({}, "The estimator's parameters, or a function's keywords.")
+    args: tuple[Any, ...] = setting((), "Positional arguments, for a class or a function.")
+    variants: dict[str, Annotated[list[Any], Field(min_length=1)]] = setting(
+        {}, "The values of each parameter. Every combination is an algorithm of its own."
+    )
+    search: Search | None = setting(None, "Tune it inside each training set.")
+    prepare: bool | None = setting(None, "Whether to fill gaps, encode and scale for it. [if it needs that]")
+    pretrained: bool = setting(False, "Your word that what it has already learnt comes from other data.")
 
 
 # Each subject's docstring is its heading in the help. None means "work it out, or stop and ask".
@@ -147,12 +151,12 @@ class SplitOptions(_Model):
     folds: int | None = setting(None, "Folds [5], or forward windows [5 to 20].", "N", ge=2)
     repeats: int | None = setting(None, "How often to split anew, or how many bootstrap samples to draw.", "N", ge=1)
     test_size: float | None = setting(None, "A holdout's share of the rows. [0.25]", "SHARE", gt=0, lt=1)
-    stratify: bool | None = setting(None, "Keep classes, or quantiles, alike in every split. [for classes]")
+    stratify: bool | None = setting(None, "Give every split the same mix of target values. [for classes]")
     group: str | None = setting(None, "Keep rows with the same value on one side of each split.", "COLUMN")
     time: str | None = setting(None, "Train only on rows that come before the tested ones.", "COLUMN")
     gap: int | None = setting(None, "Timestamps to skip between training and test.", "N", ge=0)
     window: int | None = setting(None, "Train on only this many latest timestamps.", "N", ge=1)
-    horizon: int | None = setting(None, "Timestamps in each test window.", "N", ge=1)
+    horizon: int | None = setting(None, "How far ahead you predict: the timestamps in each test window.", "N", ge=1)
     test_from: Annotated[str | None, BeforeValidator(_date_as_text)] = setting(
         None, "Test only on rows from this time on. [after the champion's training rows]", "DATE"
     )
@@ -164,11 +168,13 @@ class VerdictOptions(_Model):
     """Verdict"""
 
     metrics: Annotated[tuple[Any, ...], BeforeValidator(as_list)] = setting(
-        (), "What to measure. The first decides the verdict.", "NAME", "--metric -m"
+        (), "What to measure, such as roc_auc, f1, rmse or mae. The first decides the verdict.", "NAME", "--metric -m"
     )
     rule: Rule = setting("one-se", "How far to prefer a simpler algorithm. [one-se]", "one-se|best|simplest")
-    margin: float | None = setting(None, "Gaps within this are called equivalent.", "GAP", gt=0)
-    simplicity: Names = setting((), "The algorithms, from the simplest on.", "NAME")
+    margin: float | None = setting(
+        None, "Call two algorithms equivalent if they differ by less than this.", "GAP", gt=0
+    )
+    simplicity: Names = setting((), "Your own order of simplicity, simplest first, for --rule.", "NAME")
     accept: Pairs = setting({}, "Accept a finding that is wrong here, and record why.", "CODE=REASON")
 
 
@@ -213,7 +219,7 @@ class ModelOptions(_Model):
 class ReadOptions(_Model):
     """Reading the file"""
 
-    separator: str | None = setting(None, "What stands between the file's cells.", "TEXT")
+    separator: str | None = setting(None, "What stands between the file's cells, such as ';'. [detected]", "TEXT")
     decimal: Literal[".", ","] | None = setting(None, "The file's decimal mark.", ".|,")
     header: bool | None = setting(None, "Whether the file's first line names the columns.")
     sheet: str | None = setting(None, "The workbook's sheet.", "NAME")
@@ -225,7 +231,7 @@ class ReadOptions(_Model):
 class RunOptions(_Model):
     """Running"""
 
-    extend: str | None = setting(None, "Add the algorithms to this study's, on its splits.", "ID")
+    extend: str | None = setting(None, "Add the algorithms to those of an earlier study, on its splits.", "ID")
     name: str | None = setting(None, "The study's name. [the file's]", "TEXT", max_length=200)
     experiment: str | None = setting(
         None, "The MLflow experiment. [tracked-harness]", "NAME", min_length=1, max_length=250
@@ -235,7 +241,7 @@ class RunOptions(_Model):
     description: str | None = setting(None, "What the study is for, in your words.", "TEXT", max_length=1_000)
     jobs: int | None = setting(None, "Worker processes. [every core, where that pays]", "N", "--jobs -j")
     timeout: float | None = setting(None, "An algorithm fails if one fit takes longer.", "SECONDS", gt=0)
-    reuse: bool | None = setting(None, "Take the fits that the store holds, where they are proved the same. [on]")
+    reuse: bool | None = setting(None, "Skip the fits that an earlier study in the store has already made. [on]")
     scheduler: str | None = setting(None, "Run the fits on this Dask cluster.", "ADDRESS")
 
 

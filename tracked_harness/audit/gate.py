@@ -18,6 +18,8 @@ from tracked_harness.tracking import open_tracker
 
 @dataclass(frozen=True)
 class Gate:
+    """True if the study passes. It has its outcome's `passed`, `status`, `algorithm` and `reasons`."""
+
     outcome: Outcome
     reason: str
     run_id: str | None = None

@@ -22,6 +22,8 @@ _HEADING, _SHOWN_IN_THE_REGISTRY = "**History**, as of the latest promotion:", 1
 
 @dataclass(frozen=True)
 class Event:
+    """A version of a registered model, or a challenge that made none."""
+
     time: str
     version: str | None  # None for a challenge that made no version
     aliases: tuple[str, ...] = ()  # those that name it now
@@ -50,7 +52,7 @@ class Event:
 def history(
     name: str, *, signers: str | Path | None = None, revoked: str | Path | None = None, tracking_uri: str | None = None
 ) -> list[Event]:
-    """Oldest first. `signers` is an allowed-signers file, against which the signatures are checked."""
+    """Each version of a registered model and each failed challenge, oldest first. `signers` is as for `verify`."""
     allowed = Signers.read(signers, None, revoked)
     with open_tracker(tracking_uri) as tracker:
         return list(_events(tracker, name.removeprefix("models:/"), allowed))

@@ -24,6 +24,8 @@ _TARGET = re.compile(r"(?:models:/)?([^/:@]+)@(?!(?:latest|v\d+)$)([\w-]{1,200})
 
 @dataclass(frozen=True)
 class Promotion:
+    """True if the alias now names the study's model. `moved` says whether this call moved it."""
+
     gate: Gate
     alias: str
     previous: str | None  # the version that the alias named before

@@ -38,6 +38,8 @@ class Replayed:
 
 @dataclass(frozen=True)
 class Replay:
+    """True if the predictions came out the same. `algorithms` has an `outcome` and a `detail` for each."""
+
     run_id: str | None
     algorithms: dict[str, Replayed]
     verdict_stands: bool | None  # None if that cannot be told

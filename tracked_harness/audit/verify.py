@@ -27,6 +27,8 @@ _NEVER_SEALED = "MLflow's times and other tags of its own, and the registry's al
 
 @dataclass
 class Verification:
+    """True if all holds. Otherwise `problems` names what differs."""
+
     run_id: str | None = None
     seal: str | None = None
     problems: tuple[str, ...] = ()

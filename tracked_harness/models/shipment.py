@@ -45,6 +45,8 @@ class Shipment:
 
 @dataclass(frozen=True)
 class SavedModel:
+    """Load it from `uri`, or from `registered`, its address in the registry."""
+
     algorithm: str
     uri: str
     run_id: str

@@ -70,6 +70,8 @@ class Claim:
 
 @dataclass(frozen=True)
 class Outcome:
+    """What may ship. `passed` is true if `status` is "replace" or "choose"."""
+
     status: Status
     algorithm: str | None  # the one that was judged: the decided one, or else the recommended or nearest challenger
     reasons: tuple[str, ...]  # the weightiest first

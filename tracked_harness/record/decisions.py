@@ -14,6 +14,8 @@ _KEPT_OF_A_REASON = 1_000  # a tag cuts a long one short
 
 @dataclass(frozen=True)
 class Decision:
+    """Who chose what, when and why."""
+
     seal: str
     chosen: str
     recommended: str | None

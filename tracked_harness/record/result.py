@@ -132,6 +132,8 @@ class SegmentScore:
 
 @dataclass(frozen=True)
 class Verdict:
+    """What the splits show. It prints as its sentences."""
+
     leader: str | None
     recommended: str | None
     beats_baseline: bool

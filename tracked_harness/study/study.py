@@ -32,6 +32,27 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Study:
+    """A finished study. It prints as its answer and its leaderboard.
+
+    Attributes:
+        outcome: What may ship.
+        verdict: What the splits show.
+        leaderboard: A DataFrame with a row for each algorithm, best first.
+        scores: One with a row for each algorithm and split, and a column for each metric.
+        gaps: One with a row for each pair of algorithms, with the gap's interval and p-value.
+        predictions: One with every test prediction. `probability_K` is that of `classes[K]`.
+        segments: One with a row for each algorithm and level.
+        splits: Each has `train` and `test`, as positions in your table. Usable as `cv`.
+        findings: Each has a `code`, a `message` and a `remedy`.
+        final_test: The scores on the rows that were set aside, if any were.
+        model: The model that this call saved, if any.
+        decisions: Who chose what and why, oldest first.
+        other_studies: What else the store holds on the same table.
+        run_id: Its id in MLflow.
+        seal: The hash of its record.
+        url: The link to its leaderboard.
+    """
+
     record: Record
     url: str | None = None  # its leaderboard in MLflow's UI
     plain_url: str | None = None  # the same without the saved view's columns
@@ -126,6 +147,7 @@ class Study:
         return self.record.plan.rows.classes
 
     def to_dict(self) -> dict[str, Any]:
+        """What `--format json` prints."""
         model = vars(self.model) if self.model else None
         extras = {
             "outcome": self.outcome.to_dict() | {"text": str(self.dossier.answer)},
@@ -146,7 +168,7 @@ class Study:
         return figure(self.record, kind, algorithm, self.dossier.decided, page)
 
     def save_report(self, path: str | Path) -> None:
-        """`th.write_report` also verifies the study."""
+        """Write the report as one HTML file. `th.write_report` also verifies the study."""
         if Path(path).suffix.lower() == ".pdf":
             raise InputError("A report is an HTML file. Name it report.html, and print it as PDF from a browser.")
         Path(path).write_bytes(html.report(self.dossier).encode())

@@ -25,6 +25,17 @@ class SuitePlan:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Suite:
+    """A study of each of many tables. Like a study, it has `run_id`, `seal` and `url`.
+
+    Attributes:
+        verdict: Has `leader`, `recommended` and `could_be_best`, and prints as its sentences.
+        studies: Each table's study, by name.
+        scores: A DataFrame with a row for each table and a column for each algorithm.
+        gaps: One with a row for each pair of algorithms.
+        result: Its `ranks` are the mean ranks, and its `failures` the tables on which each algorithm failed.
+        plan: Its `errors` say what went wrong with a table.
+    """
+
     plan: SuitePlan
     studies: dict[str, Study]  # by table
     result: SuiteResult
@@ -62,6 +73,7 @@ class Suite:
         return pd.DataFrame(self.result.gaps)
 
     def to_dict(self) -> dict[str, Any]:
+        """What `--format json` prints."""
         studies = {name: study.to_dict() for name, study in self.studies.items()}
         facts = {"run_id": self.run_id, "seal": self.seal, "url": self.url, "errors": self.plan.errors}
         return facts | dict(as_plain(self.result), studies=studies)

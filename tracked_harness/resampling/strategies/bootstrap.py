@@ -12,6 +12,8 @@ from tracked_harness.resampling.strategies.strategy import Kind, Pair, require
 
 @dataclass(frozen=True)
 class Bootstrap(ShuffledStrategy):
+    """Trains on rows that are drawn with replacement, and tests on the rest."""
+
     n_repeats: int = 50
     name: ClassVar[str] = "bootstrap"
 

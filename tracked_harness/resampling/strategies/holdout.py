@@ -14,6 +14,8 @@ from tracked_harness.text import counted
 
 @dataclass(frozen=True)
 class Holdout(ShuffledStrategy):
+    """Tests on a random share of the rows, which is drawn anew in each repeat."""
+
     test_size: float = 0.25
     n_repeats: int = 1
 

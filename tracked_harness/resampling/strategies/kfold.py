@@ -15,6 +15,8 @@ from tracked_harness.text import counted
 
 @dataclass(frozen=True)
 class KFold(ShuffledStrategy):
+    """Shuffled folds, stratified for classes. Each row is tested once in each repeat."""
+
     n_splits: int = 5
     n_repeats: int = 1
 

@@ -12,6 +12,8 @@ from tracked_harness.resampling.strategies.strategy import Kind, Pair, Strategy,
 
 @dataclass(frozen=True)
 class LeaveOneOut(Strategy):
+    """Tests each row, or each group, on its own."""
+
     name: ClassVar[str] = "loo"
 
     def describe(self) -> str:
