@@ -8,9 +8,9 @@ from tracked_harness.algorithms.adapting.preparing import Preparation
 from tracked_harness.data.dataset import Dataset
 from tracked_harness.findings.check import Check, Evidence
 from tracked_harness.inference.variance.measure import predictions_of
-from tracked_harness.inference.verdict.infer import complete_fits, tested_rows
+from tracked_harness.inference.variance.out_of_fold import OutOfFoldRows
+from tracked_harness.inference.verdict.infer import complete_fits
 from tracked_harness.record.finding import Finding
-from tracked_harness.record.plan import Plan
 from tracked_harness.scoring.built_in.errors import R2
 from tracked_harness.scoring.built_in.labels import BALANCED_ACCURACY
 from tracked_harness.scoring.metric import Metric
@@ -26,7 +26,7 @@ _MANY_ROWS, _EASY = 1_000, 0.8
 
 def _test(evidence: Evidence) -> list[Finding]:
     plan = evidence.plan
-    metric, tested = BALANCED_ACCURACY if plan.rows.classes else R2, tested_rows(plan)
+    metric, tested = BALANCED_ACCURACY if plan.rows.classes else R2, OutOfFoldRows.of(plan)
     every = {
         name: metric.score(tested.answers, Prediction(np.concatenate([part.values for part in predictions_of(own)])))
         for name, own in complete_fits(plan, evidence.fits).items()
@@ -42,7 +42,7 @@ def _test(evidence: Evidence) -> list[Finding]:
     # The thresholds suppose a baseline at the level of chance. Only what it leaves unexplained is there to be won.
     chance = 1 / len(plan.rows.classes) if plan.rows.classes else 0
     known = [score for name, score in scores.items() if plan.algorithms[name].is_baseline]
-    left = (1 - np.nanmax([chance, *known, _score_of_the_row_before(plan, metric)])) / (1 - chance)
+    left = (1 - np.nanmax([chance, *known, _score_of_the_row_before(tested, metric)])) / (1 - chance)
     if not left or 1 - scores[best] > left * (1 - SUSPICIOUS):
         return []
     probe, is_perfect = _Probe(evidence.dataset, metric), 1 - scores[best] <= left * (1 - NEAR_PERFECT)
@@ -61,14 +61,14 @@ def _test(evidence: Evidence) -> list[Finding]:
     return [Finding(CODE, message, remedy, tuple(columns) if reached >= SUSPICIOUS else ())]
 
 
-def _score_of_the_row_before(plan: Plan, metric: Metric) -> float:
+def _score_of_the_row_before(tested: OutOfFoldRows, metric: Metric) -> float:
     """Under forward splits, a feature may honestly hold the last period's target, which the baseline does not know."""
-    rows = plan.rows
+    rows = tested.rows
     if rows.time is None:
         return 0
     order = rows.order if rows.unit is None else rows.order[np.argsort(rows.unit[rows.order], kind="stable")]
-    follows = (np.diff(rows.time[order]) > 0) & np.isin(order[1:], tested_rows(plan).distinct)
-    if follows.sum() < len(tested_rows(plan).distinct) / 2:
+    follows = (np.diff(rows.time[order]) > 0) & np.isin(order[1:], tested.distinct)
+    if follows.sum() < len(tested.distinct) / 2:
         return 0
     return metric.score(rows.answers(order[1:][follows]), Prediction(rows.actual[order[:-1][follows]]))
 

@@ -94,11 +94,8 @@ class Call:
     def with_classes(self, rows: Rows) -> "Call":
         """Or scikit-learn would refuse a column of probabilities for a class that the test rows lack."""
         wants = self.is_from_scikit_learn and "labels" in self.parameters and LABELS not in self.responses
-        return (
-            replace(self, keywords={"labels": list(rows.classes)} | self.keywords)
-            if wants and len(rows.classes) > 2
-            else self
-        )
+        labels = {"labels": list(rows.classes)} if wants and len(rows.classes) > 2 else {}
+        return replace(self, keywords=labels | self.keywords)
 
     def for_positive_class(self, rows: Rows) -> "Call":
         """A label that the user named stands."""

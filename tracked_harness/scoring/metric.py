@@ -1,7 +1,7 @@
 """The shape that every metric has. Code elsewhere asks for a metric's traits, and never for its name."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, Literal
 
 import numpy as np
@@ -71,15 +71,7 @@ class Metric:
 
     @property
     def info(self) -> MetricInfo:
-        return MetricInfo(
-            self.name,
-            self.greater_is_better,
-            self.origin,
-            self.stands_for,
-            self.scorer_code,
-            self.costs,
-            self.knows_classes,
-        )
+        return MetricInfo(**{field.name: getattr(self, field.name) for field in fields(MetricInfo)})
 
     @property
     def sign(self) -> int:

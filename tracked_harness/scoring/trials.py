@@ -28,7 +28,7 @@ def gain_of_good_predictions(name: str, score: Score, rows: Rows) -> float:
 
 
 def breaks_ties_by_position(score: Score, rows: Rows, takes_values: bool) -> bool:
-    """The rows' order counts among equal predictions, and only there. Elsewhere it counts on purpose, as intime."""
+    """The rows' order counts among equal predictions, and only there. Elsewhere it counts on purpose, as in time."""
     takes_labels = takes_values and bool(rows.classes)
     if takes_labels and rows.time is not None:
         return False

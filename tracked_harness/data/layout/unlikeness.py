@@ -40,9 +40,9 @@ class TargetUnlikeness:
         return np.minimum((self._values[first] - self._values[second]) ** 2, 1)
 
 
-def is_clearly_positive(differences: np.ndarray, errors: float = 3) -> bool:
-    """Whether their mean is that many standard errors above zero."""
-    return bool(differences.mean() > errors * differences.std() / np.sqrt(len(differences)))
+def is_clearly_positive(differences: np.ndarray) -> bool:
+    """Whether their mean is three standard errors above zero."""
+    return bool(differences.mean() > 3 * differences.std() / np.sqrt(len(differences)))
 
 
 def is_prose(values: pd.Series) -> bool:

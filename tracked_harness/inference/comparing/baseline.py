@@ -30,7 +30,7 @@ def strongest_baseline(plan: Plan, problem: Problem) -> tuple[BestConstant, list
         job = Job(problem, {BASELINE: Algorithm(plan.algorithms[BASELINE], model)})
         made[name] = [plan.scored(job.fit(job.fold(split), BASELINE)) for split in plan.splits]
     whole = {name: own for name, own in made.items() if all(fit.prediction for fit in own)}
-    found = measure(plan.metric, whole, OutOfFoldRows(plan.rows, plan.splits, plan.runs_forward), plan.info.scheme)
+    found = measure(plan.metric, whole, OutOfFoldRows.of(plan), plan.info.scheme)
     best = found.names[(plan.metric.sign * found.means).argmax()] if found.names else "constant"
     return models[best], made[best]
 
@@ -52,9 +52,8 @@ def stand_in(plan: Plan, fits: Fits, metric: Metric, tested: OutOfFoldRows) -> l
         return None
     if is_left_out_singly(plan, tested):  # leaving a row out pushes the constant away from that row
         constant = best_constant(metric, plan.rows.answers(plan.rows.order), metric.score, len(tested.answers), seed=0)
-        parts = map(
-            constant.take, np.split(np.arange(len(tested.answers)), np.flatnonzero(np.diff(tested.split_of)) + 1)
-        )
+        ends = np.cumsum([split.n_test for split in plan.splits])
+        parts = map(constant.take, np.split(np.arange(ends[-1]), ends[:-1]))
         return [
             Fit(BASELINE, split.index, seed=0, prediction=part, scores={metric.name: metric.score(answers, part)})
             for split, answers, part in zip(plan.splits, tested.answers_by_split, parts, strict=True)

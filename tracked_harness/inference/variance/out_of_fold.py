@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from tracked_harness.data.rows import Answers, Rows
+from tracked_harness.record.plan import Plan
 from tracked_harness.resampling.splits import Split
 from tracked_harness.scoring.metric import Metric
 from tracked_harness.scoring.prediction import Prediction
@@ -48,6 +50,10 @@ class OutOfFoldRows:
             self.answers.take(slice(end - size, end)) for end, size in zip(ends, sizes, strict=True)
         ]
         self._bundles: dict[bool, Bundles] = {}
+
+    @classmethod
+    def of(cls, plan: Plan, splits: Sequence[Split] | None = None, only: np.ndarray | None = None) -> Self:
+        return cls(plan.rows, plan.splits if splits is None else splits, plan.runs_forward, only)
 
     @cached_property
     def distinct(self) -> np.ndarray:

@@ -18,9 +18,7 @@ from tracked_harness.scoring.prediction import Prediction
 def on_first_splits(plan: Plan, fits: Fits, names: Sequence[str], count: int) -> Measurement:
     """The deciding metric. Each of `names` has a scored prediction for those splits."""
     made = {name: [fits[name, index] for index in range(count)] for name in names}
-    return measure(
-        plan.metric, made, OutOfFoldRows(plan.rows, plan.splits[:count], plan.runs_forward), plan.info.scheme
-    )
+    return measure(plan.metric, made, OutOfFoldRows.of(plan, plan.splits[:count]), plan.info.scheme)
 
 
 def on_rows(plan: Plan, complete: Mapping[str, Sequence[Fit]], only: np.ndarray) -> Measurement | None:
@@ -33,7 +31,7 @@ def on_rows(plan: Plan, complete: Mapping[str, Sequence[Fit]], only: np.ndarray)
     kept = {split.index: marks for split in plan.splits if (marks := only[split.test]).any()}
     if not kept:
         return None
-    tested = OutOfFoldRows(plan.rows, [plan.splits[index] for index in kept], plan.runs_forward, only)
+    tested = OutOfFoldRows.of(plan, [plan.splits[index] for index in kept], only)
     able = {name: predictions_of(own) for name, own in complete.items()}
     made = {
         name: [parts[index].take(marks) for index, marks in kept.items()]

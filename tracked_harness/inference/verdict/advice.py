@@ -32,9 +32,7 @@ def advised(
     contenders = [name for name in complete if name in found.names and not plan.algorithms[name].is_reference]
     contenders.sort(key=lambda name: -plan.metric.sign * found.means[found.names.index(name)])
     open_gap = (
-        _open_challenge(plan, verdict, pairs)
-        if verdict.keeps_champion
-        else _open_gap(verdict, contenders, pairs, plan.metric.sign)
+        _open_challenge(plan, verdict, pairs) if verdict.keeps_champion else _open_gap(verdict, contenders, pairs)
     )
     # Against the baseline or the champion the test is two-sided, and among rivals one-sided.
     is_among_rivals = verdict.beats_baseline and not verdict.keeps_champion
@@ -54,7 +52,7 @@ def _open_challenge(plan: Plan, verdict: Verdict, pairs: Pairs) -> Gap | None:
     return gap if gap and gap.se and gap.relation == "not shown to differ" and plan.metric.sign * gap.gap > 0 else None
 
 
-def _open_gap(verdict: Verdict, contenders: Sequence[str], pairs: Pairs, sign: int) -> Gap | None:
+def _open_gap(verdict: Verdict, contenders: Sequence[str], pairs: Pairs) -> Gap | None:
     """The one that matters most of those that are not settled."""
     best = contenders[0]
     if verdict.recommended is None or not verdict.beats_baseline:
@@ -68,30 +66,22 @@ def _open_gap(verdict: Verdict, contenders: Sequence[str], pairs: Pairs, sign: i
 def _next_step(plan: Plan, gap: Gap, pairing: Pairing, tail: float) -> NextStep:
     assert gap.se and gap.degrees
     tested, ahead = pairing.found.tested, plan.metric.sign * gap.gap
-    if ahead <= 0 and gap.second == BASELINE:
-        return NextStep("features", gap.first, gap.second)
     needed = (formulas.t_quantile(np.inf, tail) + formulas.t_quantile(np.inf, 1 - _POWER)) * gap.se
     if ahead * _OUT_OF_REACH**0.5 <= needed:
         return NextStep("features" if gap.second == BASELINE else "out-of-reach", gap.first, gap.second)
-    growth = max((needed / ahead) ** 2, 1.5)
+    growth, n_rows = max((needed / ahead) ** 2, 1.5), len(plan.rows.order)
+    n_groups = n_rows if plan.rows.group is None else len(np.unique(plan.rows.group[plan.rows.order]))
+    may_repeat = plan.info.scheme.kind.tests_each_row_once and not (tested.has_repeats or tested.each_split_is_a_unit)
     if tested.windows:
         if len(plan.splits) < 10 and len(tested.distinct) >= 200:
             return NextStep("windows", gap.first, gap.second)
-        remedy, count = "history", len(plan.rows.order)
-    elif 2 * len(tested.distinct) < len(plan.rows.order) and growth < 4:
+        remedy, count = "history", n_rows
+    elif 2 * len(tested.distinct) < n_rows and growth < 4:
         return NextStep("test-every-row", gap.first, gap.second)
-    elif (
-        plan.info.scheme.kind.tests_each_row_once
-        and not (tested.has_repeats or tested.each_split_is_a_unit)
-        and growth < 3
-    ):
+    elif may_repeat and growth < 3:
         return NextStep("repeats", gap.first, gap.second)
-    elif plan.rows.group is not None and 2 * (groups := len(np.unique(plan.rows.group[plan.rows.order]))) <= len(
-        plan.rows.order
-    ):
-        remedy, count = "groups", groups
     else:
-        remedy, count = "rows", len(plan.rows.order)
+        remedy, count = ("groups", n_groups) if 2 * n_groups <= n_rows else ("rows", n_rows)
     return NextStep(remedy, gap.first, gap.second, int(float(f"{growth * count:.2g}")))
 
 

@@ -30,10 +30,6 @@ from tracked_harness.record.result import Entry, Estimate, Gap, Result, Status
 _STAND_IN = ""
 
 
-def tested_rows(plan: Plan) -> OutOfFoldRows:
-    return OutOfFoldRows(plan.rows, plan.splits, plan.runs_forward)
-
-
 def complete_fits(plan: Plan, fits: Fits) -> dict[str, list[Fit]]:
     """Those of the algorithms that have a prediction for every split."""
     made = {name: [fit for fit in plan.fits_of(name, fits) if fit.prediction] for name in plan.algorithms}
@@ -42,7 +38,7 @@ def complete_fits(plan: Plan, fits: Fits) -> dict[str, list[Fit]]:
 
 def infer(plan: Plan, fits: Fits) -> Result:
     """`fits` are scored. A user's own metric that is known only from a record is skipped, and must not be the first."""
-    tested, complete = tested_rows(plan), complete_fits(plan, fits)
+    tested, complete = OutOfFoldRows.of(plan), complete_fits(plan, fits)
     measured = {}
     for metric in plan.computable_metrics:
         yardstick = {_STAND_IN: own} if (own := stand_in(plan, fits, metric, tested)) else {}
@@ -57,9 +53,7 @@ def infer(plan: Plan, fits: Fits) -> Result:
         estimates = {metric: _estimate(plan, fits, name, found, tested) for metric, found in measured.items()}
         entry = _entry(plan, plan.fits_of(name, fits), ranks, pairs, estimates)
         board.append(replace(entry, dropped=left.get(name)))
-    optimism = None
-    if ranks and not untested:
-        optimism = selection_optimism(main, list(ranks))
+    optimism = selection_optimism(main, list(ranks)) if ranks and not untested else None
     bases = {name: replace(one.basis, against_best_constant=_STAND_IN in one.names) for name, one in measured.items()}
     bases[plan.metric.name] = replace(bases[plan.metric.name], gaps_from=pairing.source)
     verdict = challenged(plan, choose(plan, board, pairs, optimism, untested), board, pairs)

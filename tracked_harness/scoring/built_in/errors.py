@@ -1,16 +1,22 @@
 """Metrics of the distance between a predicted number and the actual one."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from tracked_harness.data.rows import Answers
 from tracked_harness.errors import InputError
 from tracked_harness.scoring.built_in.sums import LOSS, mean_of, varies, weighted_sums
-from tracked_harness.scoring.metric import Metric, mean_actual
+from tracked_harness.scoring.metric import Metric, RowScores, mean_actual
 from tracked_harness.scoring.prediction import Prediction
 from tracked_harness.text import counted, quoted
+
+
+def _error(name: str, per_row: RowScores, best_constant: Callable[[Answers], float], **traits: Any) -> Metric:
+    return mean_of(name, per_row, task="regression", best_constant=best_constant, **LOSS, **traits)
 
 
 def _squared_error(answers: Answers, prediction: Prediction) -> np.ndarray:
@@ -68,6 +74,10 @@ def _median(answers: Answers) -> float:
     return float(np.median(answers.actual)) if answers.weight is None else _quantile(answers, 0.5)
 
 
+def _relative_median(answers: Answers) -> float:
+    return _median(replace(answers, weight=_shares(answers) / np.abs(answers.actual)))
+
+
 def _scaled_error(answers: Answers, prediction: Prediction) -> np.ndarray:
     """A search has no scale, and needs none to choose among its candidates."""
     return _absolute_error(answers, prediction) / (1 if prediction.scale is None else prediction.scale)
@@ -88,7 +98,7 @@ def with_quantile_in(name: str) -> Metric | None:
         error = answers.actual - prediction.values
         return np.maximum(level * error, (level - 1) * error)
 
-    return mean_of(name, loss, task="regression", best_constant=lambda answers: _quantile(answers, level), **LOSS)
+    return _error(name, loss, lambda answers: _quantile(answers, level))
 
 
 def _tally_r2(answers: Answers, prediction: Prediction, unit: np.ndarray, count: int) -> np.ndarray:
@@ -101,34 +111,17 @@ def _finish_r2(sums: np.ndarray, answers: Answers) -> np.ndarray:
     return 1 - error / (squares - total**2 / weight)
 
 
-MSE = mean_of(
-    "mse",
-    _squared_error,
-    aliases=("mean_squared_error",),
-    task="regression",
-    best_constant=mean_actual,
-    unrelated=_unrelated_squared_error,
-    **LOSS,
-)
-MAE = mean_of(
-    "mae",
-    _absolute_error,
-    aliases=("mean_absolute_error",),
-    task="regression",
-    best_constant=_median,
-    unrelated=_unrelated_absolute_error,
-    **LOSS,
-)
-RMSE = Metric(
+MSE = _error("mse", _squared_error, mean_actual, aliases=("mean_squared_error",), unrelated=_unrelated_squared_error)
+MAE = _error("mae", _absolute_error, _median, aliases=("mean_absolute_error",), unrelated=_unrelated_absolute_error)
+RMSE = replace(
+    MSE,
     name="rmse",
     aliases=("root_mean_squared_error",),
-    task="regression",
     root_of=MSE,
-    best_constant=mean_actual,
-    tally=MSE.tally,
+    per_row=None,
+    unrelated=None,
     finish=lambda sums, answers: np.sqrt(sums[:, 0] / sums[:, 1]),
     is_defined=lambda answers: len(answers) > 1,  # the mean of one-row RMSEs would be the MAE
-    **LOSS,
 )
 R2 = Metric(
     name="r2",
@@ -140,15 +133,7 @@ R2 = Metric(
     best_constant=mean_actual,
     is_defined=varies,
 )
-MAPE = mean_of(
-    "mape",
-    _percentage_error,
-    task="regression",
-    objection=_has_zeros,
-    best_constant=lambda answers: _median(replace(answers, weight=_shares(answers) / np.abs(answers.actual))),
-    unrelated=_unrelated_percentage_error,
-    **LOSS,
-)
+MAPE = _error("mape", _percentage_error, _relative_median, objection=_has_zeros, unrelated=_unrelated_percentage_error)
 WAPE = Metric(
     name="wape",
     task="regression",
@@ -158,5 +143,5 @@ WAPE = Metric(
     best_constant=_median,
     **LOSS,
 )
-MASE = mean_of("mase", _scaled_error, task="regression", best_constant=_median, is_scaled=True, **LOSS)
+MASE = _error("mase", _scaled_error, _median, is_scaled=True)
 METRICS = (MSE, MAE, RMSE, R2, MAPE, WAPE, MASE)

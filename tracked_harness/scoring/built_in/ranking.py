@@ -29,6 +29,11 @@ def _sides(answers: Answers, hit: np.ndarray, level: np.ndarray, size: int) -> t
     return weighted_counts(answers, level, size, where=hit), weighted_counts(answers, level, size, where=~hit)
 
 
+def _at_each_score(answers: Answers, hit: np.ndarray, score: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    levels, level = np.unique(score, return_inverse=True)
+    return _sides(answers, hit, level, len(levels))
+
+
 def _bins(answers: Answers) -> int:
     return _RANK_BINS if len(answers.classes) <= 10 else _RANK_BINS // 4
 
@@ -59,11 +64,7 @@ def _from_ranking(name: str, area: Callable[[np.ndarray, np.ndarray], np.ndarray
     """`area` takes the weights of the positive and of the negative rows at each score, lowest first."""
 
     def exact(answers: Answers, prediction: Prediction) -> float:
-        areas = []
-        for hit, score in rankings(answers, prediction):
-            levels, level = np.unique(score, return_inverse=True)
-            areas.append(area(*_sides(answers, hit, level, len(levels))))
-        return float(np.mean(areas))
+        return float(np.mean([area(*_at_each_score(answers, *one)) for one in rankings(answers, prediction)]))
 
     def finish(sums: np.ndarray, answers: Answers) -> np.ndarray:
         sides = sums.reshape(len(sums), -1, 2, _bins(answers))
@@ -102,9 +103,8 @@ def _ks(answers: Answers, prediction: Prediction) -> float:
     """A constant scores what a random order does on average. At 0, any noise would be shown to beat the baseline."""
     gaps = []
     for hit, score in rankings(answers, prediction):
-        levels, level = np.unique(score, return_inverse=True)
-        if len(levels) > 1:
-            gaps.append(_widest_gap(*_sides(answers, hit, level, len(levels))))
+        if score.min() < score.max():
+            gaps.append(_widest_gap(*_at_each_score(answers, hit, score)))
         else:
             sizes = effective_sizes(answers, hit.astype(int), 2)
             gaps.append(np.minimum(1, _KOLMOGOROV_MEAN * np.sqrt((1 / sizes).sum())))

@@ -227,12 +227,10 @@ class _Comparison:
     def _file_differences(self) -> Iterator[str]:
         check = self.audit.expected.file_checks.get(self.entry.key)
         names = FOLD_FILES if check else tuple(self.entry.files)
-        checked_elsewhere = {"study": self.audit.expected.files, "model": [held_models.IN_RUN]}.get(
-            self._role or "", ()
-        )
+        checked_elsewhere = {"study": self.audit.expected.files, "model": [held_models.IN_RUN]}
         with tempfile.TemporaryDirectory() as folder:
             held = self.audit.store.download(self.run, names, Path(folder))
-            for name in sorted(held.difference(names, checked_elsewhere)):
+            for name in sorted(held.difference(names, checked_elsewhere.get(self._role or "", ()))):
                 self.audit.unsealed[f"the file {quoted(name)}"].append(self._where)
             present = {path.name: path for path in Path(folder).iterdir() if path.is_file()}
             for name in names:

@@ -67,7 +67,10 @@ def locate_model(store: Store, uri: str) -> tuple[str, str]:
             version = _find_version(store, wanted["name"], wanted["alias"], wanted["version"])
             uri = version_uri(version)
             # A managed registry keeps a copy of its own, to which only its own URI gives access.
-            location = uri if store.is_managed else _location(store, _version_source(store, version))
+            if store.is_managed:
+                return uri, uri
+            source = store.ask(store.registry.get_model_version_download_uri, version.name, version.version)
+            location = _location(store, source)
         elif _LOGGED.fullmatch(uri) or _IN_A_RUN.fullmatch(uri):
             location = _location(store, uri)
         else:
@@ -95,10 +98,6 @@ def _find_version(store: Store, name: str, alias: str | None, version: str) -> M
     if not matching:
         raise NoSuchModel(f"The registered model {quoted(name)} has no version {quoted(version)}. Give its number.")
     return max(matching, key=lambda one: int(one.version))
-
-
-def _version_source(store: Store, version: ModelVersion) -> str:
-    return store.ask(store.registry.get_model_version_download_uri, version.name, version.version)
 
 
 def _location(store: Store, uri: str) -> str:

@@ -118,11 +118,8 @@ def _upload(store: Store, study: StudyRun, run: Run, algorithm: str, files: Path
 def _register(store: Store, study: StudyRun, run: Run, entry: RunEntry, logged: LoggedModel | None, name: str) -> str:
     source = logged.model_uri if logged else f"{run.info.artifact_uri}/{held_models.IN_RUN}"
     # A registry in a database looks a logged model up in MLflow's global store, whichever store the client has.
-    if (
-        logged
-        and database.is_database(store.registry_uri or "")
-        and resolve_uri(mlflow.get_tracking_uri()) != store.uri
-    ):
+    is_elsewhere = resolve_uri(mlflow.get_tracking_uri()) != store.uri
+    if logged and is_elsewhere and database.is_database(store.registry_uri or ""):
         source = logged.artifact_location
     with suppress(Unavailable), store.errors():  # it exists already, or the next call fails too
         store.registry.create_registered_model(name)
