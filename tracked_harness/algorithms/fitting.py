@@ -108,16 +108,23 @@ class Problem:
         return shorten(f"{kind.__name__}: {text}", 400)
 
 
+def _leaves_input_alone(model: Any, info: Candidate) -> bool:
+    if info.code or not type(model).__module__.startswith(("sklearn.", "tracked_harness.algorithms.catalogue.")):
+        return False
+    return all(value for name, value in model.get_params().items() if name.endswith(("copy", "copy_X")))
+
+
 class Fold:
     """One split's rows. It prepares them once for all the algorithms that prepare alike."""
 
     def __init__(self, problem: Problem, index: int, train: np.ndarray, test: np.ndarray) -> None:
         self.problem, self.index, self.train, self.test = problem, index, train, test
-        self._prepared: tuple[tuple[str, int], Any, Any] | None = None
+        self._prepared: tuple[object, Any, Any] | None = None
         self._steps: Any = None
         self.latest_model: Any = None
         self._made: dict[str, Fit] = {}
         self._inner: dict[str, tuple[np.ndarray, Prediction]] = {}
+        self._inner_folds: dict[int, list[tuple[np.ndarray, Fold]]] = {}  # by seed, each after its test places
 
     def accept(self, fits: Iterable[Fit]) -> None:
         """Fits of an ensemble's members that were made elsewhere. One that failed is not tried again."""
@@ -212,7 +219,7 @@ class Fold:
         elif algorithm.info.is_reference:
             train, test = np.empty((len(self.train), 0)), np.empty((len(self.test), 0))
         else:
-            train, test = self.inputs(algorithm, self.train), self.inputs(algorithm, self.test)
+            train, test = self._bare_inputs(algorithm)
         fitted = self._fit_model(algorithm.info, model, fit.seed, train)
         search = search_in(fitted)
         prediction = predict(fitted, test, len(self.test), problem.rows)
@@ -325,11 +332,14 @@ class Fold:
             return self._inner[algorithm.name]
         problem = self.problem
         seed = self.seed_for(algorithm, "threshold")
-        pairs = Training(problem.rows, self.train, seed, problem.gap).folds(TUNING_FOLDS)
+        if seed not in self._inner_folds:
+            self._inner_folds[seed] = [
+                (test, Fold(problem.for_inner_fits, self.index, self.train[train], self.train[test]))
+                for train, test in Training(problem.rows, self.train, seed, problem.gap).folds(TUNING_FOLDS)
+            ]
         held_out, made = [], []
-        for train, test in pairs:
-            fit = Fold(problem.for_inner_fits, self.index, self.train[train], self.train[test]).fit(algorithm)
-            if fit.prediction is None:
+        for test, fold in self._inner_folds[seed]:
+            if (fit := fold.fit(algorithm)).prediction is None:
                 raise ValueError(f"its threshold cannot be tuned, since it fails on part of the rows ({fit.error})")
             held_out.append(test)
             made.append(fit.prediction)
@@ -359,11 +369,17 @@ class Fold:
                 train = self._call_on_training_rows(algorithm.info, steps, "fit_transform", train, seed)
                 test = steps.transform(self.inputs(algorithm, self.test)) if len(self.test) else None
             self._prepared = ((algorithm.shared_steps, seed), train, test)
-        final = algorithm.model.steps[-1][1]
-        leaves_input_alone = type(final).__module__.startswith(
-            ("sklearn.", "tracked_harness.algorithms.catalogue.")
-        ) and all(value for name, value in final.get_params().items() if name.endswith(("copy", "copy_X")))
-        return self._prepared[1:] if leaves_input_alone and not algorithm.info.code else deepcopy(self._prepared[1:])
+        may_share = _leaves_input_alone(algorithm.model[-1], algorithm.info)
+        return self._prepared[1:] if may_share else deepcopy(self._prepared[1:])
+
+    def _bare_inputs(self, algorithm: Algorithm) -> tuple[Any, Any]:
+        info, model = algorithm.info, algorithm.model
+        is_plain = _leaves_input_alone(model, info) and not (is_pairwise(model) or info.inner_fits)
+        view = self.problem.view(info) if is_plain else object()
+        if self._prepared is None or self._prepared[0] is not view:
+            self._prepared = None
+            self._prepared = (view, self.inputs(algorithm, self.train), self.inputs(algorithm, self.test))
+        return self._prepared[1:]
 
     def _call(self, algorithm: Algorithm) -> Any:
         function, view = algorithm.model, self.problem.view(algorithm.info)

@@ -46,7 +46,8 @@ _SETTINGS = {
 
 @click.group(cls=_Program, context_settings=_SETTINGS)
 @click.version_option(__version__, prog_name="tracked-harness")
-def main() -> None:
+@click.pass_context
+def main(context: click.Context) -> None:
     """Which algorithm should we use, and can we prove it?
 
     \b
@@ -55,7 +56,7 @@ def main() -> None:
     """
     os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
     # The libraries are a million objects that stay. Looking through them for garbage slows a short study and its exit.
-    gc.set_threshold(100_000)
+    gc.set_threshold(2_000_000 if context.invoked_subcommand in ("list", "show", "verify", "gate") else 100_000)
     atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # a terminal that lacks a character must not lose the result

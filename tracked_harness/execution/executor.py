@@ -29,6 +29,7 @@ class Executor:
     def __init__(self, job: Job, n_splits: int, jobs: int | None, timeout: float | None, scheduler: str | None) -> None:
         self._job, self.timeout, self.reusable = job, timeout, Reusable()
         self._without_hook = partial(Executor, replace(job, on_fit=None), n_splits, jobs, timeout, scheduler)
+        self._seconds: dict[str, float] = {}  # of each algorithm's latest fit
         self._owns_client = scheduler is not None
         self._client = cluster.connect(scheduler) if scheduler else cluster.active_client() if jobs is None else None
         wanted = joblib.cpu_count() if jobs in (None, -1) else jobs
@@ -102,24 +103,25 @@ class Executor:
     def _run(self, assignments: Sequence[Assignment]) -> Generator[Fit, None, None]:
         """A whole split to a worker shares its preparation. Those left over are cut up, so that none stands idle."""
         infos = {name: algorithm.info for name, algorithm in self._job.algorithms.items()}
-        ordered = [
-            replace(one, algorithms=tuple(sorted(one.algorithms, key=lambda name: infos[name].is_ensemble)))
-            for one in assignments
-        ]
+        steps = [algorithm.shared_steps for algorithm in self._job.algorithms.values()]
+        turns = {name: (infos[name].is_ensemble, steps.index(own)) for name, own in zip(infos, steps, strict=True)}
+        ordered = [replace(one, algorithms=tuple(sorted(one.algorithms, key=turns.__getitem__))) for one in assignments]
         if self._dispatcher is None:
             yield from self._job.run(ordered)
             return
         workers = cluster.count_threads(self._client) if self._client else self._workers
-        whole = len(ordered) - len(ordered) % max(1, workers)
+        whole = len(ordered) - (len(ordered) % max(1, workers) or (workers > 1))
+        slowest_first = sorted(infos, key=lambda name: (-self._seconds.get(name, 0), -infos[name].simplicity))
         singles = [
             Assignment(one.split, (name,))
+            for name in slowest_first
             for one in ordered[whole:]
-            for name in sorted(one.algorithms, key=lambda name: -infos[name].simplicity)
-            if not infos[name].is_ensemble
+            if name in one.algorithms and not infos[name].is_ensemble
         ]
         rest = {one.split.index: one for one in ordered[whole:]}  # in the end their ensembles, with the members' fits
         with closing(self._dispatcher.run([*ordered[:whole], *singles])) as fits:
             for fit in fits:
+                self._seconds[fit.algorithm] = fit.seconds
                 if fit.split in rest:
                     rest[fit.split] = rest[fit.split].after(fit)
                 yield fit

@@ -34,7 +34,7 @@ def find_outcomes(dataset: Dataset) -> dict[str, str]:
         elif column.kind == "number" and rows.classes:
             is_amount = values.to_numpy()[rows.order] != 0
             # Honest counts are often nearly all zero in one class, so here no exception is allowed.
-            is_pure = len(np.unique(outcome[is_amount])) == 1
+            is_pure = (is_amount & outcome).any() != (is_amount & ~outcome).any()
             if is_pure and _marks_one_outcome(is_amount, outcome, 0.5) and values.nunique() > _FEWEST_AMOUNTS:
                 found[column.name] = "is zero for all but one outcome"
     return found
