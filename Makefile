@@ -3,13 +3,16 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 export MLFLOW_DISABLE_TELEMETRY ?= true
 
-.PHONY: demo ui quick test lint bench
+.PHONY: demo ui docs quick test lint bench
 
 demo: $(VENV)/.installed
 	$(BIN)/tracked-harness run examples/penguins.csv --target sex
 
 ui: $(VENV)/.installed
 	$(BIN)/tracked-harness ui
+
+docs: $(VENV)/.installed-dev
+	$(BIN)/python -m mkdocs build
 
 quick: $(VENV)/.installed-dev
 	$(BIN)/python -m pytest -q -n 2 --dist worksteal -m "not slow"

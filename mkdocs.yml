@@ -72,6 +72,7 @@ nav:
       - auditing.md
   - Running:
       - run-tree.md
+      - speed.md
       - pipelines.md
       - suites.md
       - teams.md

@@ -1,4 +1,4 @@
-"""The largest input that is accepted. docs/reference.md lists these."""
+"""The largest input that is accepted. docs/limits.md lists these."""
 
 from tracked_harness.errors import InputError
 

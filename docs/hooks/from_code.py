@@ -10,7 +10,6 @@ from mkdocs.structure.files import File
 
 import tracked_harness as th
 from tracked_harness.cli import main
-from tracked_harness.findings import CHECKS
 from tracked_harness.keywords import Settings
 from tracked_harness.outcome import outcome
 from tracked_harness.spec import AlgorithmSpec, Search, Spec
@@ -127,11 +126,7 @@ def reasons():
     yield table(("Code", "Makes the status", "Means"), rows)
 
 
-def findings():
-    yield table(("Code", "Remedy"), [(f"`{check.code}`", prose(check.remedy)) for check in CHECKS])
-
-
-PARTS = {one.__name__: one for one in (commands, settings, functions, results, splitters, errors, reasons, findings)}
+PARTS = {one.__name__: one for one in (commands, settings, functions, results, splitters, errors, reasons)}
 PARTS |= {"algorithm": lambda: keys_of(AlgorithmSpec), "search": lambda: keys_of(Search)}
 
 

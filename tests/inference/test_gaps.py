@@ -1,4 +1,4 @@
-"""Gaps from rows. Expected values are worked out from the predictions, by the formulas in docs/verdict.md."""
+"""Gaps from rows. Expected values are worked out from the predictions, by the formulas in docs/method.md."""
 
 from dataclasses import replace
 

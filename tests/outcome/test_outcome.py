@@ -15,8 +15,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import tracked_harness as th
 from tests.support.challenges import challenge, leaking, refuted, renewals
-from tests.support.tables import ROOT, child, houses, saved
-from tracked_harness.outcome.outcome import REASONS
+from tests.support.tables import child, houses, saved
 
 NOTE = "mlflow.note.content"
 
@@ -202,8 +201,3 @@ def test_a_study_brings_its_own_store_along(tmp_path, client):
     assert th.gate(study) and th.verify(study) and th.gate(th.load(th.export(study)))
     with pytest.raises(th.InputError, match="in no store"):
         th.gate(challenge(track=False))
-
-
-def test_the_manual_explains_every_reason():
-    page = (ROOT / "docs/outcome.md").read_text()
-    assert [code for code in REASONS if f"`{code}`" not in page] == []

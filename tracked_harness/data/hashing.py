@@ -1,4 +1,4 @@
-"""SHA-256 of a table's values, the same for any dtype, pandas version and machine. docs/files.md gives the bytes."""
+"""SHA-256 of a table's values, the same for any dtype, pandas version and machine. docs/record.md has the bytes."""
 
 import hashlib
 import json
