@@ -9,14 +9,16 @@ import sys
 from pathlib import Path
 
 import pytest
+from bs4 import BeautifulSoup
 from click.testing import CliRunner
 
 import tracked_harness as th
 from tests.support.tables import ROOT
 from tracked_harness.cli import main
+from tracked_harness.outcome.outcome import REASONS
 from tracked_harness.spec import Spec
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "examples/README.md"]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), ROOT / "examples/README.md"]
 
 
 def blocks(page):
@@ -32,7 +34,7 @@ def checkout(client):
         shutil.copy(ROOT / name, name)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.stem)
 def test_the_commands_and_snippets_of_a_page_work_in_order(page, cli, checkout):
     for kind, code in blocks(page):
         if file := re.match(r"# (\S+\.(py|yaml))\n", code):
@@ -45,16 +47,40 @@ def test_the_commands_and_snippets_of_a_page_work_in_order(page, cli, checkout):
     assert th.verify("last")
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
-def test_links_lead_somewhere(page):
-    assert [link for link in re.findall(r"\]\(([^)#]+)", page.read_text()) if not (page.parent / link).exists()] == []
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    """The build is strict, so a link or an anchor that leads nowhere fails it."""
+    pytest.importorskip("mkdocs")
+    folder = tmp_path_factory.mktemp("site")
+    subprocess.run([sys.executable, "-m", "mkdocs", "build", "--site-dir", folder], cwd=ROOT, check=True)
+    return folder
 
 
-def test_the_reference_names_every_command_and_key():
-    reference = (ROOT / "docs/reference.md").read_text()
-    keys = [field.alias or name for name, field in Spec.model_fields.items()]
-    assert [name for name in (*main.commands, *keys) if f"`{name}`" not in reference] == []
-    assert {option.name for option in main.commands["run"].params} >= set(keys)
+@pytest.mark.slow
+def test_the_reference_names_every_command_option_key_function_and_code(site):
+    options = [flag for one in main.commands.values() for option in one.params for flag in option.opts]
+    expected = {
+        "cli spec": [*(f"tracked-harness {name}" for name in main.commands), *(x for x in options if x[:2] == "--")],
+        "spec": [field.alias or name for name, field in Spec.model_fields.items()],
+        "python": [f"th.{name}" for name in th.__all__ if name not in ("__version__", "Study", "Suite")],
+        "codes": REASONS,
+    }
+    for pages, names in expected.items():
+        html = "".join((site / f"reference/{page}.html").read_text() for page in pages.split())
+        text = BeautifulSoup(html, "html.parser").get_text(" ")
+        assert [name for name in names if name not in text] == []
+
+
+@pytest.mark.slow
+def test_the_site_has_search_and_loads_nothing_from_other_hosts(site):
+    assert "final-test-refutes" in (site / "search/search_index.json").read_text()
+    for page in site.rglob("*.html"):
+        assert not re.findall(r'<(?:script|link|img)[^>]*(?:src|href)="(?:https?:)?//', page.read_text()), page
+
+
+def test_the_tutorial_and_the_recipes_stay_short():
+    pages = [ROOT / "docs/tutorial.md", *ROOT.glob("docs/recipes/*.md")]
+    assert sum(len(page.read_text().split()) for page in pages) < 6_000
 
 
 def example(name, capsys):

@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from dataclasses import is_dataclass
 from pathlib import Path
 from typing import get_args
 
@@ -90,15 +91,23 @@ def functions():
         yield documented(function, f"th.{name}")
 
 
+def declared_fields(kind):
+    """Each with its type and its comment."""
+    lines = re.findall(r"^    (\w+: .*?)(?: = .*?)?(  # .*)?$", inspect.getsource(kind), re.M)
+    return "\n".join(map("".join, lines))
+
+
 def results():
     """What the functions return, and what a study holds."""
     returned = [inspect.signature(one).return_annotation for one in public(inspect.isfunction).values()]
     held = [outcome.Outcome, th.Study.verdict.fget.__annotations__["return"]]
     kinds = [th.Study, *held, *(part for kind in returned for part in get_args(kind) or [kind])]
     for kind in dict.fromkeys(kinds):
-        if kind.__module__.startswith("tracked_harness.") and "Attributes:" in (kind.__doc__ or ""):
+        if kind in (th.Study, th.Suite):
             methods = [name for name, one in vars(kind).items() if inspect.isfunction(one) and name[0] != "_"]
             yield documented(kind, kind.__name__, members=methods, merge_init_into_class=False)
+        elif is_dataclass(kind):
+            yield f"### {kind.__name__}\n\n{inspect.getdoc(kind)}\n\n```python\n{declared_fields(kind)}\n```\n"
 
 
 def splitters():
