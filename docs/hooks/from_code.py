@@ -106,7 +106,7 @@ def results():
         if kind in (th.Study, th.Suite):
             methods = [name for name, one in vars(kind).items() if inspect.isfunction(one) and name[0] != "_"]
             yield documented(kind, kind.__name__, members=methods, merge_init_into_class=False)
-        elif is_dataclass(kind):
+        elif is_dataclass(kind) and not kind.__doc__.startswith(f"{kind.__name__}("):  # it has a docstring
             yield f"### {kind.__name__}\n\n{inspect.getdoc(kind)}\n\n```python\n{declared_fields(kind)}\n```\n"
 
 
