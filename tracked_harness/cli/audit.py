@@ -89,7 +89,7 @@ def replay(study: str, as_json: bool, tracking_uri: str | None, **supplies: Any)
 
 @click.command()
 @options.study_id
-@click.option("--output", "-o", metavar="FILE", help="[report-ID.html]")
+@click.option("--output", "-o", metavar="FILE", help="The HTML file to write. [report-ID.html]")
 @click.option("--importance", is_flag=True, help="Fit again, and shuffle each column in the test rows.")
 @click.option("--train-gap", is_flag=True, help="Fit again, and score the training rows too.")
 @click.option("--learning-curve", is_flag=True, help="Fit again on fewer rows: would more data help?")
@@ -128,7 +128,7 @@ def report(
 
 @click.command()
 @options.study_id
-@click.option("--output", "-o", metavar="FILE", help="[study-ID.zip]")
+@click.option("--output", "-o", metavar="FILE", help="The zip file to write. [study-ID.zip]")
 @options.store
 def export(study: str, output: str | None, tracking_uri: str | None) -> None:
     """Write a study as one zip file that verify, show and replay accept without a store."""

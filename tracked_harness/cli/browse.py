@@ -20,7 +20,11 @@ from tracked_harness.text import counted, printable, quoted
 @click.option("--user", help="Only this user's.")
 @options.settings("tags", "params")
 @click.option("--description", metavar="TEXT", default="", help="Only those whose description holds this.")
-@click.option("--status", type=click.Choice(["finished", "running", "killed", "failed"], case_sensitive=False))
+@click.option(
+    "--status",
+    type=click.Choice(["finished", "running", "killed", "failed"], case_sensitive=False),
+    help="Only those in this state.",
+)
 @click.option("--deleted", is_flag=True, help="Deleted studies too.")
 @click.option("--limit", type=click.IntRange(0), default=50, show_default=True, help="Studies a page; 0 for all.")
 @click.option("--page", type=click.IntRange(1), default=1, help="Which page.")
@@ -92,7 +96,7 @@ def show(study: str, as_json: bool, tracking_uri: str | None) -> None:
 
 @click.command()
 @options.study_id
-@click.option("--output", "-o", metavar="FILE", default="splits.csv", help="[splits.csv]")
+@click.option("--output", "-o", metavar="FILE", default="splits.csv", help="The CSV file to write. [splits.csv]")
 @options.data
 @options.store
 def splits(
@@ -125,7 +129,7 @@ def compare(studies: tuple[str, ...], metrics: tuple[str, ...], as_json: bool, *
 
 @click.command()
 @click.argument("study", metavar="[ID]", default="last")
-@click.option("--port", type=click.IntRange(1, 65535), help="[5000, or a free one]")
+@click.option("--port", type=click.IntRange(1, 65535), help="Where the UI listens. [5000, or a free one]")
 @click.option("--browser/--no-browser", default=True, help="Open the link. [on]")
 @options.store
 def ui(study: str, port: int | None, browser: bool, tracking_uri: str | None) -> None:
