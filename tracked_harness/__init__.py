@@ -32,7 +32,7 @@ if TYPE_CHECKING:
         KFold,
         LeaveOneOut,
     )
-    from tracked_harness.scoring.own import metric
+    from tracked_harness.scoring.outside.own import metric
     from tracked_harness.study.planning.outside import predictions
     from tracked_harness.study.predict import predict
     from tracked_harness.study.study import Study
@@ -64,7 +64,7 @@ _HOMES = {
     "audit.decide": ("decide",),
     "audit.gate": ("gate",),
     "audit.history": ("history",),
-    "scoring.own": ("metric",),
+    "scoring.outside.own": ("metric",),
     "resampling.strategies": ("Bootstrap", "Forward", "Holdout", "KFold", "LeaveOneOut"),
     "resampling.data_folds": ("KFoldCrossValidation",),
     "study.planning.outside": ("predictions",),

@@ -18,7 +18,7 @@ from tracked_harness.models.shipment import SavedModel
 from tracked_harness.outcome.inheritance import Parent
 from tracked_harness.outcome.outcome import Claim
 from tracked_harness.record.signatures import Signers
-from tracked_harness.scoring.own import named
+from tracked_harness.scoring.outside.own import named
 from tracked_harness.shared_state import warnings_restored
 from tracked_harness.spec import Spec, as_list, parse_spec
 from tracked_harness.study.planning.idle_options import refuse_idle_untracked

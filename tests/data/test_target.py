@@ -6,8 +6,8 @@ import pytest
 
 import tracked_harness as th
 from tests.support.tables import houses
-from tracked_harness.data.missing_codes import find_missing_codes
-from tracked_harness.data.target import encode_target
+from tracked_harness.data.screening.missing_codes import find_missing_codes
+from tracked_harness.data.target.encoding import encode_target
 from tracked_harness.errors import InputError
 
 QUICK = {"target": "price", "cv": th.KFold(3, 1), "n_jobs": 1, "track": False}

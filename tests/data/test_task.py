@@ -7,7 +7,7 @@ from sklearn import datasets
 
 import tracked_harness as th
 from tracked_harness.data.reading import read_table
-from tracked_harness.data.task import guess_task
+from tracked_harness.data.target.task import guess_task
 from tracked_harness.errors import InputError
 from tracked_harness.spec import ReadOptions
 

@@ -15,8 +15,8 @@ import tracked_harness as th
 from tests.support.tables import customers, houses
 from tracked_harness.data.rows import Rows
 from tracked_harness.record.fit_files import pack, unpack
-from tracked_harness.scoring.estimator_scorers import score_estimator
 from tracked_harness.scoring.metric import MetricInfo
+from tracked_harness.scoring.outside.estimator_scorers import score_estimator
 from tracked_harness.scoring.prediction import Prediction
 from tracked_harness.scoring.resolve import resolve_metrics, supplied_metrics
 

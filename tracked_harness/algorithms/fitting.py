@@ -34,8 +34,8 @@ from tracked_harness.algorithms.seeding import fill_in, seeded
 from tracked_harness.data.given import Given
 from tracked_harness.data.rows import Rows
 from tracked_harness.resampling.strategies import Strategy
-from tracked_harness.scoring.estimator_scorers import score_estimator
 from tracked_harness.scoring.metric import Metric
+from tracked_harness.scoring.outside.estimator_scorers import score_estimator
 from tracked_harness.scoring.prediction import Prediction
 from tracked_harness.scoring.thresholds import ALWAYS, NEVER, best_threshold, positive_scores
 from tracked_harness.shared_state import caught_warnings

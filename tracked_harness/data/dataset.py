@@ -8,20 +8,20 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from tracked_harness.data import screening
-from tracked_harness.data.clocks import clock_of
 from tracked_harness.data.final_date import set_aside_from
 from tracked_harness.data.given import Given
 from tracked_harness.data.hashing import column_hashes, table_hash
-from tracked_harness.data.missing_codes import refuse_missing_codes
 from tracked_harness.data.reading import find_column
-from tracked_harness.data.reading.missing import LOST_BY_PANDAS
+from tracked_harness.data.reading.cells.missing import LOST_BY_PANDAS
 from tracked_harness.data.reading.names import matching
 from tracked_harness.data.rows import FINAL_TEST, NO_TARGET, SELECTION, Rows
+from tracked_harness.data.screening import giveaways
+from tracked_harness.data.screening.missing_codes import refuse_missing_codes
+from tracked_harness.data.screening.time_columns import clock_of
 from tracked_harness.data.spelling import Spelling
 from tracked_harness.data.table import Kind, Lineage, Table
-from tracked_harness.data.target import encode_target
-from tracked_harness.data.task import guess_task
+from tracked_harness.data.target.encoding import encode_target
+from tracked_harness.data.target.task import guess_task
 from tracked_harness.data.weights import row_weights
 from tracked_harness.errors import InputError
 from tracked_harness.spec import Spec, Task
@@ -238,9 +238,9 @@ def _assign_roles(table: Table, rows: Rows, named: dict[str, Role], kept: set[st
             roles[name] = "feature"
         elif name in named:
             roles[name] = named[name]
-        elif clocks[name] != "date" and screening.is_identifier(values, table.kinds[name], rows, is_timed):
+        elif clocks[name] != "date" and giveaways.is_identifier(values, table.kinds[name], rows, is_timed):
             roles[name] = "identifier"
-        elif screening.recodes_target(values, table.kinds[name], rows):
+        elif giveaways.recodes_target(values, table.kinds[name], rows):
             raise InputError(
                 f"[target-copy] Column {quoted(name)} is a copy or a recoding of the target, so every score would be "
                 "false. Leave it out with --drop, or use --keep if it is known in advance."

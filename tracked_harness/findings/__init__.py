@@ -4,27 +4,29 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from tracked_harness.errors import with_flags_and_keywords
-from tracked_harness.findings import (
-    after_outcome,
+from tracked_harness.findings.caveats import (
     different_features,
-    drift,
-    duplicate_rows,
     few_groups,
     few_splits,
-    final_test_leak,
     identifier,
     missing_code,
     missing_target,
-    near_perfect,
     rare_class,
-    repeated_entity,
     repeating_identifier,
     shuffled_dates,
-    synthetic_rows,
-    target_copy,
     undefined_metric,
 )
 from tracked_harness.findings.check import Evidence, Stage
+from tracked_harness.findings.leaks import (
+    after_outcome,
+    drift,
+    duplicate_rows,
+    final_test_leak,
+    near_perfect,
+    repeated_entity,
+    synthetic_rows,
+    target_copy,
+)
 from tracked_harness.record.finding import Finding
 
 __all__ = ["CHECKS", "Evidence", "find", "without"]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from tracked_harness.data.layout import COPIES, DRIFT, ENTITY
-from tracked_harness.findings import after_outcome, final_test_leak, near_perfect, synthetic_rows
+from tracked_harness.findings.leaks import after_outcome, final_test_leak, near_perfect, synthetic_rows
 from tracked_harness.record.finding import Finding
 
 INFLATING = (COPIES, ENTITY, DRIFT, near_perfect.CODE, after_outcome.CODE, synthetic_rows.CODE, final_test_leak.CODE)

@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from tracked_harness.data.reading.dates import dates_spelled
-from tracked_harness.data.reading.labels import STRINGS
-from tracked_harness.data.reading.missing import LOST_BY_PANDAS, MARKERS
+from tracked_harness.data.reading.cells.dates import dates_spelled
+from tracked_harness.data.reading.cells.labels import STRINGS
+from tracked_harness.data.reading.cells.missing import LOST_BY_PANDAS, MARKERS
+from tracked_harness.data.reading.cells.numbers import numbers_spelled
 from tracked_harness.data.reading.names import tidy
-from tracked_harness.data.reading.numbers import numbers_spelled
 from tracked_harness.data.reading.raw import spelled
 from tracked_harness.data.spelling import Spelling
 from tracked_harness.text import listing, quoted

@@ -12,7 +12,7 @@ from tracked_harness.algorithms.adapting.abilities import is_pairwise
 from tracked_harness.algorithms.algorithm import Algorithm
 from tracked_harness.algorithms.fitting import Fold
 from tracked_harness.data.dataset import Dataset, DataSummary
-from tracked_harness.data.reading.missing import LOST_BY_PANDAS
+from tracked_harness.data.reading.cells.missing import LOST_BY_PANDAS
 from tracked_harness.data.reading.raw import spelled
 from tracked_harness.data.spelling import Spelling
 from tracked_harness.models.columns import Booleans, Column, Dates, Labels, Numbers, number_key

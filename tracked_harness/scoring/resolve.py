@@ -12,11 +12,11 @@ from tracked_harness.errors import InputError, suggestion
 from tracked_harness.importing import import_object
 from tracked_harness.scoring.built_in import BUILT_IN, built_in
 from tracked_harness.scoring.costs import COST, cost_metric
-from tracked_harness.scoring.functions import is_scorer, require_weights_taken
 from tracked_harness.scoring.metric import CostMatrix, Metric, MetricInfo
-from tracked_harness.scoring.own import OwnMetric, built_in_name, built_in_relative, own_metric
-from tracked_harness.scoring.scorer_names import named_call, named_metric
-from tracked_harness.scoring.trials import gain_of_good_predictions
+from tracked_harness.scoring.outside.functions import is_scorer, require_weights_taken
+from tracked_harness.scoring.outside.own import OwnMetric, built_in_name, built_in_relative, own_metric
+from tracked_harness.scoring.outside.scorer_names import named_call, named_metric
+from tracked_harness.scoring.outside.trials import gain_of_good_predictions
 from tracked_harness.text import key, quoted
 
 IMBALANCED = 0.8

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from tracked_harness.algorithms.nested.decided import Decided
+from tracked_harness.algorithms.nested.decision_rule import DecisionRule
 from tracked_harness.data.rows import Rows
 from tracked_harness.errors import InputError
 from tracked_harness.scoring.costs import with_cheapest_labels
@@ -55,7 +55,7 @@ class Labelling:
         by_cost = self.costs and rows.positive is None and hasattr(model, "predict_proba")
         if threshold is None and not by_cost:
             return model
-        return Decided(model, list(rows.classes), rows.positive, threshold, self.costs)
+        return DecisionRule(model, list(rows.classes), rows.positive, threshold, self.costs)
 
     def require_possible(self, spec: Spec, rows: Rows) -> None:
         if spec.threshold is not None and rows.positive is None:

@@ -28,7 +28,7 @@ from tracked_harness.algorithms.recipes.secrets import OF_COLUMNS, SECRET
 from tracked_harness.errors import InputError
 from tracked_harness.importing import import_object
 from tracked_harness.resampling import strategies
-from tracked_harness.scoring.own import OwnMetric
+from tracked_harness.scoring.outside.own import OwnMetric
 from tracked_harness.shared_state import caught_warnings
 from tracked_harness.text import is_secret, quoted, without_secrets
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from tracked_harness.algorithms.adapting.preparing import AnyPreparation
 from tracked_harness.algorithms.algorithm import Function
-from tracked_harness.scoring.functions import parameters_of
+from tracked_harness.scoring.outside.functions import parameters_of
 from tracked_harness.text import secrets_in
 
 SECRET = "secret"  # what a recipe calls a value that it hides

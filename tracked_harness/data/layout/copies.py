@@ -4,8 +4,13 @@ import numpy as np
 import pandas as pd
 
 from tracked_harness.data.dataset import Dataset
+from tracked_harness.data.layout.dissimilarity import (
+    FeatureDissimilarity,
+    TargetDissimilarity,
+    is_clearly_positive,
+    is_prose,
+)
 from tracked_harness.data.layout.leak import COPIES, Leak
-from tracked_harness.data.layout.unlikeness import FeatureUnlikeness, TargetUnlikeness, is_clearly_positive, is_prose
 
 _FEWEST_REPEATS, _NOTABLE_SHARE = 3, 0.02
 _FEWEST_DISTINCT, _MANY_ROWS_EACH = 12, 15
@@ -111,8 +116,8 @@ def _target_gaps(dataset: Dataset, identity: np.ndarray, part: np.ndarray) -> tu
     repeated = random.permutation(part[counts[identity[part]] > 1])
     examined = repeated[~pd.Series(identity[repeated]).duplicated().to_numpy()][:_MOST_EXAMINED]
     others = random.permutation(np.flatnonzero(counts))[:_MOST_SEARCHED]
-    features = FeatureUnlikeness(dataset, order[np.r_[by_identity[ends[others] - 1], examined]])
-    target = TargetUnlikeness(dataset.rows, order)
+    features = FeatureDissimilarity(dataset, order[np.r_[by_identity[ends[others] - 1], examined]])
+    target = TargetDissimilarity(dataset.rows, order)
     gaps = []
     for place, row in enumerate(examined, len(others)):
         distances = np.where(others == identity[row], np.inf, features.between(place, slice(len(others))).sum(axis=1))

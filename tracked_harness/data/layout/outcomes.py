@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from tracked_harness.data import vocabulary
-from tracked_harness.data.clocks import Clock, clock_of
 from tracked_harness.data.dataset import Column, Dataset
 from tracked_harness.data.rows import Rows
-from tracked_harness.data.trend import explained_by_order
+from tracked_harness.data.screening import vocabulary
+from tracked_harness.data.screening.time_columns import Clock, clock_of
+from tracked_harness.data.screening.trend import explained_by_order
 
 _BEYOND_CHANCE = 1e-6
 _TIMES_AS_OFTEN = 50

@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from tracked_harness.data import vocabulary
-from tracked_harness.data.clocks import Clock, clock_of
 from tracked_harness.data.dataset import Column, Dataset
 from tracked_harness.data.layout.leak import DRIFT, Leak, comes_in_blocks
 from tracked_harness.data.layout.outcomes import is_outcome_date
-from tracked_harness.data.trend import explained_by_order, follows_itself, variogram
-from tracked_harness.data.vocabulary import is_called, mentions
+from tracked_harness.data.screening import vocabulary
+from tracked_harness.data.screening.time_columns import Clock, clock_of
+from tracked_harness.data.screening.trend import explained_by_order, follows_itself, variogram
+from tracked_harness.data.screening.vocabulary import is_called, mentions
 
 _FEWEST_PERIODS = 6  # five test windows, and one to train on
 _FEWEST_WANDERING, _MOST_COLUMNS = 30, 40

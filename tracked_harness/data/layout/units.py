@@ -8,12 +8,17 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from tracked_harness.data import screening, vocabulary
 from tracked_harness.data.dataset import Column, Dataset
+from tracked_harness.data.layout.dissimilarity import (
+    FeatureDissimilarity,
+    TargetDissimilarity,
+    is_clearly_positive,
+    is_prose,
+)
 from tracked_harness.data.layout.leak import ENTITY, Leak, comes_in_blocks, own_levels
-from tracked_harness.data.layout.unlikeness import FeatureUnlikeness, TargetUnlikeness, is_clearly_positive, is_prose
-from tracked_harness.data.trend import explained_by_levels
-from tracked_harness.data.vocabulary import has_identifier_name, is_called, mentions
+from tracked_harness.data.screening import giveaways, vocabulary
+from tracked_harness.data.screening.trend import explained_by_levels
+from tracked_harness.data.screening.vocabulary import has_identifier_name, is_called, mentions
 
 FEWEST_UNITS, _FEWEST_LEVELS, _MANY_LEVELS = 5, 8, 20  # counted as if all were of one size
 _FEWEST_PAIRS, _MOST_PAIRS = 15, 1_000
@@ -126,7 +131,7 @@ def _may_name_units(column: Column, values: pd.Series) -> bool:
         return False
     if column.kind != "date" and is_called(column.name, vocabulary.OCCASIONS):
         return False
-    return column.kind != "number" or screening.is_whole(values)
+    return column.kind != "number" or giveaways.is_whole(values)
 
 
 def _unit_names(column: Column, values: pd.Series, positions: np.ndarray) -> pd.Series:
@@ -145,7 +150,7 @@ class _Sample:
         self._share = len(self.positions) / len(order)
         if tied is not None:
             self.positions = self.positions[~pd.Series(tied[self.positions]).duplicated().to_numpy()]
-        self._target = TargetUnlikeness(dataset.rows, self.positions)
+        self._target = TargetDissimilarity(dataset.rows, self.positions)
         self._codes: dict[Column, bool] = {}
         self.codes = {
             column: pd.factorize(_unit_names(column, values, self.positions), sort=column.kind in _ORDERED)[0]
@@ -154,8 +159,8 @@ class _Sample:
         }
 
     @cached_property
-    def _features(self) -> FeatureUnlikeness:
-        return FeatureUnlikeness(self._dataset, self.positions)
+    def _features(self) -> FeatureDissimilarity:
+        return FeatureDissimilarity(self._dataset, self.positions)
 
     @cached_property
     def _partners(self) -> list[np.ndarray]:
@@ -193,12 +198,12 @@ class _Sample:
         seldom_repeats = codes.max() > len(codes) / 2 and self._share == 1
         if not self.is_code(column) and (is_smooth or seldom_repeats or name in self._kept):
             return 0
-        likeness = self._likeness(name, pairs)
-        marks = [other for other, share in likeness.items() if share >= 0.7]
-        strength = float(1 + is_named + shared + (np.mean([*likeness.values()]) if likeness else 0))
+        similarity = self._similarity(name, pairs)
+        marks = [other for other, share in similarity.items() if share >= 0.7]
+        strength = float(1 + is_named + shared + (np.mean([*similarity.values()]) if similarity else 0))
         if is_noun and self.is_code(column) and (marks or _as_unit(self._dataset, [column]).size):
             return strength
-        typical = sorted(likeness.values())[(len(likeness) - 1) // 2] if len(likeness) > 1 else 0
+        typical = sorted(similarity.values())[(len(similarity) - 1) // 2] if len(similarity) > 1 else 0
         are_many = pairs.levels >= _MANY_LEVELS
         are_small = len(self.positions) / self._share / pairs.levels <= _FEW_ROWS_EACH
         # A level that only shifts the target leaves more of it open than this.
@@ -229,7 +234,7 @@ class _Sample:
         near = by_level[np.cumsum(counts)[following] - 1 - self._random.randint(counts[following])]
         return _Pairs(rows, by_level[firsts + 1], near if is_ordered else anywhere, anywhere, levels)
 
-    def _likeness(self, name: str, pairs: _Pairs) -> dict[str, float]:
+    def _similarity(self, name: str, pairs: _Pairs) -> dict[str, float]:
         """For each other feature, the share of its spread that is gone within a level."""
         same, near, anywhere = (
             self._features.between(pairs.rows, partners).mean(axis=0)

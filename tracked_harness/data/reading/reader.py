@@ -9,11 +9,12 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from tracked_harness.data.reading import arff_file, bucket, database, not_data, sources, typed_formats, workbook
-from tracked_harness.data.reading.delimited import read_delimited
-from tracked_harness.data.reading.header import Wanted
-from tracked_harness.data.reading.kinds import ColumnReader, Request, meant_as
-from tracked_harness.data.reading.labels import STRINGS
+from tracked_harness.data.reading import bucket, database, sources
+from tracked_harness.data.reading.cells.kinds import ColumnReader, Request, meant_as
+from tracked_harness.data.reading.cells.labels import STRINGS
+from tracked_harness.data.reading.formats import arff_file, not_data, typed_formats, workbook
+from tracked_harness.data.reading.formats.delimited import read_delimited
+from tracked_harness.data.reading.formats.header import Wanted
 from tracked_harness.data.reading.names import column_names, find_column, find_target, folded, matching
 from tracked_harness.data.reading.raw import RawTable
 from tracked_harness.data.spelling import Spelling

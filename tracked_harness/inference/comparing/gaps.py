@@ -6,7 +6,7 @@ from scipy import special
 from tracked_harness.inference.variance import formulas
 from tracked_harness.inference.variance.measure import Measurement, half_width, perfect_loss
 from tracked_harness.inference.variance.over_time import GAP_FACTOR, spread_over_time
-from tracked_harness.inference.variance.spread import Error, Spread
+from tracked_harness.inference.variance.spread import Spread, StandardError
 from tracked_harness.record.result import Gap
 
 _SKEW, _MOST_REACH = 2, 1
@@ -51,7 +51,7 @@ class Pairing:
         low, high = (gap - near, gap + far) if gap > 0 else (gap - far, gap + near)
         return Gap(first, second, gap, se, low, high, p, degrees=degrees)
 
-    def _error(self, rows: list[int], contrast: list[float]) -> Error:
+    def _error(self, rows: list[int], contrast: list[float]) -> StandardError:
         assert self._spread
         error, total = self._spread.error(rows, contrast), float(self.found.means[rows].sum())
         return error._replace(se=error.se / total) if self.found.squared and total else error

@@ -13,7 +13,7 @@ from tracked_harness.inference.variance.class_shares import class_share_spread
 from tracked_harness.inference.variance.out_of_fold import OutOfFoldRows
 from tracked_harness.inference.variance.over_rows import FEWEST, rare_class_factors, spread_over_rows
 from tracked_harness.inference.variance.over_time import SCORE_FACTOR, spread_over_time
-from tracked_harness.inference.variance.spread import Part, Spread, centred
+from tracked_harness.inference.variance.spread import Spread, VarianceComponent, centred
 from tracked_harness.record.result import Basis, Estimate
 from tracked_harness.resampling.splits import Scheme
 from tracked_harness.scoring.constants import best_constant
@@ -188,4 +188,6 @@ def _from_splits(found: Measurement, scheme: Scheme) -> Measurement:
     if scheme.stratified and not (metric.needs == "ranking" and found.tested.rows.classes):
         shares = [class_share_spread(metric, parts, found.tested, usable) for parts in found.made]
         deviations = np.hstack([deviations, shares])
-    return replace(found, spread=Spread(Part(deviations, count - 1, by_unit=found.tested.each_split_is_a_unit)))
+    return replace(
+        found, spread=Spread(VarianceComponent(deviations, count - 1, by_unit=found.tested.each_split_is_a_unit))
+    )

@@ -8,7 +8,7 @@ from scipy.stats import rankdata
 from tracked_harness.data.rows import Answers
 from tracked_harness.inference.variance.class_shares import is_total
 from tracked_harness.inference.variance.out_of_fold import Bundles, OutOfFoldRows
-from tracked_harness.inference.variance.spread import Part, Spread, centred
+from tracked_harness.inference.variance.spread import Spread, VarianceComponent, centred
 from tracked_harness.resampling.splits import Scheme
 from tracked_harness.scoring.built_in.sums import class_sizes, effective_sizes
 from tracked_harness.scoring.metric import Metric
@@ -39,7 +39,7 @@ def spread_over_rows(
     if tested.has_repeats and usable.shape[1] >= FEWEST:
         # A row's mean over its repeats hides how unstable the models are, and the splits' scores show it.
         share_tested = len(tested.answers) / len(tested.splits) / len(tested.distinct)
-        others.append(Part(centred(usable, factor * _SHARE_OF_SPLITS * share_tested), usable.shape[1] - 1))
+        others.append(VarianceComponent(centred(usable, factor * _SHARE_OF_SPLITS * share_tested), usable.shape[1] - 1))
         factor *= 1 - _SHARE_OF_SPLITS
     if not metric.tally:
         part = _by_resampling(metric, made, tested, factor)
@@ -50,8 +50,8 @@ def spread_over_rows(
     if by_class:
         # The class shares reach the test rows, but barely change what is learnt, so they count once.
         influence, between = _within_and_between_classes(influence, bundles)
-        others.append(Part(between, bundles.count - 1))
-    return Spread(Part(influence * np.sqrt(factor), bundles.count - 1, by_unit=True), *others)
+        others.append(VarianceComponent(between, bundles.count - 1))
+    return Spread(VarianceComponent(influence * np.sqrt(factor), bundles.count - 1, by_unit=True), *others)
 
 
 def rare_class_factors(metric: Metric, made: Sequence[Sequence[Prediction]], tested: OutOfFoldRows) -> np.ndarray:
@@ -119,7 +119,7 @@ def _influence(metric: Metric, answers: Answers, prediction: Prediction, bundles
 
 def _by_resampling(
     metric: Metric, made: Sequence[Sequence[Prediction]], tested: OutOfFoldRows, factor: np.ndarray
-) -> Part | None:
+) -> VarianceComponent | None:
     """A metric from elsewhere may be a median or the like, for which the bootstrap holds and the jackknife does not."""
     joined = [Prediction.join(own) for own in made]
     samples = np.array([tested.scores_under(tested.draws_for(metric), metric, prediction) for prediction in joined])
@@ -129,7 +129,7 @@ def _by_resampling(
     if not tested.is_subset and any(is_total(metric, tested.answers, prediction) for prediction in joined[:2]):
         samples /= len(tested.splits)
     degrees = min(tested.n_units - 1, samples.shape[1] - 1, _degrees_of(tested.rows.answers(tested.distinct)))
-    return Part(centred(samples, factor * tested.n_units / (tested.n_units - 1)), degrees)
+    return VarianceComponent(centred(samples, factor * tested.n_units / (tested.n_units - 1)), degrees)
 
 
 def _degrees_of(answers: Answers) -> float:

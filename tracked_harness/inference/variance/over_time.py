@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft, special
 
-from tracked_harness.inference.variance.spread import Part, Spread
+from tracked_harness.inference.variance.spread import Spread, VarianceComponent
 
 _FEWEST_WAVES, _PERIODS_PER_WAVE = 4, 2.5
 _CORRELATIONS = np.linspace(0, 0.93, 10)  # that neighbouring periods may have
@@ -23,7 +23,7 @@ def spread_over_time(scores: np.ndarray, factor: float) -> Spread:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class _Waves(Part):
+class _Waves(VarianceComponent):
     """The mean is the slowest wave of all, so it varies more than these do, the more alike the periods are."""
 
     periods: int

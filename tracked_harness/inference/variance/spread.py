@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 
-class Error(NamedTuple):
+class StandardError(NamedTuple):
     se: float
     degrees: float
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class VarianceComponent:
     """A row for each algorithm. Its length is a standard error, and the distance between two rows is their gap's."""
 
     deviations: np.ndarray
@@ -32,16 +32,16 @@ class Part:
 class Spread:
     """Parts whose variances add up."""
 
-    def __init__(self, *parts: Part) -> None:
+    def __init__(self, *parts: VarianceComponent) -> None:
         self.parts = parts
 
-    def error(self, rows: Sequence[int], weights: Sequence[float]) -> Error:
+    def error(self, rows: Sequence[int], weights: Sequence[float]) -> StandardError:
         """Of a weighted sum of scores: (1, −1) for a gap. The degrees of freedom are Satterthwaite's."""
         found = [part.variance_and_degrees(rows, weights) for part in self.parts]
         total = sum(variance for variance, _ in found)
         if not total:
-            return Error(0.0, found[0][1])
-        return Error(total**0.5, 1 / sum((variance / total) ** 2 / degrees for variance, degrees in found))
+            return StandardError(0.0, found[0][1])
+        return StandardError(total**0.5, 1 / sum((variance / total) ** 2 / degrees for variance, degrees in found))
 
 
 def centred(samples: np.ndarray, factor: float | np.ndarray) -> np.ndarray:

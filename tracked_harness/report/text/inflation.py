@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from tracked_harness.data.layout import COPIES, DRIFT, ENTITY
-from tracked_harness.findings import after_outcome, final_test_leak, near_perfect, synthetic_rows
 from tracked_harness.findings.inflation import inflating
+from tracked_harness.findings.leaks import after_outcome, final_test_leak, near_perfect, synthetic_rows
 from tracked_harness.record.finding import Finding
 from tracked_harness.text import listing
 

@@ -9,8 +9,8 @@ from scipy import stats
 from scipy.optimize import linear_sum_assignment
 
 from tracked_harness.algorithms.champion import Output, Reading, as_code, class_place, known_from
-from tracked_harness.data.missing_codes import find_missing_codes
 from tracked_harness.data.rows import Rows
+from tracked_harness.data.screening.missing_codes import find_missing_codes
 from tracked_harness.errors import InputError
 from tracked_harness.scoring.thresholds import positive_scores
 from tracked_harness.text import counted, listing, quoted

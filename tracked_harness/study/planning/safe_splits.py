@@ -9,10 +9,10 @@ import numpy as np
 
 from tracked_harness.data.dataset import Dataset, Role
 from tracked_harness.data.layout import COPIES, DRIFT, ENTITY, FEWEST_UNITS, Leak, TableLayout, joined, lies_within
-from tracked_harness.data.layout.unlikeness import is_prose
+from tracked_harness.data.layout.dissimilarity import is_prose
 from tracked_harness.data.rows import FINAL_TEST, Rows
 from tracked_harness.errors import InputError
-from tracked_harness.findings.crossing import keeps_apart, runs_forward
+from tracked_harness.findings.leaks.leakage import keeps_apart, runs_forward
 from tracked_harness.record.plan import Plan
 from tracked_harness.resampling.build import build_splits, set_aside
 from tracked_harness.resampling.choose import AUTO, choose_strategy, refuse_unused_options

@@ -20,7 +20,7 @@ from tracked_harness.algorithms.recipes.secrets import is_same_but_for_secrets
 from tracked_harness.algorithms.resolve import load_entry, resolve_algorithm, with_model
 from tracked_harness.data.dataset import Dataset
 from tracked_harness.errors import InputError, suggestion
-from tracked_harness.findings import different_features
+from tracked_harness.findings.caveats import different_features
 from tracked_harness.record.plan import Plan
 from tracked_harness.scoring.resolve import supplied_metrics
 from tracked_harness.spec import AlgorithmSpec, Spec

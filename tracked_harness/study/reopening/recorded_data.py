@@ -11,7 +11,7 @@ from tracked_harness.data.reading import find_column
 from tracked_harness.data.reading.database import is_database, may_run_again
 from tracked_harness.data.rows import NO_TARGET
 from tracked_harness.data.table import Table
-from tracked_harness.data.target import encode_target
+from tracked_harness.data.target.encoding import encode_target
 from tracked_harness.errors import InputError
 from tracked_harness.record.plan import Plan
 from tracked_harness.spec import ReadOptions, parse_spec

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 
-from tracked_harness.data.reading.dates import DATE
-from tracked_harness.data.reading.missing import MARKERS
+from tracked_harness.data.reading.cells.dates import DATE
+from tracked_harness.data.reading.cells.missing import MARKERS
 from tracked_harness.data.reading.names import folded, is_name, is_position, tidy
 from tracked_harness.data.reading.raw import Places, RawTable
 from tracked_harness.errors import InputError

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from tracked_harness.data.rows import Answers, Rows
-from tracked_harness.scoring.functions import Call, parameters_of, require_weights_taken
 from tracked_harness.scoring.metric import Metric
+from tracked_harness.scoring.outside.functions import Call, parameters_of, require_weights_taken
 
 
 def takes_estimator(function: Callable[..., Any]) -> bool:

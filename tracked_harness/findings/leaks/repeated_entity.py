@@ -4,7 +4,7 @@ import numpy as np
 
 from tracked_harness.data.layout import ENTITY
 from tracked_harness.findings.check import Check, Evidence
-from tracked_harness.findings.crossing import keeps_apart, runs_forward, share_in_splits
+from tracked_harness.findings.leaks.leakage import keeps_apart, runs_forward, share_in_splits
 from tracked_harness.record.finding import Finding
 
 

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from tracked_harness import limits
-from tracked_harness.data.reading.header import HEAD_ROWS, Wanted, find_start, rows_naming
+from tracked_harness.data.reading.formats.header import HEAD_ROWS, Wanted, find_start, rows_naming
 from tracked_harness.data.reading.names import is_name, matching
 from tracked_harness.data.reading.raw import Places, RawColumn, RawTable, as_cells, as_numbers, enforce_size, spelled
 from tracked_harness.data.reading.sources import enforce_bytes, unless_damaged

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tracked_harness.data.reading.levels import Levels
+from tracked_harness.data.reading.cells.levels import Levels
 from tracked_harness.data.reading.names import tidy
 from tracked_harness.data.table import Kind
 from tracked_harness.errors import InputError

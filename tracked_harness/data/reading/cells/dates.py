@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tracked_harness.data.reading.levels import Levels, matches
+from tracked_harness.data.reading.cells.levels import Levels, matches
 from tracked_harness.data.spelling import Spelling
 from tracked_harness.errors import InputError
 from tracked_harness.text import quoted

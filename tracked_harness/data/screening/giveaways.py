@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from tracked_harness.data import vocabulary
 from tracked_harness.data.rows import Rows
+from tracked_harness.data.screening import vocabulary
+from tracked_harness.data.screening.trend import explained_by_order
+from tracked_harness.data.screening.vocabulary import has_identifier_name, is_called, mentions
 from tracked_harness.data.table import Kind
-from tracked_harness.data.trend import explained_by_order
-from tracked_harness.data.vocabulary import has_identifier_name, is_called, mentions
 from tracked_harness.errors import InputError
 from tracked_harness.text import quoted
 

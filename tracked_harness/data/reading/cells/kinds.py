@@ -11,11 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.api import types
 
-from tracked_harness.data.reading.dates import read_dates
-from tracked_harness.data.reading.labels import STRINGS, read_booleans, read_labels
-from tracked_harness.data.reading.levels import Levels
-from tracked_harness.data.reading.missing import MARKERS
-from tracked_harness.data.reading.numbers import DecimalMark, plain_numbers, written_numbers
+from tracked_harness.data.reading.cells.dates import read_dates
+from tracked_harness.data.reading.cells.labels import STRINGS, read_booleans, read_labels
+from tracked_harness.data.reading.cells.levels import Levels
+from tracked_harness.data.reading.cells.missing import MARKERS
+from tracked_harness.data.reading.cells.numbers import DecimalMark, plain_numbers, written_numbers
 from tracked_harness.data.reading.raw import RawColumn, RawTable, as_cells, spelled
 from tracked_harness.data.spelling import Spelling
 from tracked_harness.data.table import Kind

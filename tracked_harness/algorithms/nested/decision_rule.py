@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
 
-class Decided(ClassifierMixin, BaseEstimator):
+class DecisionRule(ClassifierMixin, BaseEstimator):
     """By a `threshold` on the positive class's score or, without one, by the least expected cost."""
 
     def __init__(
@@ -22,7 +22,7 @@ class Decided(ClassifierMixin, BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return True
 
-    def fit(self, X: Any, y: Any) -> "Decided":
+    def fit(self, X: Any, y: Any) -> "DecisionRule":
         self.estimator.fit(X, y)
         return self
 

@@ -7,10 +7,10 @@ from sklearn import metrics
 
 from tracked_harness.data.rows import Rows
 from tracked_harness.errors import InputError
-from tracked_harness.scoring.estimator_scorers import estimator_metric, takes_estimator
-from tracked_harness.scoring.functions import DECISION, LABELS, Call, is_scorer, require_weights_taken
 from tracked_harness.scoring.metric import Metric
-from tracked_harness.scoring.trials import breaks_ties_by_position, gain_of_good_predictions
+from tracked_harness.scoring.outside.estimator_scorers import estimator_metric, takes_estimator
+from tracked_harness.scoring.outside.functions import DECISION, LABELS, Call, is_scorer, require_weights_taken
+from tracked_harness.scoring.outside.trials import breaks_ties_by_position, gain_of_good_predictions
 from tracked_harness.text import key, quoted
 
 _BUILT_IN_FUNCTIONS = {

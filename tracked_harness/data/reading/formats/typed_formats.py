@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from tracked_harness.data.reading.header import Wanted, rows_naming
+from tracked_harness.data.reading.formats.header import Wanted, rows_naming
 from tracked_harness.data.reading.names import is_name
 from tracked_harness.data.reading.raw import Places, RawTable, enforce_size, spelled
 from tracked_harness.data.reading.sources import enforce_bytes, unless_damaged

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from tracked_harness import limits
-from tracked_harness.data.reading.header import HEAD_ROWS, Wanted, find_start, rows_naming, usual_width
+from tracked_harness.data.reading.formats.header import HEAD_ROWS, Wanted, find_start, rows_naming, usual_width
 from tracked_harness.data.reading.raw import Places, RawTable, enforce_size
 from tracked_harness.errors import InputError
 from tracked_harness.text import counted, quoted

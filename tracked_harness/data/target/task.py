@@ -7,10 +7,10 @@ import pandas as pd
 from scipy import stats
 
 from tracked_harness import limits
-from tracked_harness.data.ordering import Ordering, find_ordering
 from tracked_harness.data.reading.names import matching
-from tracked_harness.data.screening import is_row_number
+from tracked_harness.data.screening.giveaways import is_row_number
 from tracked_harness.data.table import Table
+from tracked_harness.data.target.ordering import Ordering, find_ordering
 from tracked_harness.errors import InputError
 from tracked_harness.spec import Task
 from tracked_harness.text import quoted

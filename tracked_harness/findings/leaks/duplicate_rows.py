@@ -2,7 +2,7 @@
 
 from tracked_harness.data.layout import COPIES
 from tracked_harness.findings.check import Check, Evidence
-from tracked_harness.findings.crossing import NOTABLE_SHARE, share_in_splits
+from tracked_harness.findings.leaks.leakage import NOTABLE_SHARE, share_in_splits
 from tracked_harness.record.finding import Finding
 from tracked_harness.text import counted
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 from sklearn.metrics import get_scorer, get_scorer_names
 
 from tracked_harness.data.rows import Rows
-from tracked_harness.scoring.functions import PROBABILITIES, Call
 from tracked_harness.scoring.metric import Metric
+from tracked_harness.scoring.outside.functions import PROBABILITIES, Call
 
 
 def named_call(name: str, rows: Rows) -> Call | None:

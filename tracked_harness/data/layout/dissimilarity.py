@@ -13,7 +13,7 @@ def _ranks(values: pd.Series) -> np.ndarray:
     return values.rank(pct=True).fillna(0.5).to_numpy(dtype=np.float32)
 
 
-class FeatureUnlikeness:
+class FeatureDissimilarity:
     """For labels, whether they differ; for the rest, the squared gap in rank. Rows are places in `positions`."""
 
     def __init__(self, dataset: Dataset, positions: np.ndarray) -> None:
@@ -31,7 +31,7 @@ class FeatureUnlikeness:
         return np.minimum((self._values[first] - self._values[second]) ** 2, 1)
 
 
-class TargetUnlikeness:
+class TargetDissimilarity:
     def __init__(self, rows: Rows, positions: np.ndarray) -> None:
         actual = rows.actual[positions]
         self._values = actual.astype(np.float32) if rows.classes else _ranks(pd.Series(actual))

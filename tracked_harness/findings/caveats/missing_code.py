@@ -1,7 +1,7 @@
 """A number such as -999 in a feature, which the algorithms would take for a measurement."""
 
-from tracked_harness.data.missing_codes import find_missing_codes
 from tracked_harness.data.reading import find_column
+from tracked_harness.data.screening.missing_codes import find_missing_codes
 from tracked_harness.findings.check import Check, Evidence
 from tracked_harness.text import listing
 

@@ -2,7 +2,7 @@
 
 from tracked_harness.data.layout import COPIES, DRIFT, ENTITY, Leak
 from tracked_harness.findings.check import Check, Evidence
-from tracked_harness.findings.crossing import NOTABLE_SHARE, runs_forward, share_in_final_test, share_in_splits
+from tracked_harness.findings.leaks.leakage import NOTABLE_SHARE, runs_forward, share_in_final_test, share_in_splits
 
 CODE = "final-test-leak"
 _FAULTS = {

@@ -5,9 +5,9 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from tracked_harness.data import vocabulary
+from tracked_harness.data.screening import vocabulary
+from tracked_harness.data.screening.vocabulary import is_called, mentions
 from tracked_harness.data.table import Kind
-from tracked_harness.data.vocabulary import is_called, mentions
 
 Clock = Literal["date", "year", "step"]
 

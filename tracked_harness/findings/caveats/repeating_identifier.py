@@ -1,6 +1,6 @@
 """A column that is named like an entity, though its rows do not show it to be one."""
 
-from tracked_harness.data import screening
+from tracked_harness.data.screening import giveaways
 from tracked_harness.findings.check import Check, Evidence
 from tracked_harness.text import listing
 
@@ -14,7 +14,7 @@ def _test(evidence: Evidence) -> str | None:
         name
         for name, kind in dataset.summary.feature_kinds.items()
         if name not in known
-        and screening.is_repeating_identifier(dataset.frame[name], kind)
+        and giveaways.is_repeating_identifier(dataset.frame[name], kind)
         and not dataset.frame[name].is_unique
     ]
     if not names:

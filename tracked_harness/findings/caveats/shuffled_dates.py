@@ -1,6 +1,6 @@
 """Dates among the features, with splits that ignore them."""
 
-from tracked_harness.data.clocks import clock_of
+from tracked_harness.data.screening.time_columns import clock_of
 from tracked_harness.findings.check import Check, Evidence
 from tracked_harness.text import listing
 

@@ -1,0 +1,1 @@
+"""Bytes of each format → columns that are not yet typed."""

@@ -1,0 +1,1 @@
+"""What one column's name and values show it to be."""

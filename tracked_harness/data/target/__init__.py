@@ -1,0 +1,1 @@
+"""From the target column to a task, and to classes or numbers."""

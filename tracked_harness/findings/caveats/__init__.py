@@ -1,0 +1,1 @@
+"""What else a reader should know of the table, the splits or the metric."""
