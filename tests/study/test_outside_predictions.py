@@ -135,6 +135,17 @@ def test_the_studys_threshold_applies(good):
     assert study.record.result.entry("own").estimates["accuracy"].mean == pytest.approx(right.mean())
 
 
+def test_a_rejection_follows_the_predictions_and_not_their_kind(client):
+    table = ring(200)
+    lines = lines_for(first := th.compare(["linear"], saved(table), target="y", cv=3, n_jobs=1))
+    radius = (table.a**2 + table.b**2)[lines.row].to_numpy()
+    old, new = (th.predictions(lines.assign(predicted=np.where(radius > edge, "yes", "no"))) for edge in (1.8, 1.4))
+    study = th.compare({"old": old}, extend=first, n_jobs=1)
+    th.decide(study, "baseline", "It cannot be served.")
+    assert th.compare({"again": old}, extend=study, n_jobs=1).outcome.status == "refuted"
+    assert th.compare({"new": new}, extend=study, n_jobs=1).outcome.status == "choose"
+
+
 def test_a_copy_of_the_answers_does_not_pass():
     table = customers()
     lines = lines_for(untracked(["baseline"], table))

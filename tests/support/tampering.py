@@ -157,7 +157,7 @@ class Tampering:
         self.client.set_tag(self.id, "mlflow.source.git.commit", "abc123")
 
     def dataset(self):
-        self._sql("UPDATE datasets SET digest = 'abc123'")
+        self._sql("UPDATE datasets SET digest = 'abc123' WHERE name LIKE '%.csv'")
 
     def dataset_tag(self):
         self._sql("UPDATE input_tags SET value = 'holdout'")

@@ -48,6 +48,8 @@ def _is_heir(candidate: Candidate, earlier: Candidate) -> bool:
     """The same model under a new name is no fresh start."""
     if candidate.reused_from and not candidate.reused_from.name and candidate.name == earlier.name:
         return True
+    if earlier.source.is_fixed:  # it has no recipe, but the hash of its predictions
+        return candidate.source.settings == earlier.source.settings
     if (candidate.recipe, candidate.code) != (earlier.recipe, earlier.code):
         return False
     features = candidate.variant.features, earlier.variant.features

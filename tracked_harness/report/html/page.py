@@ -40,7 +40,10 @@ def _tone(dossier: Dossier) -> str:
     """Green is for a pass that nothing speaks against."""
     outcome = dossier.outcome
     doubts = {"final-test-inconclusive", "weak-segment", "finding-accepted", "overruled"} & set(outcome.reasons)
-    return "bad" if outcome.is_blocked else "caution" if doubts else "good" if outcome.passed else "plain"
+    is_overridden = any(decision.against_recommendation for decision in dossier.decisions[-1:])
+    return (
+        "bad" if outcome.is_blocked else "caution" if doubts or is_overridden else "good" if outcome.passed else "plain"
+    )
 
 
 def notebook_view(dossier: Dossier) -> str:

@@ -132,7 +132,8 @@ def _doubts(record: Record, outcome: Outcome) -> Iterator[str]:
         yield f"{shown_names(failed)} failed"
     rivals = [one for one in result.verdict.could_be_best if one != name and one in record.plan.challengers]
     if outcome.passed and rivals:
-        yield f"{shown_names(rivals, 'or')} could be better"
+        is_for_simplicity = name == result.verdict.recommended and result.verdict.reason in ("one-se", "simplest")
+        yield f"{shown_names(rivals, 'or')} could be better" + ", but it is simpler" * is_for_simplicity
 
 
 def decided(decision: Decision, signature: str | None = None) -> str:
