@@ -18,7 +18,6 @@ from tracked_harness.data.segments import with_segments
 from tracked_harness.errors import InputError
 from tracked_harness.findings.inflation import inflating
 from tracked_harness.models.shipment import require_shippable
-from tracked_harness.outcome.inheritance import Parent, with_inheritance
 from tracked_harness.record.plan import FINAL, Plan
 from tracked_harness.record.record import Record
 from tracked_harness.scoring.resolve import resolve_metrics
@@ -91,8 +90,8 @@ def require_kept_scores(plan: Plan, source: Plan) -> None:
             )
 
 
-def plan_extension(spec: Spec, inputs: Inputs, parent: Parent, tracking_uri: str | None) -> Work:
-    source, old = parent.record, parent.record.plan
+def plan_extension(spec: Spec, inputs: Inputs, source: Record, tracking_uri: str | None) -> Work:
+    old = source.plan
     final = spec.final_test if inputs.final is None and not spec.takes_final_test_from_table else inputs.final
     _require_same_settings(spec, old.info.spec, inputs, final is not None, old.info.scheme.stratified)
     additions = (spec.algorithms, spec.predictions, spec.champion, spec.segments, spec.accept)
@@ -135,7 +134,7 @@ def plan_extension(spec: Spec, inputs: Inputs, parent: Parent, tracking_uri: str
     require_answerable(plan, newcomer)
     if plan.champion in old.dropped:
         raise InputError(f"{quoted(plan.champion)} was dropped from the race, so it cannot be the champion.")
-    plan = with_inheritance(_with_unsaid_leaks(plan, dataset), "extends", [parent])
+    plan = _with_unsaid_leaks(plan, dataset)
     work = with_reused(Work(within_limits(plan), dataset, {algorithm.name: algorithm for algorithm in fresh}), source)
     if any(one.info.is_ensemble for one in fresh):
         names = [name for name, info in plan.algorithms.items() if info.reused_from and not info.is_reference]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tracked_harness.errors import StoreError
 from tracked_harness.execution.executor import Executor
-from tracked_harness.outcome.inheritance import Parent
+from tracked_harness.outcome.inheritance import Parent, with_inheritance
 from tracked_harness.record.journal import Destination, Journal
 from tracked_harness.record.plan import Plan
 from tracked_harness.spec import Spec
@@ -33,21 +33,22 @@ from tracked_harness.tracking.records import StudyRun
 
 
 def make_plans(spec: Spec, inputs: Inputs, tracking_uri: str | None) -> list[Work]:
-    outside, hook = spec.predictions | inputs.predictions, inputs.on_fit or spec.on_fit
-    return [with_hook(with_outside_fits(work, outside), hook) for work in _plans(spec, inputs, tracking_uri)]
+    def completed(work: Work) -> Work:
+        work = with_outside_fits(after_trial(work, spec), spec.predictions | inputs.predictions)
+        return with_hook(work, inputs.on_fit or spec.on_fit)
 
-
-def _plans(spec: Spec, inputs: Inputs, tracking_uri: str | None) -> list[Work]:
     with without_autologging():
         if spec.extend is None:
-            return [after_trial(work, spec) for work in plan_studies(spec, inputs, tracking_uri)]
+            return list(map(completed, plan_studies(spec, inputs, tracking_uri)))
         with open_study(spec.extend, tracking_uri) as source:
             # A resume must find the same study again, whatever "last" means by then.
             where = source.run.run_id if source.run else str(Path(spec.extend).resolve())
             home = source.run.experiment if source.run else None
             parent = Parent(source.record, source.decisions())
         request = spec.model_copy(update={"extend": where, "experiment": spec.experiment or home})
-        return [after_trial(plan_extension(request, inputs, parent, tracking_uri), spec)]
+        work = completed(plan_extension(request, inputs, parent.record, tracking_uri))
+        # Last, since only now is each newcomer what it will be, and an earlier algorithm can be known in it.
+        return [replace(work, plan=with_inheritance(work.plan, "extends", [parent]))]
 
 
 def start_untracked(work: Work, spec: Spec, observer: Observer) -> Study:
