@@ -9,11 +9,14 @@ from tests.support.tables import houses
 from tracked_harness.importing import import_object
 
 MODEL = """
+import re
 from pathlib import Path
 from sklearn.dummy import DummyRegressor
 from .parts.offsets import OFFSET
 HERE = Path(__file__).parent
 SCALE = "scale"
+VERSION, ANYTHING = (HERE / "VERSION").read_text(), re.compile(".*")
+LANGUAGES = list((HERE / "words").iterdir())
 TRAINING = HERE / "data" / "customers.csv"
 SETTINGS = [name for name in (".env", "prod.env") if (HERE / name).exists()]
 
@@ -36,6 +39,8 @@ NEEDED = {
     "parts/offsets.py": "import os\nOFFSET = int(open(os.path.join(os.path.dirname(__file__), 'offset.json')).read())",
     "parts/offset.json": "6",
     "data/scale.txt": "7",
+    "words/en": "the",
+    "VERSION": "1",
 }
 PRIVATE = (".env", "prod.env", ".git/a.txt", "notes.md", "deploy.py", "data/customers.csv", "data/dump.parquet")
 

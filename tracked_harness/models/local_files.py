@@ -1,7 +1,8 @@
 """Which of the user's own files a saved model needs. The rest of a package, such as its data and .env, stays behind."""
 
 import ast
-from collections.abc import Collection, Iterator
+import re
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
@@ -11,32 +12,39 @@ from tracked_harness.algorithms.recipes.modules import own_file, own_path
 from tracked_harness.algorithms.recipes.packages import modules_needed
 
 _BUILD_A_PATH = ("Path", "join", "joinpath", "dirname", "abspath", "resolve", "with_name", "files", "str")
+_LIST_A_FOLDER = {"iterdir", "listdir", "scandir"}
 
 
 def local_files(algorithm: Candidate, table: str) -> dict[Path, Path]:
     """The modules that it imports, and the files of their packages that its code names, by place in the model."""
-    modules = modules_needed(algorithm)
-    sources = {file for module in modules if (file := own_file(module))}
+    homes = {module: top for module in modules_needed(algorithm) if (top := own_path(module))}
+    sources = {file.relative_to(top.parent): file for module, top in homes.items() if (file := own_file(module))}
     reached = [*algorithm.reached.hashes, *algorithm.reached.unproven] if algorithm.reached else []
     wanted = {path.rpartition(":")[2].partition(".")[0] for path in (*algorithm.code, *reached)}
-    nodes = list(_code_in_use(sources, wanted))
-    texts = {node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)}
+    nodes = list(_code_in_use(sources.values(), wanted))
+    listings = [node for node in nodes if isinstance(node, ast.Call) and _name_used(node.func) in _LIST_A_FOLDER]
+    names, folders = _file_names(nodes), _file_names(node for call in listings for node in ast.walk(call))
     # ".txt" is what f"{language}.txt" shows of itself.
-    patterns = {"*" * name.startswith(".") + name for text in texts if "." in (name := Path(text).name)[:-1]}
-    patterns |= {module.rpartition(".")[2] + suffix for module in modules for suffix in EXTENSION_SUFFIXES}
-    if not {"import_module", "__import__"}.isdisjoint(map(_name_used, nodes)):
-        patterns.add("*.py")
+    patterns = {"*" * name.startswith(".") + name for name in names if re.fullmatch(r".*\.\w+", name)}
+    patterns |= {module.rpartition(".")[2] + suffix for module in homes for suffix in EXTENSION_SUFFIXES}
+    patterns |= {"*.py"} if set(map(_name_used, nodes)) & {"import_module", "__import__"} else set()
 
-    def is_named(file: Path, place: Path) -> bool:
-        is_private = any(part.startswith(".") for part in place.parts) or file.suffix == ".env" or file == Path(table)
-        return not is_private and any(fnmatchcase(file.name, pattern) for pattern in patterns) and file.is_file()
+    def is_named(place: Path) -> bool:
+        if any(part.startswith((".", "__pycache__")) for part in place.parts) or place.suffix == ".env":
+            return False
+        is_listed = place.parent.name in folders
+        return is_listed or place.name in names or any(fnmatchcase(place.name, pattern) for pattern in patterns)
 
-    tops = sorted({top for module in modules if (top := own_path(module))})
-    files = {file.relative_to(top.parent): file for top in tops for file in (top, *top.rglob("*"))}
-    return {place: file for place, file in files.items() if file in sources or is_named(file, place)}
+    others = {file.relative_to(top.parent): file for top in set(homes.values()) for file in top.rglob("*")}
+    named = {place: file for place, file in others.items() if is_named(place) and file.is_file()}
+    return sources | {place: file for place, file in named.items() if file.resolve() != Path(table)}
 
 
-def _code_in_use(sources: Collection[Path], wanted: set[str]) -> Iterator[ast.AST]:
+def _file_names(nodes: Iterable[ast.AST]) -> set[str]:
+    return {Path(node.value).name for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)}
+
+
+def _code_in_use(sources: Iterable[Path], wanted: set[str]) -> Iterator[ast.AST]:
     """What runs on import, the definitions in `wanted`, and those that any of this refers to."""
     waiting = [statement for file in sources for statement in _statements(file)]
     while used := [one for one in waiting if (name := _name_defined(one)) is None or name in wanted]:
