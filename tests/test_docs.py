@@ -78,6 +78,13 @@ def test_the_site_has_search_and_loads_nothing_from_other_hosts(site):
         assert not re.findall(r'<(?:script|link|img)[^>]*(?:src|href)="(?:https?:)?//', page.read_text()), page
 
 
+def test_the_architecture_names_only_files_that_exist():
+    paths = re.findall(r"`(\w+/[\w/]*\.py|\w+/\w+/)`", (ROOT / "docs/architecture.md").read_text())
+    assert (
+        paths and [path for path in paths if not any((ROOT / top / path).exists() for top in ("", th.__name__))] == []
+    )
+
+
 def test_the_tutorial_and_the_recipes_stay_short():
     pages = [ROOT / "docs/tutorial.md", *ROOT.glob("docs/recipes/*.md")]
     assert sum(len(page.read_text().split()) for page in pages) < 6_000
