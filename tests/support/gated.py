@@ -45,7 +45,8 @@ def started(*arguments, **options):
 @contextlib.contextmanager
 def at_the_gate(*arguments, **options):
     """Yields the process and the study's id, once the first folds are fitted."""
-    with started(*prepare(), "--jobs", 1, *arguments, **options) as process:
+    jobs = () if "--scheduler" in arguments else ("--jobs", 1)
+    with started(*prepare(), *jobs, *arguments, **options) as process:
         wait_until(lambda: Path("waiting").exists() or process.poll() is not None)
         assert process.poll() is None, log()
         workers = psutil.Process(process.pid).children(recursive=True)
