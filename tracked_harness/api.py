@@ -177,9 +177,9 @@ def _metric_entries(scoring: Any) -> list[Any]:
     return as_list(scoring)
 
 
-def _supplied(
-    data: Any,
-    y: Any,
+def as_supplied(
+    data: Any = None,
+    y: Any = None,
     *,
     groups: Any = None,
     time: Any = None,
@@ -222,7 +222,7 @@ def verify(
         raise InputError(f"th.verify fits nothing, so {listing(idle)} has no effect. Leave it out, or use th.replay.")
     allowed = Signers.read(signers, min_signers, revoked)
     run_id, tracking_uri = address_of(run_id, tracking_uri)
-    return verify_study(run_id, _supplied(data, y, **arrays).inputs, seal, tracking_uri, allowed)
+    return verify_study(run_id, as_supplied(data, y, **arrays).inputs, seal, tracking_uri, allowed)
 
 
 @warnings_restored
@@ -244,7 +244,7 @@ def replay(
     run_id, tracking_uri = address_of(run_id, tracking_uri)
     with progress() as observer:
         return replay_study(
-            run_id, _supplied(data, y, **supplied), _execution(n_jobs, scheduler), tracking_uri, observer
+            run_id, as_supplied(data, y, **supplied), _execution(n_jobs, scheduler), tracking_uri, observer
         )
 
 
@@ -263,7 +263,7 @@ def resume(
     run_id, tracking_uri = address_of(run_id, tracking_uri)
     with progress() as observer:
         return resume_study(
-            run_id, _supplied(data, y, **supplied), _execution(n_jobs, scheduler), tracking_uri, observer
+            run_id, as_supplied(data, y, **supplied), _execution(n_jobs, scheduler), tracking_uri, observer
         )
 
 
@@ -287,7 +287,7 @@ def refit(
     `by` and `within` are as for `gate`, and `supplied` as for `replay`.
     """
     saving = Saving(register, allow_pickle, all_rows)
-    return refit_study(run_id, _supplied(data, y, **supplied), saving, Claim(by, within), tracking_uri)
+    return refit_study(run_id, as_supplied(data, y, **supplied), saving, Claim(by, within), tracking_uri)
 
 
 @warnings_restored
@@ -312,14 +312,14 @@ def promote(
     The other arguments are those of `gate` and `refit`.
     """
     saving, allowed = Saving(to, allow_pickle, all_rows), Signers.read(signers, min_signers, revoked)
-    return promote_study(run_id, _supplied(data, y, **supplied), saving, Claim(by, within), allowed, tracking_uri)
+    return promote_study(run_id, as_supplied(data, y, **supplied), saving, Claim(by, within), allowed, tracking_uri)
 
 
 def splits(
     run_id: StudyId, data: Any = None, y: Any = None, *, tracking_uri: str | None = None, **arrays: Any
 ) -> pd.DataFrame:
     """A study's splits as split, row and part. With its data, each line has the features and the target too."""
-    return pd.concat(split_tables(run_id, _supplied(data, y, **arrays).inputs, tracking_uri), ignore_index=True)
+    return pd.concat(split_tables(run_id, as_supplied(data, y, **arrays).inputs, tracking_uri), ignore_index=True)
 
 
 @warnings_restored
@@ -371,7 +371,7 @@ def write_report(
 
     `importance`, `train_gap` and `learning_curve` fit the contenders again. For that, `supplied` is as for `replay`.
     """
-    questions = Questions(importance, train_gap, _supplied(data, y, **supplied), learning_curve)
+    questions = Questions(importance, train_gap, as_supplied(data, y, **supplied), learning_curve)
     with progress() as observer:
         return write_validation(
             run_id, path, questions, seal, Signers.read(signers, None, revoked), tracking_uri, observer

@@ -8,6 +8,7 @@ import pytest
 from sklearn.model_selection import TimeSeriesSplit
 
 import tracked_harness as th
+from tracked_harness.report.text.methods import periods
 
 
 def run(days, zone=None, **settings):
@@ -47,3 +48,11 @@ def test_a_final_test_begins_on_its_date(opening, zone):
 def test_what_cannot_be_met_is_refused_with_the_remedy(settings, message):
     with pytest.raises(th.InputError, match=message):
         run(60, **settings)
+
+
+def test_the_report_gives_the_window_that_the_final_fit_was_trained_on():
+    days, random = pd.date_range("2024-01-01", periods=100), np.random.default_rng(0)
+    table = pd.DataFrame({"day": days, "x": random.normal(size=100), "y": random.normal(size=100)})
+    settings = {"time": "day", "window": 30, "folds": 3, "final_test": "2024-03-21"}
+    study = th.compare(["least-squares"], table, target="y", track=False, n_jobs=1, **settings)
+    assert periods(study.record.plan).rows[-1] == ["final", "2024-02-20 to 2024-03-20", "2024-03-21 to 2024-04-09"]

@@ -1,5 +1,6 @@
 """A row of the leaderboard, as the record describes it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -95,6 +96,11 @@ class Candidate:
         """The study's seed and the name from which its fits' seeds follow."""
         earlier = self.reused_from
         return (earlier.seed or 0, earlier.name) if earlier and earlier.name else (study_seed, self.name)
+
+    def kept_to(self, features: Iterable[str]) -> "Candidate":
+        """For a table with further columns, which it was not fitted on."""
+        variant = replace(self.variant, features=self.variant.features or tuple(features))
+        return self if self.is_reference else replace(self, variant=variant)
 
     @property
     def is_baseline(self) -> bool:

@@ -5,7 +5,7 @@ import inspect
 import itertools
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -24,14 +24,12 @@ from tracked_harness.algorithms.adapting.abilities import (
     takes_weights,
 )
 from tracked_harness.algorithms.adapting.boosters import booster_of, copy_of
-from tracked_harness.algorithms.adapting.parts import kind_of, learnt_part, library_of, params_of, parts
-from tracked_harness.algorithms.adapting.preparing import Preparation
-from tracked_harness.algorithms.adapting.wrappers import NumberedLabels
+from tracked_harness.algorithms.adapting.parts import kind_of, learnt_part, params_of, parts
 from tracked_harness.algorithms.algorithm import Algorithm, Function
 from tracked_harness.algorithms.candidate import Candidate, Handling, Source
 from tracked_harness.algorithms.catalogue import named as catalogue
 from tracked_harness.algorithms.catalogue.baselines import BestConstant
-from tracked_harness.algorithms.nested.search import build_search, count_inner_fits, is_search, last_step, wrap_inside
+from tracked_harness.algorithms.nested.search import build_search, count_inner_fits, is_search, last_step
 from tracked_harness.algorithms.recipes.configuration import changed_settings, fix_outputs
 from tracked_harness.algorithms.recipes.defaults import without_defaults
 from tracked_harness.algorithms.recipes.reached_code import hash_code
@@ -133,12 +131,12 @@ def resolve_algorithm(
     thing: Any,
     spec: Spec,
     dataset: Dataset,
-    routed: bool = True,
+    assemble: Callable[[Any, Dataset, bool], Any] | None = None,
     secrets: frozenset[str] = frozenset(),
 ) -> Algorithm:
-    """Without `routed`, it is put together as in a record of format 1."""
+    """`assemble` puts it together as an earlier release did, given whether it is prepared."""
     assert entry.name
-    named = isinstance(thing, str)
+    named, routed = isinstance(thing, str), assemble is None
     if named and thing == catalogue.ENSEMBLE:
         return _without_members(entry)
     is_reference = named and thing in catalogue.REFERENCES
@@ -150,8 +148,8 @@ def resolve_algorithm(
     prepared = (wanted if entry.prepare is None else entry.prepare) and not is_reference and not is_function
     blanked = dataset.left_out if not named and (is_function or may_count_columns(core)) else ()
     model = core
-    if not is_function and not routed:
-        model = _as_in_format_1(core, dataset, prepared)
+    if not is_function and assemble:
+        model = assemble(core, dataset, prepared)
     elif not is_function:
         model = adapting.with_numbered_labels(copy_of(core), dataset.rows)
         if not named:
@@ -175,7 +173,7 @@ def resolve_algorithm(
         params=_flat_params(core, secrets),
         code=describer.code,
         reached=reached,
-        simplicity=catalogue.SIMPLICITY.get(address or "", _simplicity(_innermost(core))),
+        simplicity=catalogue.SIMPLICITY.get(address or "", _simplicity(innermost(core))),
         inner_fits=count_inner_fits(model),
         handling=Handling(
             prepared=prepared,
@@ -192,7 +190,7 @@ def resolve_algorithm(
     unprepared = None
     if prepared and not named and entry.prepare is None and not all(map(is_known, readers(core))):
         unprepared = resolve_algorithm(
-            entry.model_copy(update={"prepare": False}), thing, spec, dataset, routed, secrets
+            entry.model_copy(update={"prepare": False}), thing, spec, dataset, assemble, secrets
         )
     return Algorithm(info, model, _shared_steps(model, info), unprepared, secrets | in_code)
 
@@ -236,12 +234,6 @@ def _refuse_learning(name: str, copy: Any) -> None:
         )
 
 
-def _as_in_format_1(model: Any, dataset: Dataset, prepared: bool) -> Any:
-    if dataset.rows.classes and library_of(_innermost(model)) == "xgboost":
-        model = wrap_inside(model, NumberedLabels, "estimator__")
-    return adapting.with_first_step(model, Preparation(dict(dataset.summary.feature_kinds))) if prepared else model
-
-
 def _plain_settings(entry: AlgorithmSpec, secrets: frozenset[str]) -> dict[str, Any] | None:
     settings = entry.model_dump(include={"params", "args", "search"}, exclude_defaults=True)
     try:
@@ -281,15 +273,15 @@ def _configured(estimator: Any, entry: AlgorithmSpec, search: Search | None) -> 
 
 
 def _summary(core: Any, named: bool) -> str:
-    steps = [step for _, step in core.steps] if named and isinstance(core, Pipeline) else [_innermost(core)]
+    steps = [step for _, step in core.steps] if named and isinstance(core, Pipeline) else [innermost(core)]
     return " + ".join(map(_default_name, steps))
 
 
-def _innermost(model: Any) -> Any:
+def innermost(model: Any) -> Any:
     step = last_step(model)
     if isinstance(step, TransformedTargetRegressor) and step.regressor is not None:
-        return _innermost(step.regressor)
-    return _innermost(step.estimator) if is_search(step) else step
+        return innermost(step.regressor)
+    return innermost(step.estimator) if is_search(step) else step
 
 
 def _simplicity(estimator: Any) -> int:

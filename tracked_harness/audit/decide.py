@@ -8,7 +8,8 @@ from typing import Any
 from tracked_harness.errors import InputError, suggestion
 from tracked_harness.outcome.judging import acceptable, by_todays_method, judge
 from tracked_harness.outcome.outcome import require_acceptable
-from tracked_harness.record.decisions import DECISIONS, Decision, write_decision
+from tracked_harness.record.additions import write_addition
+from tracked_harness.record.decisions import DECISIONS, Decision
 from tracked_harness.record.signatures import sign as sign_file
 from tracked_harness.report.runs.notes import escaped, opening_lines, outcome_tags
 from tracked_harness.report.text.answer import decided, gate_reason
@@ -50,12 +51,12 @@ def decide(
         tag = shorten(str(decision), _LONGEST_TAG)
         words: dict[str, Any] = {"answer": opening_lines(record, outcome), "shown": outcome_tags(record, outcome)}
         decision = replace(decision, tag=tag, note=escaped(decided(decision)), **words)
-        decision, path = write_decision(decision, stored.folder)
+        path = write_addition(decision, stored.folder / DECISIONS)
         # The signature goes first, so that a decision never stands without it.
         files = [path] if sign is None else [sign_file(path, sign), path]
         with changing(tracker, run):
             tracker.attach(run, files, DECISIONS)
-        return decision
+        return replace(decision, sha256=path.stem)
 
 
 def _drafted(stored: Stored, choose: str | None, reason: str, accepted: dict[str, str]) -> Decision:

@@ -102,9 +102,7 @@ def replay_study(
         was = (record.result if record.result.method == METHOD else infer(plan, plan.all_scored(record.fits))).verdict
         same = (verdict.leader, verdict.recommended) == (was.leader, was.recommended)
         stands = None if same and reasons else same
-    changes = list(
-        _environment_changes(plan.info.environment, describe_environment(one.info for one in algorithms.values()))
-    )
+    changes = _environment_changes(plan.info.environment, describe_environment(one.info for one in algorithms.values()))
     changes += [f"{name}: {change}." for name, own in found.changes.items() for change in own]
     return Replay(record.run_id, outcomes, stands, verdict, tuple(changes))
 
@@ -121,7 +119,7 @@ def _with_tuning_metrics(plan: Plan, stored: Stored, tracking_uri: str | None) -
                 return replace(info, reused_from=replace(origin, tuned_on=source.record.plan.metric.info))
         return info
 
-    return replace(plan, info=replace(plan.info, algorithms=tuple(map(as_tuned, plan.info.algorithms))))
+    return plan.with_info(algorithms=tuple(map(as_tuned, plan.info.algorithms)))
 
 
 def _outcome(name: str, record: Record, fits: Fits) -> Replayed:

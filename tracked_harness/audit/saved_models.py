@@ -9,6 +9,7 @@ import yaml
 
 from tracked_harness.errors import InputError, RecordError
 from tracked_harness.record.decisions import Decision
+from tracked_harness.record.formats import format_1
 from tracked_harness.record.model_records import Hashes, ModelRecord, folder_hashes
 from tracked_harness.record.record import Record, read_manifest, reading
 from tracked_harness.study.environment import current_user
@@ -115,23 +116,16 @@ def check_models(
         _check_recorded(check, stored.tracker, model, runs.pop(model.run_id, None), stored.run.run_id)
     if models:
         check.checked.append(f"the files of the saved models ({len(models)})")
-    unrecorded = [uri for run in runs.values() if run.is_finished for uri in run.uris]
-    if read_manifest(stored.folder).format == 1:
+    finished = [run for run in runs.values() if run.is_finished]
+    unrecorded = [uri for run in finished for uri in run.uris]
+    if format_1.is_format_1(read_manifest(stored.folder).format):
         check.unsealed += [f"the files of the model {uri}, which has no record of them" for uri in unrecorded]
-        check.problems += [
-            f"The model of run {quoted(run.name)} was deleted." for run in runs.values() if _is_gone(run)
-        ]
+        check.problems += [f"The model of run {quoted(run.name)} was deleted." for run in finished if not run.uris]
     else:
-        check.problems += [
-            f"The run {quoted(run.name)} has no model record." for run in runs.values() if run.is_finished
-        ]
+        check.problems += [f"The run {quoted(run.name)} has no model record." for run in finished]
     if deployed:
         _check_deployed(check, stored.tracker, deployed, models, unrecorded, decisions)
     return check
-
-
-def _is_gone(run: ModelRun) -> bool:
-    return run.is_finished and not run.uris
 
 
 def _record_problems(record: Record, models: Sequence[ModelRecord], decisions: Sequence[Decision]) -> Iterator[str]:

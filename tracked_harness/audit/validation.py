@@ -8,7 +8,7 @@ from tracked_harness.audit.verify import Verification, verify_stored
 from tracked_harness.errors import InputError
 from tracked_harness.outcome.judging import judge
 from tracked_harness.record.decisions import read_decisions
-from tracked_harness.record.files import write_whole
+from tracked_harness.record.files import write_whole, writing
 from tracked_harness.record.model_records import read_model_records
 from tracked_harness.record.record import MANIFEST, read_record
 from tracked_harness.record.signatures import Signers
@@ -71,10 +71,8 @@ def write_validation(
 
 def save_page(page: bytes, path: str | Path | None, run_id: str | None) -> Path:
     target = Path(path or f"report-{key(run_id or '')[:12]}.html")
-    try:
+    with writing(target):
         write_whole(target, page)
-    except OSError as error:
-        raise InputError(f"Cannot write {quoted(target)}: {error.strerror}. Name another file with --output.") from None
     return target
 
 

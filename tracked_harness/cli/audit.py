@@ -34,28 +34,14 @@ signers = options.together(
 @seal
 @signers
 @options.output
-def verify(
-    study: str,
-    data: str | None,
-    query: str | None,
-    final_test: str | None,
-    seal: str | None,
-    signers: str | None,
-    min_signers: int | None,
-    revoked: str | None,
-    as_json: bool,
-    tracking_uri: str | None,
-) -> None:
+def verify(study: str, as_json: bool, **values: Any) -> None:
     """Check that a study or an export is whole, and that its numbers follow from its predictions.
 
     Given a model, as models:/NAME/VERSION, models:/NAME@ALIAS or a folder, it checks that too, and finds its study.
     """
-    from tracked_harness.record.signatures import Signers
-    from tracked_harness.study.planning.inputs import Inputs
-    from tracked_harness.suite.stored import verify as verify_study
+    from tracked_harness import api
 
-    inputs, allowed = Inputs(data or None, final=final_test, query=query), Signers.read(signers, min_signers, revoked)
-    conclude(verify_study(study, inputs, seal or None, tracking_uri, allowed), as_json)
+    conclude(api.verify(study, **options.given(values)), as_json)
 
 
 @click.command()
@@ -78,12 +64,13 @@ def gate(study: str, as_json: bool, **demands: Any) -> None:
 @options.output
 def replay(study: str, as_json: bool, tracking_uri: str | None, **supplies: Any) -> None:
     """Fit a study or an export again, and compare the predictions. Nothing is written."""
+    from tracked_harness.api import as_supplied
     from tracked_harness.audit.replay import replay_study
     from tracked_harness.cli.output import ProgressBar
 
     settings = options.take_execution(supplies)
     with ProgressBar() as progress:
-        outcome = replay_study(study, options.supplied(**supplies), settings, tracking_uri, progress)
+        outcome = replay_study(study, as_supplied(**options.keywords(supplies)), settings, tracking_uri, progress)
     conclude(outcome, as_json)
 
 
@@ -110,12 +97,13 @@ def report(
     **supplies: Any,
 ) -> None:
     """Verify a study or an export, and write today's report of it as one HTML file."""
+    from tracked_harness.api import as_supplied
     from tracked_harness.cli.output import ProgressBar
     from tracked_harness.record.signatures import Signers
     from tracked_harness.study.reopening.probe import Questions
     from tracked_harness.suite.stored import write_validation
 
-    questions = Questions(importance, train_gap, options.supplied(**supplies), learning_curve)
+    questions = Questions(importance, train_gap, as_supplied(**options.keywords(supplies)), learning_curve)
     with ProgressBar() as progress:
         path, outcome = write_validation(
             study, output, questions, seal, Signers.read(signers, None, revoked), tracking_uri, progress

@@ -25,22 +25,12 @@ from tracked_harness.text import counted, printable, quoted
     type=click.Choice(["finished", "running", "killed", "failed"], case_sensitive=False),
     help="Only those in this state.",
 )
-@click.option("--deleted", is_flag=True, help="Deleted studies too.")
+@click.option("--deleted", "deleted_too", is_flag=True, help="Deleted studies too.")
 @click.option("--limit", type=click.IntRange(0), default=50, show_default=True, help="Studies a page; 0 for all.")
 @click.option("--page", type=click.IntRange(1), default=1, help="Which page.")
 @options.output
 def list_studies(
-    experiment: str | None,
-    data: str | None,
-    target: str,
-    user: str | None,
-    status: str | None,
-    deleted: bool,
-    limit: int,
-    page: int,
-    as_json: bool,
-    tracking_uri: str | None,
-    **words: Any,
+    data: str | None, target: str, limit: int, page: int, as_json: bool, tracking_uri: str | None, **wanted: Any
 ) -> None:
     """List studies, newest first."""
     from tracked_harness.cli.output import print_json
@@ -50,15 +40,9 @@ def list_studies(
     from tracked_harness.tracking.records import Query
 
     end = page * limit + 1 if limit else None  # one more than fits, to know whether there are more
-    query = Query(
-        experiment=experiment,
-        data=_data_hash(data, target) if data else None,
-        user=user,
-        status=status,
-        deleted_too=deleted,
-        page_size=1000 if any(words.values()) else min(end or 1000, 1000),
-        **words,
-    )
+    is_filtered_here = any(wanted[name] for name in ("tags", "params", "description"))
+    page_size = 1000 if is_filtered_here else min(end or 1000, 1000)
+    query = Query(data=_data_hash(data, target) if data else None, page_size=page_size, **wanted)
     with open_tracker(tracking_uri) as tracker:
         found = list(islice(tracker.studies(query), (page - 1) * limit, end))
     shown = found[: limit or None]
@@ -74,13 +58,13 @@ def list_studies(
 
 
 def _data_hash(data: str, target: str) -> str:
-    from tracked_harness.data.hashing import column_hashes, table_hash
+    from tracked_harness.data.hashing import frame_hash
     from tracked_harness.data.reading import read_table
     from tracked_harness.spec import ReadOptions
 
     if re.fullmatch("[0-9a-f]+", data) and not Path(data).exists():
         return data
-    return table_hash(column_hashes(read_table(data, ReadOptions(), target).frame))
+    return frame_hash(read_table(data, ReadOptions(), target).frame)
 
 
 @click.command()
@@ -99,16 +83,12 @@ def show(study: str, as_json: bool, tracking_uri: str | None) -> None:
 @click.option("--output", "-o", metavar="FILE", default="splits.csv", help="The CSV file to write. [splits.csv]")
 @options.data
 @options.store
-def splits(
-    study: str, output: str, data: str | None, query: str | None, final_test: str | None, tracking_uri: str | None
-) -> None:
+def splits(study: str, output: str, tracking_uri: str | None, **values: Any) -> None:
     """Write a study's splits as split, row and part. With --data, each line has the features and the target too."""
+    from tracked_harness.api import as_supplied
     from tracked_harness.study.split_table import split_tables, write_splits
 
-    write_splits(
-        split_tables(study, options.supplied(data or None, final_test, (), (), (), query).inputs, tracking_uri),
-        Path(output),
-    )
+    write_splits(split_tables(study, as_supplied(**options.given(values)).inputs, tracking_uri), Path(output))
     click.echo(printable(output))
 
 

@@ -1,15 +1,12 @@
 """Options that several commands share."""
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any
 
 import click
 
 from tracked_harness.cli.settings import PAIRS, option_for, split_name
 from tracked_harness.spec import Spec
-
-if TYPE_CHECKING:
-    from tracked_harness.study.reopening.recorded_code import Supplied
 
 Decorator = Callable[[Any], Any]
 
@@ -82,7 +79,7 @@ supplies = together(
         "--algorithm", "-a", "algorithms", multiple=True, metavar="[NAME=]MODULE:NAME", help="Supply an algorithm."
     ),
     click.option(
-        "--metric", "-m", "metrics", multiple=True, metavar="MODULE:NAME", help="Supply a metric of your own."
+        "--metric", "-m", "scoring", multiple=True, metavar="MODULE:NAME", help="Supply a metric of your own."
     ),
 )
 all_rows = click.option("--all-rows", is_flag=True, help="Train the model on the final test's rows too.")
@@ -118,16 +115,7 @@ def take_execution(values: dict[str, Any]) -> dict[str, Any]:
     return given({name: values.pop(name) for name in ("jobs", "timeout", "scheduler")})
 
 
-def supplied(
-    data: str | None,
-    final_test: str | None,
-    trust: Sequence[str],
-    algorithms: Sequence[str],
-    metrics: Sequence[str],
-    query: str | None = None,
-) -> "Supplied":
-    from tracked_harness.study.planning.inputs import Inputs
-    from tracked_harness.study.reopening.recorded_code import Supplied
-
-    named = {name or use.rpartition(":")[2]: use for name, use in map(split_name, algorithms)}
-    return Supplied(Inputs(data, final=final_test, query=query), named, metrics, trust)
+def keywords(values: dict[str, Any]) -> dict[str, Any]:
+    """Those that were given, as the Python interface takes them."""
+    named = {name or use.rpartition(":")[2]: use for name, use in map(split_name, values.get("algorithms", ()))}
+    return given(values | {"algorithms": named})

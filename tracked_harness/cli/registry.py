@@ -17,17 +17,11 @@ from tracked_harness.cli import audit, options
 @audit.signers
 @options.supplies
 @options.output
-def promote(study: str, to: str, as_json: bool, tracking_uri: str | None, **given: Any) -> None:
+def promote(study: str, to: str, as_json: bool, **values: Any) -> None:
     """Gate a study, save and register its model, and move the alias. Exits with 0 only if the alias names it."""
-    from tracked_harness.audit.promote import promote_study
-    from tracked_harness.outcome.outcome import Claim
-    from tracked_harness.record.signatures import Signers
-    from tracked_harness.study.refit import Saving
+    from tracked_harness import api
 
-    saving = Saving(to, bool(given.pop("allow_pickle")), given.pop("all_rows"))
-    claim = Claim(given.pop("by"), given.pop("within"))
-    allowed = Signers.read(given.pop("signers"), given.pop("min_signers"), given.pop("revoked"))
-    audit.conclude(promote_study(study, options.supplied(**given), saving, claim, allowed, tracking_uri), as_json)
+    audit.conclude(api.promote(study, to, **options.keywords(values)), as_json)
 
 
 @click.command()

@@ -72,12 +72,13 @@ def _exit_for(studies: list[Any]) -> None:
 @options.output
 def resume(study: str, as_json: bool, tracking_uri: str | None, **supplies: Any) -> None:
     """Finish a study that was stopped, fitting only what it lacks."""
+    from tracked_harness.api import as_supplied
     from tracked_harness.cli.output import ProgressBar, print_study
     from tracked_harness.suite.stored import resume as resume_study
 
     settings = options.take_execution(supplies)
     with ProgressBar() as progress:
-        finished = resume_study(study, options.supplied(**supplies), settings, tracking_uri, progress)
+        finished = resume_study(study, as_supplied(**options.keywords(supplies)), settings, tracking_uri, progress)
     print_study(finished, as_json)
     _exit_for([finished])
 
@@ -89,23 +90,10 @@ def resume(study: str, as_json: bool, tracking_uri: str | None, **supplies: Any)
 @options.all_rows
 @options.claim
 @options.output
-def refit(
-    study: str,
-    all_rows: bool,
-    by: float | None,
-    within: float | None,
-    register: str | None,
-    allow_pickle: bool | None,
-    as_json: bool,
-    tracking_uri: str | None,
-    **supplies: Any,
-) -> None:
+def refit(study: str, as_json: bool, **values: Any) -> None:
     """Save the algorithm that the gate would pass, or that a decision chose, as an MLflow model."""
+    from tracked_harness import api
     from tracked_harness.cli.output import print_json, print_model
-    from tracked_harness.outcome.outcome import Claim
-    from tracked_harness.study.refit import Saving
-    from tracked_harness.study.refit import refit as refit_study
 
-    saving = Saving(register, bool(allow_pickle), all_rows)
-    model = refit_study(study, options.supplied(**supplies), saving, Claim(by, within), tracking_uri)
+    model = api.refit(study, **options.keywords(values))
     print_json(vars(model)) if as_json else print_model(model)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from tracked_harness.data.final_date import set_aside_from
 from tracked_harness.data.given import Given
-from tracked_harness.data.hashing import column_hashes, table_hash
+from tracked_harness.data.hashing import column_hashes, frame_hash, table_hash
 from tracked_harness.data.reading import find_column
 from tracked_harness.data.reading.cells.missing import LOST_BY_PANDAS
 from tracked_harness.data.reading.names import matching
@@ -76,6 +76,12 @@ class DataSummary:
         return replace(
             self, columns=tuple(replace(one, role="dropped") if one.name in unused else one for one in self.columns)
         )
+
+    def read_from(self, table: Table, final: Table | None) -> "DataSummary":
+        """With where the tables are now."""
+        source, sha256 = (final.source, final.file_sha256) if final else (None, None)
+        summary = replace(self, source=table.source, lineage=table.lineage, file_sha256=table.file_sha256)
+        return replace(summary, final_source=source, final_file_sha256=sha256)
 
     def columns_with(self, role: Role) -> list[str]:
         return [column.name for column in self.columns if column.role == role]
@@ -168,10 +174,8 @@ def build_dataset(table: Table, final: Table | None, spec: Spec, layout: Layout,
     summary = DataSummary(
         table.source, table_hash(hashes), len(table.frame), table.target, reason, columns, table.notes, layout
     )
-    summary = replace(summary, file_sha256=table.file_sha256, final_file_sha256=final.file_sha256 if final else None)
-    if final:
-        summary = replace(summary, final_source=final.source, final_sha256=table_hash(column_hashes(final.frame)))
-    summary = _with_gap_levels(replace(summary, lineage=table.lineage), table)
+    summary = replace(summary, final_sha256=frame_hash(final.frame) if final else None).read_from(table, final)
+    summary = _with_gap_levels(summary, table)
     return Dataset(frame, rows, summary, stack_given(table, final), table.spellings, table.hand_made)
 
 

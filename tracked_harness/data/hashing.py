@@ -28,6 +28,10 @@ def table_hash(column_hashes: dict[str, str]) -> str:
     return hashlib.sha256(pairs.encode()).hexdigest()
 
 
+def frame_hash(frame: pd.DataFrame) -> str:
+    return table_hash(column_hashes(frame))
+
+
 def row_digests(matrix: Any) -> np.ndarray:
     """For each row of a canonical CSR matrix, 52 bits of its SHA-256 as a number between 0 and 1."""
     places, values = matrix.indices.astype("<i8"), matrix.data.astype("<f8")

@@ -4,9 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from tracked_harness.errors import InputError
-from tracked_harness.record.files import write_whole
-from tracked_harness.text import quoted, spreadsheet
+from tracked_harness.record.files import write_whole, writing
+from tracked_harness.text import spreadsheet
 
 _SIGNED_NUMBER = r"\s*[-+][\d.,]*\d(?:[eE][-+]?\d+)?%?\s*"
 
@@ -14,11 +13,9 @@ _SIGNED_NUMBER = r"\s*[-+][\d.,]*\d(?:[eE][-+]?\d+)?%?\s*"
 def write_scored(scored: pd.DataFrame, path: Path) -> None:
     safe = pd.DataFrame({place: _without_formulas(values) for place, (_, values) in enumerate(scored.items())})
     header = _without_formulas(pd.Series(scored.columns, dtype=object)).tolist()
-    try:
+    with writing(path):
         # With this line ending, a cell that holds either of its characters is quoted, and cannot start a row.
         write_whole(path, safe.to_csv(index=False, header=header, lineterminator="\r\n").encode())
-    except OSError as error:
-        raise InputError(f"Cannot write {quoted(path)}: {error.strerror}. Choose another --output.") from None
 
 
 def _without_formulas(values: pd.Series) -> pd.Series:

@@ -41,7 +41,7 @@ def with_inheritance(plan: Plan, kind: Literal["extends", "joins"], parents: Seq
     leaks = [finding for parent in parents for finding in inflating(parent.record.result.findings)]
     accepted = {one.code: one for one in (*_accepted_by_all(plan, parents), *plan.info.accepted)}
     findings = tuple(dict.fromkeys([*leaks, *plan.info.findings]))
-    return replace(plan, info=replace(plan.info, origin=origin, findings=findings, accepted=tuple(accepted.values())))
+    return plan.with_info(origin=origin, findings=findings, accepted=tuple(accepted.values()))
 
 
 def _is_heir(candidate: Candidate, earlier: Candidate) -> bool:

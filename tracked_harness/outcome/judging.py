@@ -37,7 +37,7 @@ def judge(
     accepted = acceptances(plan, decisions)
     gap = (result.entry(name).vs_champion if plan.champion else result.entry(name).vs_baseline) if name else None
     bound = least_gain(gap, plan.metric.sign, len(plan.challengers)) if gap else None
-    unproven = _unproven(plan, result, name, gap, bound, claim)
+    unproven = _unproven(result, name, gap, bound, claim)
     found = {*unproven, *_unsound(record, accepted)}
     inherited: list[Objection] = []
     if name and (is_decided or not unproven):
@@ -94,9 +94,7 @@ def weak_segments(result: Result, name: str | None) -> list[str]:
     return [f"{one.segment}: {one.level}" for one in worse]
 
 
-def _unproven(
-    plan: Plan, result: Result, name: str | None, gap: Gap | None, bound: float | None, claim: Claim
-) -> list[str]:
+def _unproven(result: Result, name: str | None, gap: Gap | None, bound: float | None, claim: Claim) -> list[str]:
     if name is None or not beats_baseline(result.entry(name)):
         return ["baseline-not-beaten"]
     is_better, has_margin = gap and gap.relation == "better", bound is not None and bound > claim.least_gain

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from tracked_harness.errors import InputError, RecordError
 from tracked_harness.record.decisions import DECISIONS
-from tracked_harness.record.files import from_plain, to_json
+from tracked_harness.record.files import from_plain, to_json, writing
+from tracked_harness.record.formats import format_1
 from tracked_harness.record.model_records import MODELS, Hashes, folder_hashes
 from tracked_harness.record.record import MANIFEST, PLAIN_NAME, file_hash, read_manifest, reading
 from tracked_harness.text import quoted
@@ -23,10 +24,8 @@ def write_archive(folder: Path, target: Path) -> str:
     """Returns the export's hash."""
     files = {name: sha256 for name, sha256 in _members(folder).items() if _MEMBER.fullmatch(name)}
     (folder / CONTENTS).write_bytes(to_json({"files": files}))
-    try:
+    with writing(target):
         file = target.open("xb")
-    except OSError as error:
-        raise InputError(f"Cannot write {quoted(target)}: {error.strerror}. Name another file with --output.") from None
     try:
         with file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
             for name in (*files, CONTENTS):
@@ -47,10 +46,8 @@ def export_problems(folder: Path) -> list[str]:
     if (folder / CONTENTS).exists():
         with reading(CONTENTS):
             listed = from_plain(Hashes, json.loads((folder / CONTENTS).read_bytes())["files"])
-    elif manifest.format == 1:  # release 0.1.0 wrote no list
-        listed = {
-            name: found[name] for name in found if name in (MANIFEST, HISTORY) or name.startswith(f"{DECISIONS}/")
-        }
+    elif format_1.is_format_1(manifest.format):
+        listed = {name: found[name] for name in found if format_1.may_be_exported(name)}
     else:
         return [f"The file {CONTENTS} is missing from the export."]
     problems = []

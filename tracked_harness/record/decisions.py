@@ -1,15 +1,15 @@
 """Who chose what, when and why. Decisions stand beside the sealed record, each naming those before it."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from tracked_harness.record.additions import read_additions, write_addition
+from tracked_harness.record.additions import read_additions
+from tracked_harness.record.formats import format_1
 from tracked_harness.record.index import DECISION
 from tracked_harness.record.plan import Listing
 from tracked_harness.text import printable
 
 DECISIONS = "decisions"
-_KEPT_OF_A_REASON = 1_000  # a tag cuts a long one short
 
 
 @dataclass(frozen=True)
@@ -43,17 +43,10 @@ class Decision:
         return f"{DECISION}.{len(self.earlier) + 1}.{self.sha256[:8]}"
 
     def is_stated_by(self, tag: str) -> bool:
-        """Format 1 did not keep the tag's words, so there it is enough that the tag has the facts, in their order."""
         if self.tag is not None:
             return tag == self.tag
         overruled = self.recommended if self.against_recommendation else None
-        rest = tag
-        for fact in (self.user, self.chosen, self.time, overruled or "", self.reason[:_KEPT_OF_A_REASON]):
-            if fact:
-                _, found, rest = rest.partition(printable(fact))
-                if not found:
-                    return False
-        return True
+        return format_1.has_in_order(tag, (self.user, self.chosen, self.time, overruled), self.reason)
 
     def __str__(self) -> str:
         mark = f", AGAINST the recommendation ({self.recommended or 'none'})" if self.against_recommendation else ""
@@ -62,11 +55,6 @@ class Decision:
         reason = f": {self.reason}" if self.reason else "."
         accepted = "".join(f" Accepted {code}: {why}" for code, why in self.accepted.items())
         return printable(f"{self.user} chose {self.chosen} on {self.time}{mark}{reason}{accepted}")
-
-
-def write_decision(decision: Decision, folder: Path) -> tuple[Decision, Path]:
-    path = write_addition(decision, folder / DECISIONS)
-    return replace(decision, sha256=path.stem), path
 
 
 def read_decisions(folder: Path) -> tuple[list[Decision], list[str]]:

@@ -2,11 +2,16 @@
 
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
+
+from tracked_harness.errors import InputError
+from tracked_harness.text import quoted
 
 Value = TypeVar("Value")
 _adapter: Any = cache(TypeAdapter)
@@ -23,6 +28,19 @@ def to_json(plain: Any) -> bytes:
 def from_plain(kind: type[Value], plain: Any) -> Value:
     value: Value = _adapter(kind).validate_python(plain)
     return value
+
+
+def read_json(kind: type[Value], path: Path) -> Value:
+    return from_plain(kind, json.loads(path.read_bytes()))
+
+
+@contextmanager
+def writing(output: Path) -> Iterator[None]:
+    """Around the writing of a file that the user named."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot write {quoted(output)}: {error.strerror}. Name another file with --output.") from None
 
 
 def write_whole(path: Path, content: bytes) -> None:

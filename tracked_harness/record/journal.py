@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 
 from tracked_harness.algorithms.fitting import Fit
 from tracked_harness.errors import InputError
-from tracked_harness.record.files import as_plain, from_plain, to_json, write_whole
+from tracked_harness.record.files import as_plain, read_json, to_json, write_whole
 from tracked_harness.record.fit_files import pack, unpack
 from tracked_harness.record.plan import Plan
 from tracked_harness.record.plan_files import PLAN, write_plan
@@ -96,7 +96,7 @@ class Journal:
     @property
     def destination(self) -> Destination | None:
         path = self._folder / _DESTINATION
-        return from_plain(Destination, json.loads(path.read_bytes())) if path.exists() else None
+        return read_json(Destination, path) if path.exists() else None
 
     def begin(self, plan: Plan, destination: Destination) -> None:
         self.begin_with(destination)

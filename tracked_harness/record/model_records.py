@@ -1,9 +1,9 @@
 """Which files a saved model is. A model comes after the seal, so it has a record of its own that names the seal."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
-from tracked_harness.record.additions import read_additions, write_addition
+from tracked_harness.record.additions import read_additions
 from tracked_harness.record.index import RunEntry
 from tracked_harness.record.record import file_hash
 from tracked_harness.text import printable
@@ -34,11 +34,6 @@ def folder_hashes(folder: Path) -> Hashes:
     return {
         path.relative_to(folder).as_posix(): file_hash(path) for path in sorted(folder.rglob("*")) if path.is_file()
     }
-
-
-def write_model_record(model: ModelRecord, folder: Path) -> tuple[ModelRecord, Path]:
-    path = write_addition(model, folder / MODELS)
-    return replace(model, sha256=path.stem), path
 
 
 def read_model_records(folder: Path) -> tuple[list[ModelRecord], list[str]]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -142,6 +143,9 @@ class Plan:
     def steps(self) -> list[int]:
         """The splits that an algorithm is fitted on, unless it is dropped."""
         return [*range(len(self.splits)), *([APPARENT] if self.has_apparent_fit else [])]
+
+    def with_info(self, **changes: Any) -> "Plan":
+        return replace(self, info=replace(self.info, **changes))
 
     def algorithms_on(self, step: int) -> tuple[str, ...]:
         return tuple(name for name in self.algorithms if self.calls_for(name, step))

@@ -13,8 +13,9 @@ from functools import cached_property
 from pathlib import Path
 
 from tracked_harness.errors import HarnessError, RecordError
-from tracked_harness.record.files import as_plain, from_plain, to_json
+from tracked_harness.record.files import as_plain, from_plain, read_json, to_json
 from tracked_harness.record.fit_files import read_fits
+from tracked_harness.record.formats import format_1
 from tracked_harness.record.index import Index
 from tracked_harness.record.plan import Fits, Plan
 from tracked_harness.record.plan_files import FORMAT, read_plan, require_known_format
@@ -127,11 +128,10 @@ def damaged_files(manifest: Manifest, folder: Path) -> list[str]:
 
 
 def read_index(folder: Path) -> Index | None:
-    """Format 1 has none."""
-    if read_manifest(folder).format == 1:
+    if format_1.is_format_1(read_manifest(folder).format):
         return None
     with reading(INDEX):
-        return from_plain(Index, json.loads((folder / INDEX).read_bytes()))
+        return read_json(Index, folder / INDEX)
 
 
 def read_record(folder: Path) -> Record:
@@ -140,6 +140,6 @@ def read_record(folder: Path) -> Record:
     with reading("The record"):
         plan = read_plan(folder)
         if DROPPED in manifest.files:
-            plan = replace(plan, dropped=from_plain(dict[str, int], json.loads((folder / DROPPED).read_bytes())))
-        result = from_plain(Result, json.loads((folder / RESULT).read_bytes()))
+            plan = replace(plan, dropped=read_json(dict[str, int], folder / DROPPED))
+        result = read_json(Result, folder / RESULT)
         return Record(plan, read_fits(plan, folder), result, manifest.run_id, file_hash(folder / MANIFEST))

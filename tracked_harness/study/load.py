@@ -1,11 +1,10 @@
 """Makes a `Study` of a finished record, with its links, its decisions, and what else was tried."""
 
-import json
 from dataclasses import replace
 from pathlib import Path
 
 from tracked_harness.record.archive import HISTORY
-from tracked_harness.record.files import from_plain
+from tracked_harness.record.files import read_json
 from tracked_harness.record.plan import Listing, Plan
 from tracked_harness.record.record import Record, reading
 from tracked_harness.study.reopening.stored import Stored, address_of, champion_now, open_study
@@ -56,7 +55,7 @@ def other_studies(stored: Stored) -> tuple[Listing, ...]:
         current = related_studies(stored.tracker, stored.record.plan, stored.record.run_id)
     elif (stored.folder / HISTORY).exists():
         with reading(HISTORY):
-            current = tuple(from_plain(Listing, one) for one in json.loads((stored.folder / HISTORY).read_bytes()))
+            current = read_json(tuple[Listing, ...], stored.folder / HISTORY)
     seen = {study.run_id for study in current}
     known = [*stored.record.plan.info.earlier, *(study for one in stored.decisions() for study in one.other_studies)]
     purged = {study.run_id: replace(study, deleted=True) for study in known if study.run_id not in seen}

@@ -16,7 +16,7 @@ from tracked_harness.shared_state import caught_warnings, warnings_restored
 from tracked_harness.spec import parse_spec
 from tracked_harness.study.refit import why_nothing_ships
 from tracked_harness.study.reopening.stored import open_study
-from tracked_harness.text import quoted, shorten
+from tracked_harness.text import quoted, shorten, unused_name
 
 
 @warnings_restored
@@ -64,9 +64,7 @@ def score_rows(
         inputs = typed(inputs, plan.info.data, options)
     scored = rows.copy(deep=False)
     for column, values in _outputs(model, inputs, plan).items():
-        while column in scored:
-            column += "_"
-        scored[column] = values
+        scored[unused_name(column, scored)] = values
     return scored, saved
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tracked_harness.errors import InputError
+from tracked_harness.record.files import writing
 from tracked_harness.record.plan import FINAL
 from tracked_harness.study.planning.inputs import Inputs
 from tracked_harness.study.reopening.recorded_data import restore_dataset
@@ -32,14 +33,11 @@ def split_tables(study: Any, inputs: Inputs, tracking_uri: str | None) -> Iterat
 
 def write_splits(tables: Iterator[pd.DataFrame], path: Path) -> None:
     first = next(tables)
-    try:
-        with path.open("a+", encoding="utf-8", errors="replace", newline="") as file:
-            file.seek(0)
-            if not "split,row,part".startswith(file.read(14)):
-                raise InputError(f"{quoted(path)} exists, and is no file of splits. Name another with --output.")
-            file.truncate(0)
-            first.to_csv(file, index=False)
-            for table in tables:
-                table.to_csv(file, index=False, header=False)
-    except OSError as error:
-        raise InputError(f"Cannot write {quoted(path)}: {error.strerror}. Name another file with --output.") from None
+    with writing(path), path.open("a+", encoding="utf-8", errors="replace", newline="") as file:
+        file.seek(0)
+        if not "split,row,part".startswith(file.read(14)):
+            raise InputError(f"{quoted(path)} exists, and is no file of splits. Name another with --output.")
+        file.truncate(0)
+        first.to_csv(file, index=False)
+        for table in tables:
+            table.to_csv(file, index=False, header=False)

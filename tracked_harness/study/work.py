@@ -55,4 +55,4 @@ class Work:
         return Executor(self.job, len(self.plan.steps), spec.jobs, spec.timeout, spec.scheduler)
 
     def with_info(self, **changes: Any) -> "Work":
-        return replace(self, plan=replace(self.plan, info=replace(self.plan.info, **changes)))
+        return replace(self, plan=self.plan.with_info(**changes))

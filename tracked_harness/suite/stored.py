@@ -14,7 +14,7 @@ from tracked_harness.audit import verify as verifying
 from tracked_harness.errors import InputError, RecordError
 from tracked_harness.inference import METHOD
 from tracked_harness.record.archive import write_archive
-from tracked_harness.record.files import as_plain, from_plain
+from tracked_harness.record.files import as_plain, read_json
 from tracked_harness.record.record import MANIFEST, REPORT, SUITE, file_hash, read_index, read_manifest, reading
 from tracked_harness.record.signatures import Signers
 from tracked_harness.study import load as loading
@@ -38,7 +38,7 @@ Arguments = ParamSpec("Arguments")
 
 def _read(stored: Stored, name: str, kind: type[Value]) -> Value:
     with reading(name):
-        return from_plain(kind, json.loads((stored.folder / name).read_bytes()))
+        return read_json(kind, stored.folder / name)
 
 
 def _zip_of(stored: Stored, run_id: str) -> Path:

@@ -1,1 +1,1 @@
-"""All that knows of an earlier format. Nothing else does."""
+"""What is known of earlier formats. Elsewhere, a field's default means what happened before the field existed."""

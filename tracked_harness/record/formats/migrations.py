@@ -3,6 +3,7 @@
 A field that an earlier format lacks needs nothing here, as long as its default means what happened then.
 """
 
+import json
 from typing import Any
 
 Plain = dict[str, Any]
@@ -58,3 +59,12 @@ def _as_candidate(flat: Plain, champion: str | None) -> Plain:
         "handling": flat,
         "reused_from": flat.get("reused_from") and flat["reused_from"] | {"tuned_on": flat.get("tuned_on")},
     }
+
+
+def without_outputs(recipe: Any) -> Any:
+    """Today's recipe, to hold against one from before format 3, which says nothing of `set_output`."""
+
+    def strip(part: Plain) -> Plain:
+        return {key: value for key, value in part.items() if key != "output" or "class" not in part}
+
+    return json.loads(json.dumps(recipe), object_hook=strip)

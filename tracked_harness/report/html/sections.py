@@ -37,14 +37,6 @@ def _scores(dossier: Dossier) -> Blocks:
     )
 
 
-def _race(dossier: Dossier) -> Blocks:
-    yield from race.race(dossier.record)
-
-
-def _folds(dossier: Dossier) -> Blocks:
-    yield from plots.by_fold(dossier.record)
-
-
 def _gaps(dossier: Dossier) -> Blocks:
     yield from plots.gaps(dossier.record)
     yield content.gaps_to_leader(dossier.record)
@@ -92,10 +84,6 @@ def _splits(dossier: Dossier) -> Blocks:
     yield methods.periods(dossier.record.plan)
 
 
-def _fit_time(dossier: Dossier) -> Blocks:
-    yield from plots.against_time(dossier.record)
-
-
 def _algorithms(dossier: Dossier) -> Blocks:
     yield "Preparation learns from the training rows alone. A random_state of None is set from the study's seed."
     for entry in dossier.record.result.leaderboard:
@@ -137,15 +125,15 @@ def _reproduction(dossier: Dossier) -> Blocks:
 SECTIONS: dict[str, Callable[[Dossier], Blocks]] = {
     "Scores against the baseline": _scores,
     "Paired gaps to the leader": _gaps,
-    "The race": _race,
-    "Fold by fold": _folds,
+    "The race": lambda dossier: race.race(dossier.record),
+    "Fold by fold": lambda dossier: plots.by_fold(dossier.record),
     "The other algorithms by segment": _segments,
     "Calibration and lift": _calibration_and_lift,
     "Out-of-fold predictions": _predictions,
     "From new fits": _refitted,
     "Your diagnostics": _diagnostics,
     "The splits": _splits,
-    "Score against fit time": _fit_time,
+    "Score against fit time": lambda dossier: plots.against_time(dossier.record),
     "The algorithms": _algorithms,
     "The columns": _columns,
     "What else was tried": _other_studies,

@@ -126,18 +126,7 @@ def of_model(
         f"{advice} in study {_study_link(plan, experiment_id, record.run_id or '')}.",
         markdown(shorten(f"Also {'; '.join(others)}.", 400)) if others else "",
     ]
-    note = "\n".join(filter(None, lines))
-    extras = {index.ALL_ROWS: _ALL_ROWS} if all_rows else {}
-    extras |= {index.MARGIN: f"{outcome.claim.within:g}"} if "within-margin" in outcome.reasons else {}
-    run = replace(run, tags=run.tags | extras)
-    return replace(
-        run,
-        tags=run.tags
-        | {
-            SCORE: score,
-            FINAL_SCORE: final_score,
-            index.NOTE: note,
-            index.OUTCOME: outcome.status,
-            index.OVERRULED: overruled,
-        },
-    )
+    tags = {SCORE: score, FINAL_SCORE: final_score, index.OUTCOME: outcome.status, index.OVERRULED: overruled}
+    tags |= {index.ALL_ROWS: _ALL_ROWS} if all_rows else {}
+    tags |= {index.MARGIN: f"{outcome.claim.within:g}"} if "within-margin" in outcome.reasons else {}
+    return replace(run, tags=run.tags | tags | {index.NOTE: "\n".join(filter(None, lines))})

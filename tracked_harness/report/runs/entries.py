@@ -13,23 +13,8 @@ import numpy as np
 from tracked_harness.algorithms.catalogue.named import BASELINE
 from tracked_harness.algorithms.fitting import Fit
 from tracked_harness.data.weights import weights_hash
-from tracked_harness.record.index import (
-    COMPARABLE,
-    DATA,
-    FINAL_ROWS,
-    FINGERPRINT,
-    PARENT,
-    PURPOSE,
-    RECOMMENDED,
-    ROLE,
-    SEAL,
-    SPLITS,
-    STUDY,
-    THRESHOLD,
-    TOKEN,
-    USER,
-    RunEntry,
-)
+from tracked_harness.record import index
+from tracked_harness.record.index import RunEntry
 from tracked_harness.record.plan import Plan
 from tracked_harness.record.record import MAIN_PLOT, REPORT, Record
 from tracked_harness.record.result import Entry, Estimate, Gap
@@ -44,7 +29,17 @@ VERDICT, ERROR, INFLATED_BY = "harness.verdict", "harness.error", "harness.infla
 
 def lasting_keys(plan: Plan) -> set[str]:
     """Those that users' filters and scripts rely on, and that every release therefore writes."""
-    keys = {PARENT, ROLE, STUDY, DATA, COMPARABLE, RECOMMENDED, VERDICT, ERROR, "rank"}
+    keys = {
+        index.PARENT,
+        index.ROLE,
+        index.STUDY,
+        index.DATA,
+        index.COMPARABLE,
+        index.RECOMMENDED,
+        VERDICT,
+        ERROR,
+        "rank",
+    }
     for metric in plan.metrics:
         name = metric_key(metric.name)
         keys |= {name, f"{name}_ci_low", f"{name}_ci_high", f"by_fold/{name}"}
@@ -91,7 +86,11 @@ def comparable_set(plan: Plan) -> str:
 
 
 def _comparable(plan: Plan) -> dict[str, object]:
-    return {DATA: plan.info.data.sha256, SPLITS: plan.info.scheme.sha256, COMPARABLE: comparable_set(plan)}
+    return {
+        index.DATA: plan.info.data.sha256,
+        index.SPLITS: plan.info.scheme.sha256,
+        index.COMPARABLE: comparable_set(plan),
+    }
 
 
 def planned_study(plan: Plan) -> RunEntry:
@@ -122,11 +121,11 @@ def planned_study(plan: Plan) -> RunEntry:
     }
     tags = {
         **info.spec.tags,
-        PURPOSE: info.spec.description,
-        ROLE: "study",
-        TOKEN: info.token,
-        USER: key(environment.user),
-        FINAL_ROWS: info.final_rows,
+        index.PURPOSE: info.spec.description,
+        index.ROLE: "study",
+        index.TOKEN: info.token,
+        index.USER: key(environment.user),
+        index.FINAL_ROWS: info.final_rows,
         "harness.n_algorithms": len(info.algorithms) - 1,
         **_comparable(plan),
     }
@@ -154,7 +153,7 @@ def finished_study(record: Record) -> RunEntry:
         for part, name in {"baseline": BASELINE, "champion": record.plan.champion}.items():
             metrics[f"final_test/{part}_{metric}"] = final.estimates[name][metric].mean if name else None
     tags = {
-        RECOMMENDED: verdict.recommended,
+        index.RECOMMENDED: verdict.recommended,
         "harness.leader": verdict.leader,
         "harness.beats_baseline": verdict.beats_baseline,
         "harness.beats_champion": verdict.beats_champion,
@@ -169,7 +168,7 @@ def finished_study(record: Record) -> RunEntry:
 def fold_run(plan: Plan, split: Split, fits: Sequence[Fit]) -> RunEntry:
     params: dict[str, object] = {"split": split.index, "repeat": split.repeat, "fold": split.fold}
     params |= {"n_train": split.n_train, "n_test": split.n_test, "seed": plan.info.seed}
-    tags: dict[str, object] = {ROLE: "fold"}
+    tags: dict[str, object] = {index.ROLE: "fold"}
     metrics: dict[str, float | None] = {}
     for fit in fits:
         name = key(fit.algorithm)
@@ -196,9 +195,7 @@ def _estimate_values(name: str, estimate: Estimate) -> dict[str, float | None]:
 
 
 def _gap_values(section: str, gap: Gap | None) -> dict[str, float | None]:
-    return (
-        {f"{section}/{name}": getattr(gap, name) for name in ("gap", "ci_low", "ci_high", "p_adjusted")} if gap else {}
-    )
+    return {f"{section}/{name}": getattr(gap, name, None) for name in ("gap", "ci_low", "ci_high", "p_adjusted")}
 
 
 def algorithm_run(record: Record, entry: Entry) -> RunEntry:
@@ -231,14 +228,14 @@ def algorithm_run(record: Record, entry: Entry) -> RunEntry:
     sources = ", ".join(record.reused.get(entry.algorithm, ()))
     standings = {verdict.leader: "leader", verdict.recommended: "recommended"}
     tags = {
-        ROLE: "algorithm",
+        index.ROLE: "algorithm",
         VERDICT: standings.get(entry.algorithm),
         "harness.vs_baseline": entry.vs_baseline and entry.vs_baseline.relation,
         "harness.vs_champion": entry.vs_champion and entry.vs_champion.relation,
         ERROR: entry.error,
         "harness.fitted_elsewhere": info.source.is_fitted_elsewhere or None,
         "harness.reused_from": info.reused_from.run_id if info.reused_from else sources or None,
-        FINGERPRINT: None if plan.info.origin.kind == "joins" else record.fits[entry.algorithm, 0].fingerprint,
+        index.FINGERPRINT: None if plan.info.origin.kind == "joins" else record.fits[entry.algorithm, 0].fingerprint,
         **{
             f"harness.unavailable.{metric_key(name)}": score.unavailable
             for name, score in entry.estimates.items()
@@ -254,12 +251,12 @@ def algorithm_run(record: Record, entry: Entry) -> RunEntry:
 
 
 def model_run(record: Record, name: str, threshold: float | None = None) -> RunEntry:
-    values: dict[str, float | None] = {THRESHOLD: threshold}
+    values: dict[str, float | None] = {index.THRESHOLD: threshold}
     final = record.result.final_test.estimates.get(name, {}) if record.result.final_test else {}
     for section, estimates in (("cross_validated", record.result.entry(name).estimates), ("final_test", final)):
         for metric, estimate in estimates.items():
             values |= _estimate_values(f"{section}/{metric}", estimate)
-    tags = {ROLE: "model", SEAL: record.seal, "harness.algorithm": key(name)}
+    tags = {index.ROLE: "model", index.SEAL: record.seal, "harness.algorithm": key(name)}
     return RunEntry(f"model-{key(name)}", printable(f"model: {name}"), _tags(tags), metrics=_scalars(values))
 
 

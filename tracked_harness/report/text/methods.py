@@ -3,7 +3,7 @@
 import json
 
 from tracked_harness.algorithms.candidate import Candidate
-from tracked_harness.record.plan import Plan
+from tracked_harness.record.plan import FINAL, Plan
 from tracked_harness.report.text.content import Grid
 from tracked_harness.text import counted, listing
 
@@ -46,9 +46,8 @@ def periods(plan: Plan) -> Grid | None:
         names, half = list(parts), _MOST_PERIODS // 2
         parts = {name: parts[name] for name in (*names[:half], *names[-half:])}
         note = f"The first and the last {half} of {len(names):,} folds."
+    parts |= {"final": plan.split(FINAL)} if len(plan.rows.final_test) else {}
     rows = [[name, *(" to ".join(plan.period(side)) for side in split)] for name, split in parts.items()]
-    if len(plan.rows.final_test):
-        rows.append(["final", *(" to ".join(plan.period(side)) for side in (plan.rows.order, plan.rows.final_test))])
     return Grid(["fold", "trained on", "tested on"], rows, note=note)
 
 

@@ -48,18 +48,8 @@ def verdict_text(plan: Plan, result: Result) -> str:
         sentences = _nothing_wins(plan, result, aside)
     else:
         sentences = _choice(plan, result, result.entry(verdict.recommended), aside)
-    return " ".join(
-        filter(
-            None,
-            [
-                *sentences,
-                _last_value(plan),
-                _weak_segments(plan, verdict),
-                _heavy_rows(plan, verdict.heavy_rows),
-                _what_next(verdict),
-            ],
-        )
-    )
+    sentences += [_last_value(plan), _weak_segments(plan, verdict), _heavy_rows(plan, verdict.heavy_rows)]
+    return " ".join(filter(None, [*sentences, _what_next(verdict)]))
 
 
 def _last_value(plan: Plan) -> str:
@@ -111,11 +101,8 @@ def _in_doubt(plan: Plan, result: Result, leader: Entry) -> str:
 
 
 def _champion(plan: Plan) -> str:
-    return (
-        "the champion"
-        if plan.algorithms[plan.reference].source.is_fixed
-        else f"the champion, {shown_name(plan.reference)},"
-    )
+    is_fixed = plan.algorithms[plan.reference].source.is_fixed
+    return "the champion" if is_fixed else f"the champion, {shown_name(plan.reference)},"
 
 
 def _replace(plan: Plan, chosen: Entry, aside: str) -> list[str]:

@@ -16,7 +16,7 @@ from tracked_harness.data.reading.database import Query, is_database
 from tracked_harness.data.table import Lineage, Table
 from tracked_harness.errors import InputError
 from tracked_harness.spec import Spec
-from tracked_harness.text import quoted, without_secrets
+from tracked_harness.text import quoted, unused_name, without_secrets
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,11 +155,8 @@ def _with_columns(X: pd.DataFrame, spec: Spec, arrays: dict[str, Any]) -> tuple[
     frame = X.copy(deep=False)
     names = {"target": frame.columns[-1]} if spec.target == "last" else {}
     for role, values in arrays.items():
-        column = (
-            values.squeeze(axis=1)
-            if np.ndim(values) == 2 and hasattr(values, "squeeze") and values.shape[1] == 1
-            else values
-        )
+        is_one_column = np.ndim(values) == 2 and hasattr(values, "squeeze") and values.shape[1] == 1
+        column = values.squeeze(axis=1) if is_one_column else values
         if np.ndim(column) != 1 or len(column) != len(frame):
             raise InputError(
                 f"The {role} has shape {np.shape(values)}; it needs one value for each of the {len(frame):,} rows."
@@ -167,8 +164,7 @@ def _with_columns(X: pd.DataFrame, spec: Spec, arrays: dict[str, Any]) -> tuple[
         name = given if isinstance(given := getattr(column, "name", None), str) else role
         # A group or time taken from X is that column, and so no feature. A target left in X is caught as a copy.
         if role == "target" or name not in frame or not np.array_equal(frame[name], column):
-            while name in frame:
-                name += "_"
+            name = unused_name(name, frame)
             frame[name] = pd.Series(column).array
         names[role] = name
     return frame, spec.model_copy(update=names)

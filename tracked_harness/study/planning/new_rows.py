@@ -28,14 +28,12 @@ class NewRows:
 
     def require_enough(self, rows: Rows) -> None:
         new = self.among(rows)
-        lack = f"{counted(len(new), 'row')} came {self.since}, and a test needs {_FEWEST_ROWS}"
-        if len(new) >= _FEWEST_ROWS:
-            if (
-                not rows.classes
-                or (second := np.sort(np.bincount(rows.actual[new], minlength=2))[-2]) >= _FEWEST_OF_A_CLASS
-            ):
-                return
+        if len(new) < _FEWEST_ROWS:
+            lack = f"{counted(len(new), 'row')} came {self.since}, and a test needs {_FEWEST_ROWS}"
+        elif rows.classes and (second := np.sort(np.bincount(rows.actual[new], minlength=2))[-2]) < _FEWEST_OF_A_CLASS:
             lack = f"the rarer class has {counted(second, 'row')} {self.since}, and a test needs {_FEWEST_OF_A_CLASS}"
+        else:
+            return
         raise InputError(f"Not yet: {lack}. Run it again when more have arrived.")
 
 

@@ -12,7 +12,7 @@ from tracked_harness.algorithms.algorithm import fit_seed
 from tracked_harness.algorithms.candidate import Candidate, Source
 from tracked_harness.algorithms.champion import class_place
 from tracked_harness.algorithms.fitting import Fit
-from tracked_harness.data.hashing import column_hashes, table_hash
+from tracked_harness.data.hashing import frame_hash
 from tracked_harness.data.reading import find_column, read_table
 from tracked_harness.errors import InputError
 from tracked_harness.record.plan import FINAL, Plan
@@ -48,7 +48,7 @@ def with_outside_fits(work: Work, sources: Mapping[str, Any]) -> Work:
     for name, source in sources.items():
         options = ReadOptions(header=True, text=("predicted",) if plan.rows.classes else ())
         table = read_table(source.source if isinstance(source, Predictions) else source, options, None)
-        origin = Source("fixed predictions", table.source, {"sha256": table_hash(column_hashes(table.frame))})
+        origin = Source("fixed predictions", table.source, {"sha256": frame_hash(table.frame)})
         if infos[name].source.settings not in (origin.settings, {"sha256": None}):
             raise InputError(f"These are not the predictions that the study began with for {quoted(name)}.")
         infos[name] = replace(infos[name], source=origin, params={"predictions": table.source})

@@ -14,7 +14,7 @@ from tracked_harness.algorithms.candidate import Candidate, with_champion
 from tracked_harness.algorithms.feature_sets import resolve_on_sets
 from tracked_harness.algorithms.resolve import implied_task, load_entries
 from tracked_harness.data.dataset import Dataset, build_dataset
-from tracked_harness.data.hashing import column_hashes, table_hash
+from tracked_harness.data.hashing import frame_hash
 from tracked_harness.data.layout import find_layout
 from tracked_harness.data.segments import with_segments
 from tracked_harness.errors import InputError, suggestion
@@ -22,7 +22,7 @@ from tracked_harness.models.shipment import require_shippable
 from tracked_harness.outcome.outcome import WEAK_CHAMPION, require_acceptable
 from tracked_harness.record.index import dataset_of
 from tracked_harness.record.origin import Acceptance
-from tracked_harness.record.plan import Plan, PlanInfo
+from tracked_harness.record.plan import FINAL, Plan, PlanInfo
 from tracked_harness.resampling.build import build_splits, set_aside
 from tracked_harness.resampling.choose import AUTO, choose_strategy, refuse_unused_options, require_known
 from tracked_harness.resampling.strategies import Kind, kind_named
@@ -32,14 +32,10 @@ from tracked_harness.scoring.costs import cost_matrix
 from tracked_harness.scoring.resolve import resolve_metrics
 from tracked_harness.spec import AlgorithmSpec, Spec, Task
 from tracked_harness.study.environment import current_user, describe_environment, now
+from tracked_harness.study.planning import idle_options
 from tracked_harness.study.planning.champion import StoredChampion, find_champion, load_champion
 from tracked_harness.study.planning.ensembles import with_members
 from tracked_harness.study.planning.given_splits import fold_column, read_given_splits
-from tracked_harness.study.planning.idle_options import (
-    refuse_idle_in_reading,
-    refuse_idle_options,
-    refuse_idle_stratify,
-)
 from tracked_harness.study.planning.inputs import Inputs, read_tables
 from tracked_harness.study.planning.new_rows import NewRows, find_new_rows
 from tracked_harness.study.planning.outside import outside_candidates
@@ -57,9 +53,9 @@ def plan_studies(spec: Spec, inputs: Inputs, tracking_uri: str | None = None) ->
     if len(spec.strategy) > 1 and (spec.final_test or spec.saves_model):
         raise InputError("A final test and a model follow one choice. Give one --strategy with them.")
     entries = load_entries(spec)
-    refuse_idle_options(spec, inputs, entries)
+    idle_options.refuse_idle_options(spec, inputs, entries)
     tables = read_tables(inputs, spec)
-    refuse_idle_in_reading(tables)
+    idle_options.refuse_idle_in_reading(tables)
     spec = tables.spec
     if column := fold_column(spec.splits, tables.main):
         spec = spec.model_copy(update={"drop": (*spec.drop, column)})
@@ -74,7 +70,7 @@ def plan_studies(spec: Spec, inputs: Inputs, tracking_uri: str | None = None) ->
     is_given = inputs.cv is not None or spec.splits
     refuse_unused_options(spec, [Kind("given")] if is_given else [kind_named(source.cv.name) for source in sources])
     works = [_plan_study(spec, entries, source, champion) for source in sources]
-    refuse_idle_stratify(spec, inputs, [work.plan for work in works])
+    idle_options.refuse_idle_stratify(spec, inputs, [work.plan for work in works])
     return works
 
 
@@ -148,10 +144,10 @@ def _plan_study(
         final_rows=_final_rows_hash(dataset),
         race=planned_race(scheme, splits) if spec.race else None,
         segments={segment.name: segment.levels for segment in rows.segments},
-        times=boundary_times(dataset, source.table.time_column, splits),
         final_in_window=True,
     )
     plan = with_ranking_first(within_limits(Plan(info, rows, splits, metrics)), spec, algorithms)
+    plan = plan.with_info(times=boundary_times(dataset, source.table.time_column, [*splits, plan.split(FINAL)]))
     require_answerable(plan, added)
     evidence = findings.Evidence(plan, dataset, layout=source.table.layout)
     work = with_members(Work(plan, dataset, {algorithm.name: algorithm for algorithm in algorithms}))
@@ -226,4 +222,4 @@ def _final_rows_hash(dataset: Dataset) -> str | None:
         return None
     frame = dataset.frame.take(dataset.rows.final_test)
     in_any_order = frame.take(pd.util.hash_pandas_object(frame, index=False).argsort().to_numpy())
-    return table_hash(column_hashes(in_any_order))
+    return frame_hash(in_any_order)

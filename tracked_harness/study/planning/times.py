@@ -11,11 +11,11 @@ from tracked_harness.resampling.splits import Split
 
 
 def boundary_times(dataset: Dataset, column: str | None, splits: Sequence[Split]) -> dict[int, str]:
-    """By rank: where each training set, each test set and the final test begin and end, and the middle."""
+    """By rank: where the table and each side of the splits begin and end, and the middle."""
     rows = dataset.rows
     if rows.time is None or not column:
         return {}
-    parts = chain([rows.order, rows.order[: len(rows.order) // 2 + 1], rows.final_test], *splits)
+    parts = chain([rows.order, rows.order[: len(rows.order) // 2 + 1]], *splits)
     ends = {int(part[end(rows.time[part])]) for part in parts if len(part) for end in (np.argmin, np.argmax)}
     values = dataset.frame[column].take(sorted(ends))
     if pd.api.types.is_datetime64_any_dtype(values):

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from tracked_harness.data.dataset import Dataset, DataSummary, build_dataset
-from tracked_harness.data.hashing import column_hashes, table_hash
+from tracked_harness.data.hashing import frame_hash
 from tracked_harness.errors import InputError
 from tracked_harness.record.plan import Plan
 from tracked_harness.spec import Spec
@@ -25,7 +25,7 @@ def dataset_for_extension(plan: Plan, inputs: Inputs, spec: Spec) -> tuple[Datas
     old = plan.info.data
     # "last", or a position, may mean another column now.
     settings = {"target": old.target, "drop": (*plan.info.spec.drop, *spec.drop)}
-    tables = read_again(replace(plan, info=replace(plan.info, spec=plan.info.spec.model_copy(update=settings))), inputs)
+    tables = read_again(plan.with_info(spec=plan.info.spec.model_copy(update=settings)), inputs)
     names = {column.name for column in old.columns}
     if not (added := [name for name in tables.main.frame if name not in names]):
         return as_recorded(plan, tables), []
@@ -50,6 +50,6 @@ def _without(added: list[str], tables: Tables, old: DataSummary) -> Tables:
         raise InputError(
             f"The final-test file lacks the added {listing(absent)}. Give one that has, with --final-test."
         )
-    if final and table_hash(column_hashes(final.frame)) != old.final_sha256:
+    if final and frame_hash(final.frame) != old.final_sha256:
         final = replace(final, frame=final.frame.drop(columns=added))
     return replace(tables, main=main, final=final)

@@ -71,7 +71,7 @@ def judged_by(plan: Plan, wanted: Sequence[object], **changes: Any) -> Plan:
     require_time_order(plan)
     found = (*findings.without("metric", plan.info.findings), *findings.find("metric", findings.Evidence(plan)))
     metrics = tuple(metric.info for metric in plan.metrics)
-    return replace(plan, info=replace(plan.info, metrics=metrics, findings=found, **changes))
+    return plan.with_info(metrics=metrics, findings=found, **changes)
 
 
 def require_kept_scores(plan: Plan, source: Plan) -> None:
@@ -168,7 +168,7 @@ def _with_unsaid_leaks(plan: Plan, dataset: Dataset) -> Plan:
     layout = find_layout(dataset, dataset.named(plan.info.spec.keep))
     found = inflating(findings.find("leaks", findings.Evidence(plan, dataset, layout=layout)))
     unsaid = [finding for finding in found if finding.code not in said]
-    return replace(plan, info=replace(plan.info, findings=(*unsaid, *plan.info.findings)))
+    return plan.with_info(findings=(*unsaid, *plan.info.findings))
 
 
 def _newcomers(spec: Spec, dataset: Dataset, old: Plan, added: Sequence[str]) -> list[Algorithm]:
@@ -194,15 +194,7 @@ def _carried_over(source: Record, has_added_columns: bool, has_new_champion: boo
         for info in source.plan.info.algorithms
         if not (has_new_champion and info.is_fixed_champion)
     ]
-    if not has_added_columns:
-        return infos
-    features = tuple(source.plan.info.data.feature_kinds)
-    return [
-        info
-        if info.is_reference
-        else replace(info, variant=replace(info.variant, features=info.variant.features or features))
-        for info in infos
-    ]
+    return [info.kept_to(source.plan.info.data.feature_kinds) for info in infos] if has_added_columns else infos
 
 
 def _require_only_added(spec: Spec, old: Spec, added: Sequence[str]) -> None:

@@ -75,7 +75,7 @@ def joint_record(parents: Sequence[Parent], metrics: Sequence[object]) -> Record
         *plan.info.findings,
         *(finding for record in records for finding in findings.without("metric", record.result.findings)),
     ]
-    plan = with_inheritance(replace(plan, info=replace(plan.info, findings=tuple(found))), "joins", parents)
+    plan = with_inheritance(plan.with_info(findings=tuple(found)), "joins", parents)
     fits = plan.all_scored(fits)
     return recorded(plan, fits, infer(plan, fits))
 
@@ -86,8 +86,8 @@ def _as_joined(info: Candidate, record: Record, records: Sequence[Record]) -> Ca
     assert origin
     origin = origin if origin.name else replace(origin, name=info.name, seed=record.plan.info.seed)
     own = record.plan.info.data.feature_kinds
-    if not info.is_reference and any(one.plan.info.data.feature_kinds.keys() != own.keys() for one in records):
-        info = replace(info, variant=replace(info.variant, features=info.variant.features or tuple(own)))
+    if any(one.plan.info.data.feature_kinds.keys() != own.keys() for one in records):
+        info = info.kept_to(own)
     return replace(info, reused_from=origin)
 
 

@@ -33,7 +33,7 @@ def training_rows(plan: Plan, split: Split, share: float) -> np.ndarray:
 
 def add_curves(work: Work, splits: Sequence[Split], found: Refitted, observer: Observer) -> None:
     plan, job = work.plan, work.job
-    tested = OutOfFoldRows(plan.rows, tuple(splits), plan.runs_forward)
+    tested = OutOfFoldRows.of(plan, splits)
     fits: dict[str, dict[float, list[Fit]]] = {name: {share: [] for share in SHARES} for name in work.algorithms}
     sizes = dict.fromkeys(SHARES, 0.0)
     for split in splits:

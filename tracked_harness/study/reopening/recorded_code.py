@@ -1,6 +1,5 @@
 """Brings back the algorithms and metrics that a stored plan was made with."""
 
-import json
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -21,6 +20,8 @@ from tracked_harness.algorithms.resolve import load_entry, resolve_algorithm, wi
 from tracked_harness.data.dataset import Dataset
 from tracked_harness.errors import InputError, suggestion
 from tracked_harness.findings.caveats import different_features
+from tracked_harness.record.formats.estimators import unrouted
+from tracked_harness.record.formats.migrations import without_outputs
 from tracked_harness.record.plan import Plan
 from tracked_harness.scoring.resolve import supplied_metrics
 from tracked_harness.spec import AlgorithmSpec, Spec
@@ -105,10 +106,9 @@ def _restore(plan: Plan, info: Candidate, dataset: Dataset, supplied: Supplied) 
     given = use if isinstance(use, dict) else {**(info.source.settings or {}), "use": use}
     facts = {"name": info.name, "prepare": info.handling.prepared, "pretrained": True}
     entry = AlgorithmSpec.model_validate(given | facts)
+    assemble = None if info.handling.routed else unrouted
     with config_context(**settings_with(info.handling.config, get_config())):
-        return with_model(
-            info, resolve_algorithm(entry, load_entry(entry), Spec(), dataset, info.handling.routed).model
-        )
+        return with_model(info, resolve_algorithm(entry, load_entry(entry), Spec(), dataset, assemble).model)
 
 
 def _restore_champion(info: Candidate, source: str, dataset: Dataset, supplied: Supplied) -> Algorithm:
@@ -122,18 +122,9 @@ def changes_in(algorithm: Algorithm, recorded: Candidate) -> list[str]:
     edited = [path for path, digest in algorithm.info.code.items() if recorded.code.get(path, digest) != digest]
     changes = [f"the code of {quoted(path)} has changed" for path in edited]
     changes = changes or code_changes(recorded.reached, algorithm.info.reached)
-    now = algorithm.info.recipe if recorded.handling.config is not None else _without_outputs(algorithm.info.recipe)
+    now = algorithm.info.recipe if recorded.handling.config is not None else without_outputs(algorithm.info.recipe)
     is_same = is_same_but_for_secrets(now, without_defaults(recorded.recipe))
     return changes + ([] if is_same else ["its definition or parameters have changed"])
-
-
-def _without_outputs(recipe: Any) -> Any:
-    """A record without the global settings has nothing of `set_output` either."""
-
-    def strip(part: dict[str, Any]) -> dict[str, Any]:
-        return {key: value for key, value in part.items() if key != "output" or "class" not in part}
-
-    return json.loads(json.dumps(recipe), object_hook=strip)
 
 
 def with_own_metrics(plan: Plan, supplied: Supplied) -> Plan:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from tracked_harness.data.dataset import Dataset, stack, stack_given
-from tracked_harness.data.hashing import column_hashes, table_hash
+from tracked_harness.data.hashing import column_hashes, frame_hash, table_hash
 from tracked_harness.data.reading import find_column
 from tracked_harness.data.reading.database import is_database, may_run_again
 from tracked_harness.data.rows import NO_TARGET
@@ -45,7 +45,7 @@ def local_file(source: str, option: str) -> str:
 def data_differences(plan: Plan, tables: Tables) -> list[str]:
     data = plan.info.data
     problems = _table_differences(plan, tables.main)
-    if tables.final and table_hash(column_hashes(tables.final.frame)) != data.final_sha256:
+    if tables.final and frame_hash(tables.final.frame) != data.final_sha256:
         problems.append("The final-test file is not the one that the study used.")
     return problems
 
@@ -92,14 +92,7 @@ def restore_dataset(plan: Plan, inputs: Inputs) -> Dataset:
 def as_recorded(plan: Plan, tables: Tables) -> Dataset:
     if problems := data_differences(plan, tables):
         raise InputError(f"This is not the study's data. {' '.join(problems)} Give the original with --data.")
-    summary = replace(
-        plan.info.data,
-        source=tables.main.source,
-        lineage=tables.main.lineage,
-        file_sha256=tables.main.file_sha256,
-        final_source=tables.final.source if tables.final else None,
-        final_file_sha256=tables.final.file_sha256 if tables.final else None,
-    )
+    summary = plan.info.data.read_from(tables.main, tables.final)
     named = tuple(name for name in (plan.info.spec.group, plan.info.spec.time) if name)
     given = replace(stack_given(tables.main, tables.final), named=named)
     main = tables.main

@@ -61,17 +61,11 @@ class Stored:
 
     def decisions(self) -> list[Decision]:
         """Oldest first, and checked against their hashes."""
-        decisions, problems = read_decisions(self.folder)
-        if problems:
-            raise RecordError(f"{problems[0]} {_VERIFY}")
-        return decisions
+        return _intact(*read_decisions(self.folder))
 
     def models(self) -> list[ModelRecord]:
         """Oldest first, and checked against their hashes. A model that release 0.1.0 saved has no record."""
-        models, problems = read_model_records(self.folder)
-        if problems:
-            raise RecordError(f"{problems[0]} {_VERIFY}")
-        return models
+        return _intact(*read_model_records(self.folder))
 
     def outcome(self, claim: Claim | None = None, problem: str | None = None) -> Outcome:
         now = champion_now(self.record.plan, self.tracker) if self.tracker else None
@@ -82,6 +76,12 @@ class Stored:
             raise InputError(f"An export cannot be changed. To {verb}, give the study's id in its store.")
         self.run.require_active()
         return self.tracker, self.run
+
+
+def _intact(additions: list[Any], problems: list[str]) -> list[Any]:
+    if problems:
+        raise RecordError(f"{problems[0]} {_VERIFY}")
+    return additions
 
 
 def champion_alias(plan: Plan) -> str | None:

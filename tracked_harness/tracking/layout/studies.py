@@ -12,6 +12,7 @@ from mlflow.entities import Run
 
 from tracked_harness.errors import InputError, suggestion
 from tracked_harness.record import index
+from tracked_harness.record.formats import format_1
 from tracked_harness.record.plan import Listing
 from tracked_harness.text import key, quoted
 from tracked_harness.tracking.layout.runs import as_study_run, is_abandoned
@@ -122,15 +123,6 @@ def _says(run: Run, query: Query) -> bool:
     return is_described and query.tags.items() <= tags.items() and query.params.items() <= params.items()
 
 
-def _decided(tags: dict[str, str]) -> str | None:
-    """Format 1 names the choice only in the words of each decision's tag."""
-    if index.DECIDED in tags:
-        return tags[index.DECIDED]
-    numbered = {int(found[1]): tags[tag] for tag in tags if (found := re.match(rf"{index.DECISION}\.(\d+)\.", tag))}
-    choice = re.search(r" chose (.*?) on \d{4}-\d\d-\d\dT", numbered[max(numbered)]) if numbered else None
-    return choice[1] if choice else None
-
-
 def _listing(run: Run, experiments: dict[str, str], active: dict[str, str]) -> Listing:
     tags, params = run.data.tags, run.data.params
     count = tags.get("harness.n_algorithms", "")
@@ -146,7 +138,7 @@ def _listing(run: Run, experiments: dict[str, str], active: dict[str, str]) -> L
         n_algorithms=int(count) if count.isdecimal() else 0,
         recommended=tags.get(index.RECOMMENDED),
         final_rows=tags.get(index.FINAL_ROWS),
-        decided=_decided(tags),
+        decided=tags.get(index.DECIDED) or format_1.decided_in(tags),
         champion=params.get("study.champion_source"),
         deleted=run.info.lifecycle_stage != "active" or run.info.experiment_id not in active,
     )

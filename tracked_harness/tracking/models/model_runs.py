@@ -13,14 +13,9 @@ from mlflow.entities import LoggedModel, LoggedModelOutput, Run
 from tracked_harness.errors import StoreError
 from tracked_harness.models.shipment import SavedModel
 from tracked_harness.record import index
+from tracked_harness.record.additions import write_addition
 from tracked_harness.record.index import RunEntry
-from tracked_harness.record.model_records import (
-    MODELS,
-    ModelRecord,
-    folder_hashes,
-    read_model_records,
-    write_model_record,
-)
+from tracked_harness.record.model_records import MODELS, ModelRecord, folder_hashes, read_model_records
 from tracked_harness.report.runs import captions
 from tracked_harness.report.runs.notes import model_note
 from tracked_harness.text import key, quoted
@@ -149,7 +144,7 @@ def _link(store: Store, study: StudyRun, logged: LoggedModel, registered: str | 
 def _finish(store: Store, study: StudyRun, record: ModelRecord) -> None:
     """The status is set last, so a finished model's run has a record."""
     with tempfile.TemporaryDirectory() as folder:
-        store.upload(store.get_run(study.run_id), write_model_record(record, Path(folder))[1], MODELS)
+        store.upload(store.get_run(study.run_id), write_addition(record, Path(folder, MODELS)), MODELS)
     store.ask(store.client.set_terminated, record.run_id)
 
 
