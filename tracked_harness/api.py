@@ -14,10 +14,10 @@ from tracked_harness.audit.replay import Replay, replay_study
 from tracked_harness.audit.verify import Verification
 from tracked_harness.errors import InputError
 from tracked_harness.keywords import Columns, Settings
-from tracked_harness.models.shipment import SavedModel
+from tracked_harness.models.bundle import SavedModel
 from tracked_harness.outcome.inheritance import Parent
 from tracked_harness.outcome.outcome import Claim
-from tracked_harness.record.signatures import Signers
+from tracked_harness.record.additions.signatures import Signers
 from tracked_harness.scoring.outside.own import named
 from tracked_harness.shared_state import warnings_restored
 from tracked_harness.spec import Spec, as_list, parse_spec

@@ -26,7 +26,7 @@ from tracked_harness.resampling.build import build_splits
 from tracked_harness.resampling.choose import choose_strategy
 from tracked_harness.scoring.prediction import Prediction
 from tracked_harness.scoring.thresholds import best_threshold, cut_at
-from tracked_harness.study.planning.race import planned_race
+from tracked_harness.study.planning.splits.race import planned_race
 
 FRESH_ROWS, SHARES = 2_000, np.array([0.5, 0.25, 0.15, 0.1])
 COSTS = np.array([[0, 1], [5, 0]])

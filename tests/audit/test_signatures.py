@@ -7,7 +7,7 @@ import pytest
 import tracked_harness as th
 from tests.support.signed import new_key
 from tests.support.tables import artifacts
-from tracked_harness.record.signatures import NotAccepted, Signers, sign
+from tracked_harness.record.additions.signatures import NotAccepted, Signers, sign
 
 
 def test_a_signed_study_and_its_export_verify_and_an_unsigned_one_fails(cli, study):

@@ -11,7 +11,7 @@ from mlflow.entities import Dataset, DatasetInput
 import tracked_harness as th
 from tests.support.signed import new_key
 from tests.support.tables import child, children, customers, houses, saved
-from tracked_harness.record.opening import LONGEST_DESCRIPTION
+from tracked_harness.record.additions.opening import LONGEST_DESCRIPTION
 from tracked_harness.tracking.store import server
 from tracked_harness.tracking.store.connection import Store
 

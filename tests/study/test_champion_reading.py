@@ -14,7 +14,7 @@ from xgboost import train as train_xgboost
 import tracked_harness as th
 from tests.support.tables import houses, saved
 from tracked_harness.models.loaded import LoadedModel
-from tracked_harness.study.planning import champion
+from tracked_harness.study.planning.champion import locating as champion
 
 INPUTS = ["area", "age", "light"]
 QUIET = {"verbose": -1, "n_jobs": 1}

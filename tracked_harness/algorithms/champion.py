@@ -62,7 +62,7 @@ def champion_algorithm(source: str, output: Output, rows: Rows, reading: Reading
     origin = Source("stored model" if is_model(source) else "fixed predictions", source, settings or None)
     params = {"source": source} | {name: str(value) for name, value in settings.items()}
     info = Candidate(CHAMPION, origin, "champion", source, {"champion": source}, params)
-    return Algorithm(info, known_from(output, rows, reading))
+    return Algorithm(info, fixed_predictions(output, rows, reading))
 
 
 def as_code(value: Any) -> str:
@@ -70,7 +70,7 @@ def as_code(value: Any) -> str:
     return {"false": "0", "true": "1"}.get(text.casefold(), text)
 
 
-def known_from(output: Output, rows: Rows, reading: Reading) -> FixedPredictions:
+def fixed_predictions(output: Output, rows: Rows, reading: Reading) -> FixedPredictions:
     """From numbers, labels, or scores for the positive class."""
 
     def place_of(value: Any) -> int | None:

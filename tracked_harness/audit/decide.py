@@ -8,9 +8,9 @@ from typing import Any
 from tracked_harness.errors import InputError, suggestion
 from tracked_harness.outcome.judging import acceptable, by_todays_method, judge
 from tracked_harness.outcome.outcome import require_acceptable
-from tracked_harness.record.additions import write_addition
-from tracked_harness.record.decisions import DECISIONS, Decision
-from tracked_harness.record.signatures import sign as sign_file
+from tracked_harness.record.additions.decisions import DECISIONS, Decision
+from tracked_harness.record.additions.hashed_files import write_addition
+from tracked_harness.record.additions.signatures import sign as sign_file
 from tracked_harness.report.runs.notes import escaped, opening_lines, outcome_tags
 from tracked_harness.report.text.answer import decided, gate_reason
 from tracked_harness.spec import parse_spec

@@ -8,7 +8,7 @@ from tracked_harness.audit.verify import verify_stored
 from tracked_harness.errors import RecordError
 from tracked_harness.outcome.judging import judge
 from tracked_harness.outcome.outcome import Claim, Outcome
-from tracked_harness.record.signatures import Signers
+from tracked_harness.record.additions.signatures import Signers
 from tracked_harness.report.text.answer import gate_reason
 from tracked_harness.study.planning.inputs import Inputs
 from tracked_harness.study.reopening.stored import Stored, StudyId, champion_alias, champion_now, open_study

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from tracked_harness.audit.approval import check_approval
+from tracked_harness.audit.checks.approval import check_approval
 from tracked_harness.errors import HarnessError
 from tracked_harness.outcome.judging import judge
 from tracked_harness.outcome.outcome import Claim
 from tracked_harness.record import index
-from tracked_harness.record.signatures import Signers
+from tracked_harness.record.additions.signatures import Signers
 from tracked_harness.report.runs import links
 from tracked_harness.report.text.answer import answer
 from tracked_harness.study.reopening.stored import open_study

@@ -10,7 +10,7 @@ from tracked_harness.audit.history import describe_history
 from tracked_harness.errors import InputError
 from tracked_harness.outcome.outcome import Claim
 from tracked_harness.record import index
-from tracked_harness.record.signatures import Signers
+from tracked_harness.record.additions.signatures import Signers
 from tracked_harness.study.environment import current_user, now
 from tracked_harness.study.refit import Saving, refit_stored
 from tracked_harness.study.reopening.recorded_code import Supplied

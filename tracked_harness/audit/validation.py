@@ -3,15 +3,15 @@
 from dataclasses import replace
 from pathlib import Path
 
-from tracked_harness.audit.approval import check_approval
+from tracked_harness.audit.checks.approval import check_approval
 from tracked_harness.audit.verify import Verification, verify_stored
 from tracked_harness.errors import InputError
 from tracked_harness.outcome.judging import judge
-from tracked_harness.record.decisions import read_decisions
+from tracked_harness.record.additions.decisions import read_decisions
+from tracked_harness.record.additions.model_records import read_model_records
+from tracked_harness.record.additions.signatures import Signers
 from tracked_harness.record.files import write_whole, writing
-from tracked_harness.record.model_records import read_model_records
 from tracked_harness.record.record import MANIFEST, read_record
-from tracked_harness.record.signatures import Signers
 from tracked_harness.report.dossier import Checked, Dossier
 from tracked_harness.report.html import page as html
 from tracked_harness.report.text import content

@@ -99,7 +99,7 @@ def report(
     """Verify a study or an export, and write today's report of it as one HTML file."""
     from tracked_harness.api import as_supplied
     from tracked_harness.cli.output import ProgressBar
-    from tracked_harness.record.signatures import Signers
+    from tracked_harness.record.additions.signatures import Signers
     from tracked_harness.study.reopening.probe import Questions
     from tracked_harness.suite.stored import write_validation
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 import click
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-from tracked_harness.models.shipment import SavedModel
+from tracked_harness.models.bundle import SavedModel
 from tracked_harness.record.plan import Plan
 from tracked_harness.report.terminal import Terminal
 from tracked_harness.study.running.observer import Observer

@@ -15,7 +15,7 @@ from tracked_harness.outcome.judging import (
     most_final_gain,
 )
 from tracked_harness.outcome.outcome import WEAK_CHAMPION
-from tracked_harness.record.decisions import Decision
+from tracked_harness.record.additions.decisions import Decision
 from tracked_harness.record.origin import Acceptance, Objection, Origin
 from tracked_harness.record.plan import FINAL, Plan
 from tracked_harness.record.record import Record

@@ -10,8 +10,8 @@ from tracked_harness.inference.comparing.families import least_gain
 from tracked_harness.inference.verdict.rules import beats_baseline
 from tracked_harness.inference.verdict.today import todays_result
 from tracked_harness.outcome.outcome import REASONS, REFUTING, UNSOUND, WEAK_CHAMPION, Claim, Outcome, Status
-from tracked_harness.record.decisions import Decision
-from tracked_harness.record.model_records import ModelRecord
+from tracked_harness.record.additions.decisions import Decision
+from tracked_harness.record.additions.model_records import ModelRecord
 from tracked_harness.record.origin import Acceptance, Objection
 from tracked_harness.record.plan import FINAL, Plan
 from tracked_harness.record.record import Record
@@ -56,7 +56,7 @@ def judge(
     found |= {"finding-accepted"} if (accepted := _in_use(record, accepted)) else set()
     reasons = tuple(code for code in REASONS if code in found)
     outcome = Outcome(status, name, reasons, None, claim, gap, bound, accepted, tuple(inherited), champion_now, problem)
-    return _with_shipment(record, outcome, standing)
+    return _with_what_ships(record, outcome, standing)
 
 
 def by_todays_method(record: Record) -> Record:
@@ -171,7 +171,7 @@ def _status(plan: Plan, found: set[str]) -> Status:
     return "replace" if plan.champion else "choose"
 
 
-def _with_shipment(record: Record, outcome: Outcome, standing: Decision | None) -> Outcome:
+def _with_what_ships(record: Record, outcome: Outcome, standing: Decision | None) -> Outcome:
     plan, final = record.plan, record.result.final_test
     ships, remarks = None, []
     if outcome.passed:

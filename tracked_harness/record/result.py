@@ -67,7 +67,7 @@ class Gap:
 
 
 @dataclass(frozen=True)
-class Exit:
+class Elimination:
     """How an algorithm left a race."""
 
     after: int  # this many splits
@@ -89,7 +89,7 @@ class Entry:
     vs_leader: Gap | None = None
     beaten_by: int = 0  # how many algorithms are shown to be better
     vs_champion: Gap | None = None
-    dropped: Exit | None = None
+    dropped: Elimination | None = None
     weights: dict[str, float] = field(default_factory=dict)  # of an ensemble's members: the mean over the splits
 
     @property

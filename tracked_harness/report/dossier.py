@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from tracked_harness.outcome.outcome import Outcome
-from tracked_harness.record.decisions import Decision
-from tracked_harness.record.model_records import ModelRecord
+from tracked_harness.record.additions.decisions import Decision
+from tracked_harness.record.additions.model_records import ModelRecord
 from tracked_harness.record.plan import Listing
 from tracked_harness.record.record import Record
 from tracked_harness.report.text.answer import Answer, answer

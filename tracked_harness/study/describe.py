@@ -4,9 +4,9 @@ import tempfile
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from tracked_harness.record.decisions import DECISIONS, read_decisions
-from tracked_harness.record.model_records import MODELS, read_model_records
-from tracked_harness.record.opening import Opening
+from tracked_harness.record.additions.decisions import DECISIONS, read_decisions
+from tracked_harness.record.additions.model_records import MODELS, read_model_records
+from tracked_harness.record.additions.opening import Opening
 from tracked_harness.record.record import DESCRIPTION, INDEX, MANIFEST
 from tracked_harness.tracking import Tracker
 from tracked_harness.tracking.records import StudyRun

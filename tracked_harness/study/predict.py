@@ -7,9 +7,9 @@ import pandas as pd
 import scipy.sparse
 
 from tracked_harness.errors import InputError
+from tracked_harness.models.bundle import READS_TEXT, SavedModel
 from tracked_harness.models.loaded import LoadedModel
 from tracked_harness.models.new_rows import model_inputs, read_new_rows, typed
-from tracked_harness.models.shipment import READS_TEXT, SavedModel
 from tracked_harness.record.plan import Plan
 from tracked_harness.report.runs.entries import model_run
 from tracked_harness.shared_state import caught_warnings, warnings_restored

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from tracked_harness.errors import InputError
-from tracked_harness.models.shipment import SavedModel, fit_shipment, require_shippable
+from tracked_harness.models.bundle import SavedModel, fit_bundle, require_savable
 from tracked_harness.outcome.outcome import WEAK_CHAMPION, Claim, Outcome
 from tracked_harness.record.record import Record
 from tracked_harness.report.runs import captions
@@ -25,12 +25,12 @@ def save_model(work: Work, stored: Stored, outcome: Outcome, spec: Spec, all_row
     (tracker, run), record, name = stored.in_store("save a model"), stored.record, outcome.ships or ""
     with without_autologging():
         plan = work.plan.with_final_rows_selected if all_rows else work.plan
-        shipment = fit_shipment(plan, record.fits, work.job, work.dataset, name, spec.allow_pickle)
-    entry = model_run(record, name, getattr(shipment.model["model"], "threshold", None))
+        bundle = fit_bundle(plan, record.fits, work.job, work.dataset, name, spec.allow_pickle)
+    entry = model_run(record, name, getattr(bundle.model["model"], "threshold", None))
     decision = next(reversed(stored.decisions()), None)
     entry = captions.of_model(entry, record, outcome, decision, all_rows, run.experiment_id)
     with changing(tracker, run):
-        return tracker.add_model(run, record, shipment, entry, current_user(), spec.register_as)
+        return tracker.add_model(run, record, bundle, entry, current_user(), spec.register_as)
 
 
 def why_nothing_ships(record: Record, outcome: Outcome) -> str:
@@ -71,5 +71,5 @@ def refit_stored(stored: Stored, outcome: Outcome, supplied: Supplied, saving: S
     if plan.algorithms[name].source.kind == "function":
         raise InputError(f"{quoted(name)} is a plain function, so it has no model to save. Write it as an estimator.")
     work = reopen(plan, supplied, [name]).whole()
-    require_shippable(work.algorithms.values(), spec)
+    require_savable(work.algorithms.values(), spec)
     return save_model(work, stored, outcome, spec, saving.all_rows)

@@ -9,13 +9,13 @@ import pandas as pd
 import pyarrow as pa
 
 from tracked_harness.errors import InputError
-from tracked_harness.models.shipment import SavedModel
+from tracked_harness.models.bundle import SavedModel
 from tracked_harness.outcome.judging import judge
 from tracked_harness.outcome.outcome import Outcome
-from tracked_harness.record.decisions import Decision
+from tracked_harness.record.additions.decisions import Decision
+from tracked_harness.record.additions.model_records import ModelRecord
 from tracked_harness.record.finding import Finding
 from tracked_harness.record.fit_files import prediction_tables
-from tracked_harness.record.model_records import ModelRecord
 from tracked_harness.record.plan import Listing
 from tracked_harness.record.record import Record, score_rows
 from tracked_harness.record.result import FinalTest, Verdict

@@ -13,10 +13,10 @@ from tracked_harness.audit import validation
 from tracked_harness.audit import verify as verifying
 from tracked_harness.errors import InputError, RecordError
 from tracked_harness.inference import METHOD
+from tracked_harness.record.additions.signatures import Signers
 from tracked_harness.record.archive import write_archive
 from tracked_harness.record.files import as_plain, read_json
 from tracked_harness.record.record import MANIFEST, REPORT, SUITE, file_hash, read_index, read_manifest, reading
-from tracked_harness.record.signatures import Signers
 from tracked_harness.study import load as loading
 from tracked_harness.study.planning.inputs import Inputs
 from tracked_harness.study.reopening import resume as resuming

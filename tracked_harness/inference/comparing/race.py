@@ -9,7 +9,7 @@ from tracked_harness.inference.comparing.gaps import Pairing
 from tracked_harness.inference.variance.subsets import on_first_splits
 from tracked_harness.inference.verdict.rules import complexity, price_of_simplicity
 from tracked_harness.record.plan import Fits, Plan
-from tracked_harness.record.result import Exit, Gap
+from tracked_harness.record.result import Elimination, Gap
 
 
 def after_look(plan: Plan, fits: Fits, count: int) -> Plan:
@@ -46,11 +46,13 @@ def _gaps_to_leader(plan: Plan, fits: Fits, count: int) -> tuple[dict[str, Gap],
     return gaps, 0.0 if baseline is None else abs(means[leader] - baseline)
 
 
-def exits(plan: Plan, fits: Fits) -> dict[str, Exit]:
+def eliminations(plan: Plan, fits: Fits) -> dict[str, Elimination]:
     """Where each dropped algorithm left, and by what gap."""
     by_look = {count: _gaps_to_leader(plan, fits, count)[0] for count in set(plan.dropped.values())}
     return {
-        name: Exit(count, by_look[count].get(name), tuple(_score(plan, fits, name, index) for index in range(count)))
+        name: Elimination(
+            count, by_look[count].get(name), tuple(_score(plan, fits, name, index) for index in range(count))
+        )
         for name, count in plan.dropped.items()
     }
 

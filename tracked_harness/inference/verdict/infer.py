@@ -16,7 +16,7 @@ from tracked_harness.inference.comparing.baseline import is_left_out_singly, sta
 from tracked_harness.inference.comparing.corrections import bootstrap_632, selection_optimism
 from tracked_harness.inference.comparing.families import Pairs, as_family
 from tracked_harness.inference.comparing.gaps import Pairing
-from tracked_harness.inference.comparing.race import exits
+from tracked_harness.inference.comparing.race import eliminations
 from tracked_harness.inference.comparing.segments import segment_scores, shown_worse
 from tracked_harness.inference.variance.measure import Measurement, measure, predictions_of
 from tracked_harness.inference.variance.out_of_fold import OutOfFoldRows
@@ -47,7 +47,7 @@ def infer(plan: Plan, fits: Fits) -> Result:
     untested = "metric-undefined" if main.basis.source == "pooled" else None if main.spread else "too-few-splits"
     ranks, pairing = _ranks(plan, main), Pairing(main, is_tested=not untested)
     pairs = _all_pairs(plan, pairing, list(ranks))
-    board, left = [], exits(plan, fits)
+    board, left = [], eliminations(plan, fits)
     unranked = [name for name in plan.algorithms if name not in ranks]
     for name in [*ranks, *sorted(unranked, key=lambda name: -plan.dropped.get(name, 0))]:
         estimates = {metric: _estimate(plan, fits, name, found, tested) for metric, found in measured.items()}

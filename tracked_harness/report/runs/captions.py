@@ -10,7 +10,7 @@ from tracked_harness.algorithms.diagnostics import HOOK_FAILED
 from tracked_harness.algorithms.fitting import Fit
 from tracked_harness.outcome.outcome import Outcome
 from tracked_harness.record import index
-from tracked_harness.record.decisions import Decision
+from tracked_harness.record.additions.decisions import Decision
 from tracked_harness.record.fit_files import own_files
 from tracked_harness.record.index import RunEntry
 from tracked_harness.record.plan import Plan

@@ -2,7 +2,7 @@
 
 from tracked_harness.outcome.outcome import Outcome
 from tracked_harness.record import index
-from tracked_harness.record.model_records import ModelRecord
+from tracked_harness.record.additions.model_records import ModelRecord
 from tracked_harness.record.record import Record
 from tracked_harness.report.runs import links
 from tracked_harness.report.text.answer import answer, saved

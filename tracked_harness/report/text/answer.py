@@ -8,8 +8,8 @@ from tracked_harness.findings.inflation import inflating
 from tracked_harness.outcome.judging import weak_segments
 from tracked_harness.outcome.outcome import Outcome
 from tracked_harness.record import index
-from tracked_harness.record.decisions import Decision
-from tracked_harness.record.model_records import ModelRecord
+from tracked_harness.record.additions.decisions import Decision
+from tracked_harness.record.additions.model_records import ModelRecord
 from tracked_harness.record.plan import FINAL, Plan
 from tracked_harness.record.record import Record
 from tracked_harness.report.text import content

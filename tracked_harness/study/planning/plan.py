@@ -18,7 +18,7 @@ from tracked_harness.data.hashing import frame_hash
 from tracked_harness.data.layout import find_layout
 from tracked_harness.data.segments import with_segments
 from tracked_harness.errors import InputError, suggestion
-from tracked_harness.models.shipment import require_shippable
+from tracked_harness.models.bundle import require_savable
 from tracked_harness.outcome.outcome import WEAK_CHAMPION, require_acceptable
 from tracked_harness.record.index import dataset_of
 from tracked_harness.record.origin import Acceptance
@@ -33,15 +33,15 @@ from tracked_harness.scoring.resolve import resolve_metrics
 from tracked_harness.spec import AlgorithmSpec, Spec, Task
 from tracked_harness.study.environment import current_user, describe_environment, now
 from tracked_harness.study.planning import idle_options
-from tracked_harness.study.planning.champion import StoredChampion, find_champion, load_champion
+from tracked_harness.study.planning.champion.locating import StoredChampion, find_champion, load_champion
+from tracked_harness.study.planning.champion.new_rows import NewRows, find_new_rows
 from tracked_harness.study.planning.ensembles import with_members
-from tracked_harness.study.planning.given_splits import fold_column, read_given_splits
 from tracked_harness.study.planning.inputs import Inputs, read_tables
-from tracked_harness.study.planning.new_rows import NewRows, find_new_rows
 from tracked_harness.study.planning.outside import outside_candidates
-from tracked_harness.study.planning.race import planned_race
-from tracked_harness.study.planning.safe_splits import Guarded, guard, leaves_splits_open
-from tracked_harness.study.planning.times import boundary_times
+from tracked_harness.study.planning.splits.given_splits import fold_column, read_given_splits
+from tracked_harness.study.planning.splits.race import planned_race
+from tracked_harness.study.planning.splits.safe_splits import Guarded, guard, leaves_splits_open
+from tracked_harness.study.planning.splits.times import boundary_times
 from tracked_harness.study.planning.yardsticks import with_ranking_first, with_strongest_baseline
 from tracked_harness.study.work import Work
 from tracked_harness.text import quoted, settings_without_secrets, without_secrets
@@ -114,7 +114,7 @@ def _plan_study(
     rows = dataset.rows
     metrics = resolve_metrics(spec.metrics, rows, cost_matrix(spec.costs, rows) if spec.costs else None)
     algorithms = resolve_on_sets(entries, spec, dataset, spec.feature_sets)
-    require_shippable(algorithms, spec)
+    require_savable(algorithms, spec)
     scheme, splits = build_splits(source.cv, source.reason, rows, dataset.features, spec.seed)
     names = [*spec.predictions, *(one.name for one in algorithms)]
     champion, added = find_champion(spec.champion, spec, dataset, names, splits, stored)

@@ -17,13 +17,13 @@ from tracked_harness.data.reading.names import matching
 from tracked_harness.data.segments import with_segments
 from tracked_harness.errors import InputError
 from tracked_harness.findings.inflation import inflating
-from tracked_harness.models.shipment import require_shippable
+from tracked_harness.models.bundle import require_savable
 from tracked_harness.record.plan import FINAL, Plan
 from tracked_harness.record.record import Record
 from tracked_harness.scoring.resolve import resolve_metrics
 from tracked_harness.spec import DataOptions, ReadOptions, Spec, SplitOptions
 from tracked_harness.study.environment import describe_environment, now
-from tracked_harness.study.planning.champion import find_champion, load_champion
+from tracked_harness.study.planning.champion.locating import find_champion, load_champion
 from tracked_harness.study.planning.ensembles import with_members
 from tracked_harness.study.planning.inputs import Inputs
 from tracked_harness.study.planning.outside import outside_candidates
@@ -34,7 +34,7 @@ from tracked_harness.study.planning.plan import (
     require_answerable,
     within_limits,
 )
-from tracked_harness.study.planning.race import planned_race
+from tracked_harness.study.planning.splits.race import planned_race
 from tracked_harness.study.planning.yardsticks import require_time_order, with_strongest_baseline
 from tracked_harness.study.reopening.added_columns import dataset_for_extension
 from tracked_harness.study.reopening.recorded_code import Supplied
@@ -147,7 +147,7 @@ def plan_extension(spec: Spec, inputs: Inputs, source: Record, tracking_uri: str
             "and afterwards run: tracked-harness refit last --trust MODULE"
         )
     _require_final_champion(work)
-    require_shippable(work.algorithms.values(), spec)
+    require_savable(work.algorithms.values(), spec)
     return work
 
 

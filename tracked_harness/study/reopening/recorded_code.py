@@ -25,7 +25,7 @@ from tracked_harness.record.formats.migrations import without_outputs
 from tracked_harness.record.plan import Plan
 from tracked_harness.scoring.resolve import supplied_metrics
 from tracked_harness.spec import AlgorithmSpec, Spec
-from tracked_harness.study.planning import champion
+from tracked_harness.study.planning.champion import locating as champion
 from tracked_harness.study.planning.inputs import Inputs
 from tracked_harness.study.work import tuning_metric
 from tracked_harness.text import listing, quoted

@@ -16,7 +16,7 @@ from tracked_harness.study.planning.hook import with_hook
 from tracked_harness.study.planning.inputs import Inputs
 from tracked_harness.study.planning.outside import with_outside_fits
 from tracked_harness.study.planning.plan import plan_studies
-from tracked_harness.study.planning.race import would_gain_from_a_race
+from tracked_harness.study.planning.splits.race import would_gain_from_a_race
 from tracked_harness.study.planning.trial import after_trial
 from tracked_harness.study.refit import save_model, why_nothing_ships
 from tracked_harness.study.reopening.extend import plan_extension

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from tracked_harness.errors import HarnessError
 from tracked_harness.record import index
+from tracked_harness.record.additions.model_records import ModelRecord
+from tracked_harness.record.additions.opening import LONGEST_DESCRIPTION, Opening
 from tracked_harness.record.index import RunEntry
-from tracked_harness.record.model_records import ModelRecord
-from tracked_harness.record.opening import LONGEST_DESCRIPTION, Opening
 from tracked_harness.tracking.layout.runs import children_of, cut_short, is_long_ago, log_entry, now_ms
 from tracked_harness.tracking.records import StudyRun
 from tracked_harness.tracking.store.connection import Store

@@ -8,8 +8,8 @@ from mlflow.artifacts import download_artifacts
 from mlflow.types import DataType, Schema, TensorSpec
 
 from tracked_harness.errors import HarnessError
+from tracked_harness.models.bundle import ModelBundle, SavedModel
 from tracked_harness.models.loaded import LoadedModel
-from tracked_harness.models.shipment import SavedModel, Shipment
 from tracked_harness.models.training_rows import TRAINING_ROWS
 from tracked_harness.record.index import RunEntry
 from tracked_harness.record.record import Record
@@ -54,8 +54,8 @@ def _signature(schema: Schema | None) -> dict[str | int, str | None]:
 
 
 def log_model(
-    store: Store, study: StudyRun, record: Record, shipment: Shipment, entry: RunEntry, user: str, register: str | None
+    store: Store, study: StudyRun, record: Record, bundle: ModelBundle, entry: RunEntry, user: str, register: str | None
 ) -> SavedModel:
     with tempfile.TemporaryDirectory() as scratch:
-        files = save_model(shipment, record, entry, Path(scratch))
-        return store_model(store, study, shipment.algorithm, files, entry, user, register)
+        files = save_model(bundle, record, entry, Path(scratch))
+        return store_model(store, study, bundle.algorithm, files, entry, user, register)

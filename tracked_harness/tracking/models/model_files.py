@@ -9,18 +9,18 @@ import mlflow.sklearn
 from mlflow.models import Model, ModelSignature
 from mlflow.types.schema import AnyType, ColSpec, ParamSchema, ParamSpec, Schema
 
+from tracked_harness.models.bundle import READS_TEXT, ModelBundle
 from tracked_harness.models.carrying import Carried, modules_in_pickle
-from tracked_harness.models.shipment import READS_TEXT, Shipment
 from tracked_harness.models.training_rows import TRAINING_ROWS
 from tracked_harness.record.index import ALL_ROWS, OUTCOME, OVERRULED, RunEntry
 from tracked_harness.record.record import Record
 from tracked_harness.tracking.models import model_loader
 
 
-def save_model(shipment: Shipment, record: Record, entry: RunEntry, scratch: Path) -> Path:
-    types, folder = shipment.trusted_types, scratch / "model"
+def save_model(bundle: ModelBundle, record: Record, entry: RunEntry, scratch: Path) -> Path:
+    types, folder = bundle.trusted_types, scratch / "model"
     if types is None:
-        modules = modules_in_pickle(cloudpickle.dumps(shipment.model))
+        modules = modules_in_pickle(cloudpickle.dumps(bundle.model))
     else:
         modules = {name.rpartition(".")[0] for name in types}
     carried = Carried.of([model_loader.__name__, *modules])
@@ -28,21 +28,21 @@ def save_model(shipment: Shipment, record: Record, entry: RunEntry, scratch: Pat
     if types is not None:
         form = {"serialization_format": "skops", "skops_trusted_types": types}
     code = carried.write(scratch / "code").parent
-    for place, file in shipment.code.items():
+    for place, file in bundle.code.items():
         (code / place).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(file, code / place)
     mlflow.sklearn.save_model(
-        shipment.model,
+        bundle.model,
         str(folder),
         code_paths=[str(path) for path in sorted(code.iterdir())],
-        signature=_signature(shipment, record),
-        pip_requirements=shipment.requirements,
-        metadata={"study": record.run_id, "seal": record.seal, "algorithm": shipment.algorithm, READS_TEXT: True}
+        signature=_signature(bundle, record),
+        pip_requirements=bundle.requirements,
+        metadata={"study": record.run_id, "seal": record.seal, "algorithm": bundle.algorithm, READS_TEXT: True}
         | {"outcome": entry.tags[OUTCOME], "overruled": entry.tags[OVERRULED], ALL_ROWS: entry.tags.get(ALL_ROWS)},
         **form,
     )
     _point_at(carried, folder, types)
-    (folder / TRAINING_ROWS).write_bytes(shipment.training_rows)
+    (folder / TRAINING_ROWS).write_bytes(bundle.training_rows)
     return folder
 
 
@@ -57,9 +57,9 @@ def _point_at(carried: Carried, folder: Path, types: list[str] | None) -> None:
     description.save(str(folder / "MLmodel"))
 
 
-def _signature(shipment: Shipment, record: Record) -> ModelSignature:
+def _signature(bundle: ModelBundle, record: Record) -> ModelSignature:
     """MLflow refuses whole numbers for a double, and a missing value for a long, so the model checks types itself."""
-    classes, rows = record.plan.rows.classes, shipment.model["rows"]
+    classes, rows = record.plan.rows.classes, bundle.model["rows"]
     output = {bool: "boolean", int: "long", str: "string"}[type(classes[0])] if classes else "double"
     columns: list[Any] = [ColSpec(AnyType(), name) for name in ([None] * rows.width if rows.width else rows.sources)]
     params = ParamSchema([ParamSpec(model_loader.OUTPUT, "string", model_loader.LABELS)])

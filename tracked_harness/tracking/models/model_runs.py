@@ -11,11 +11,11 @@ import mlflow
 from mlflow.entities import LoggedModel, LoggedModelOutput, Run
 
 from tracked_harness.errors import StoreError
-from tracked_harness.models.shipment import SavedModel
+from tracked_harness.models.bundle import SavedModel
 from tracked_harness.record import index
-from tracked_harness.record.additions import write_addition
+from tracked_harness.record.additions.hashed_files import write_addition
+from tracked_harness.record.additions.model_records import MODELS, ModelRecord, folder_hashes, read_model_records
 from tracked_harness.record.index import RunEntry
-from tracked_harness.record.model_records import MODELS, ModelRecord, folder_hashes, read_model_records
 from tracked_harness.report.runs import captions
 from tracked_harness.report.runs.notes import model_note
 from tracked_harness.text import key, quoted

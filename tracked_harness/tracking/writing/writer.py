@@ -14,9 +14,9 @@ from mlflow.entities import Dataset, DatasetInput, InputTag, Run
 
 from tracked_harness.errors import InputError
 from tracked_harness.record import index
+from tracked_harness.record.additions.opening import LONGEST_DESCRIPTION
 from tracked_harness.record.index import Index, RunEntry
 from tracked_harness.record.journal import Journal
-from tracked_harness.record.opening import LONGEST_DESCRIPTION
 from tracked_harness.record.plan import Plan
 from tracked_harness.record.plan_files import PLAN_FILES
 from tracked_harness.record.record import MANIFEST, Record, read_manifest

@@ -6,10 +6,10 @@ from functools import partial
 from pathlib import Path
 
 from tracked_harness.record import fold_files, index
-from tracked_harness.record.decisions import DECISIONS, Decision
+from tracked_harness.record.additions.decisions import DECISIONS, Decision
+from tracked_harness.record.additions.model_records import MODELS, ModelRecord
+from tracked_harness.record.additions.opening import Opening
 from tracked_harness.record.index import Index, RunEntry
-from tracked_harness.record.model_records import MODELS, ModelRecord
-from tracked_harness.record.opening import Opening
 from tracked_harness.record.plan import Fits
 from tracked_harness.record.record import INDEX, MANIFEST, RESULT, Record, read_manifest
 from tracked_harness.report.runs import entries as runs

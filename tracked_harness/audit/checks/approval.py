@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
-from tracked_harness.record.decisions import Decision
-from tracked_harness.record.model_records import ModelRecord
-from tracked_harness.record.signatures import NotAccepted, Signer, Signers, signature_of
+from tracked_harness.record.additions.decisions import Decision
+from tracked_harness.record.additions.model_records import ModelRecord
+from tracked_harness.record.additions.signatures import NotAccepted, Signer, Signers, signature_of
 from tracked_harness.text import counted, listing, quoted
 
 _TO_SIGN = "To sign: tracked-harness decide ID --choose NAME --sign KEY"

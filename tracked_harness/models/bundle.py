@@ -32,7 +32,7 @@ _SECRET_REMEDY = "Have it read the secret from the environment when it needs it,
 
 
 @dataclass(frozen=True)
-class Shipment:
+class ModelBundle:
     """A fitted model, and what it needs to be loaded elsewhere."""
 
     algorithm: str
@@ -53,7 +53,7 @@ class SavedModel:
     registered: str | None = None
 
 
-def require_shippable(algorithms: Iterable[Algorithm], spec: Spec) -> None:
+def require_savable(algorithms: Iterable[Algorithm], spec: Spec) -> None:
     if spec.register_as and any(mark in spec.register_as for mark in "/:"):
         raise InputError(f"A registered model's name cannot hold '/' or ':', as {quoted(spec.register_as)} does.")
     if spec.register_as and "@" in spec.register_as:
@@ -92,7 +92,7 @@ def _trusted_types(model: Any, algorithm: Algorithm) -> list[str] | None:
     return types
 
 
-def fit_shipment(plan: Plan, fits: Fits, job: Job, dataset: Dataset, name: str, allow_pickle: bool) -> Shipment:
+def fit_bundle(plan: Plan, fits: Fits, job: Job, dataset: Dataset, name: str, allow_pickle: bool) -> ModelBundle:
     """With the final test's seed, so that the final score is this very model's."""
     algorithm, fold = job.algorithms[name], job.fold(plan.split(FINAL))
     markers = [word.strip() for word in plan.info.spec.missing]
@@ -121,7 +121,7 @@ def fit_shipment(plan: Plan, fits: Fits, job: Job, dataset: Dataset, name: str, 
     requirements, code = requirements_of(algorithm.info, *others), local_files(algorithm.info, dataset.summary.source)
     if algorithm.info.code and (place := _place_of({*algorithm.secrets, *secrets_in_environment()}, model, code)):
         raise HarnessError(f"A saved model of {quoted(name)} would hold a secret, in {place}. {_SECRET_REMEDY}")
-    return Shipment(name, model, types, requirements, code, fingerprint_file(plan, own, fold.train))
+    return ModelBundle(name, model, types, requirements, code, fingerprint_file(plan, own, fold.train))
 
 
 def _place_of(secrets: set[str], model: Any, code: dict[Path, Path]) -> str | None:

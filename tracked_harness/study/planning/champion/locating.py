@@ -7,7 +7,14 @@ import numpy as np
 import pandas as pd
 
 from tracked_harness.algorithms.algorithm import Algorithm
-from tracked_harness.algorithms.champion import CHAMPION, Output, Reading, champion_algorithm, is_model, known_from
+from tracked_harness.algorithms.champion import (
+    CHAMPION,
+    Output,
+    Reading,
+    champion_algorithm,
+    fixed_predictions,
+    is_model,
+)
 from tracked_harness.data.dataset import Dataset
 from tracked_harness.data.reading.names import find_column, matching
 from tracked_harness.errors import HarnessError, InputError, suggestion
@@ -17,7 +24,7 @@ from tracked_harness.record.plan import Plan
 from tracked_harness.resampling.splits import Split
 from tracked_harness.shared_state import caught_warnings
 from tracked_harness.spec import Spec
-from tracked_harness.study.planning.champion_reading import is_clear_gain, settled_reading
+from tracked_harness.study.planning.champion.reading import is_clear_gain, settled_reading
 from tracked_harness.study.reopening.stored import open_study
 from tracked_harness.text import counted, listing, quoted, shorten
 from tracked_harness.tracking import open_tracker
@@ -164,7 +171,7 @@ def _refuse_other_order(model: LoadedModel, dataset: Dataset, reading: Reading) 
     inputs, actual = _inputs_for(model, dataset, ()).take(sample), rows.actual[sample]
 
     def losses(table: pd.DataFrame) -> np.ndarray:
-        made = known_from(_output_of(model, table, dataset), rows, reading).prediction
+        made = fixed_predictions(_output_of(model, table, dataset), rows, reading).prediction
         if made.probabilities is not None:
             return 1 - made.probabilities[np.arange(len(actual)), actual]
         return (made.values != actual).astype(float) if rows.classes else np.abs(made.values - actual)

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import stats
 from scipy.optimize import linear_sum_assignment
 
-from tracked_harness.algorithms.champion import Output, Reading, as_code, class_place, known_from
+from tracked_harness.algorithms.champion import Output, Reading, as_code, class_place, fixed_predictions
 from tracked_harness.data.rows import Rows
 from tracked_harness.data.screening.missing_codes import find_missing_codes
 from tracked_harness.errors import InputError
@@ -33,7 +33,7 @@ def settled_reading(output: Output, rows: Rows, given: Reading, is_model: bool) 
             codes.setdefault(other, str(rows.classes[1 - place]))
     _refuse_missing_codes(output, rows, codes)
     reading = replace(given, codes=codes | (_class_codes(output, rows, known, codes) if rows.classes else {}))
-    fixed = known_from(output, rows, reading)
+    fixed = fixed_predictions(output, rows, reading)
     if fixed.has_labels or rows.positive is None:
         return reading
     scores, is_positive = positive_scores(fixed.prediction, rows.positive), rows.actual[known] == rows.positive

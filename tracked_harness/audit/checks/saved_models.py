@@ -8,9 +8,9 @@ from pathlib import Path
 import yaml
 
 from tracked_harness.errors import InputError, RecordError
-from tracked_harness.record.decisions import Decision
+from tracked_harness.record.additions.decisions import Decision
+from tracked_harness.record.additions.model_records import Hashes, ModelRecord, folder_hashes
 from tracked_harness.record.formats import format_1
-from tracked_harness.record.model_records import Hashes, ModelRecord, folder_hashes
 from tracked_harness.record.record import Record, read_manifest, reading
 from tracked_harness.study.environment import current_user
 from tracked_harness.study.reopening.stored import Stored

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from tracked_harness.record.additions import read_additions
+from tracked_harness.record.additions.hashed_files import read_additions
 from tracked_harness.record.index import RunEntry
 from tracked_harness.record.record import file_hash
 from tracked_harness.text import printable

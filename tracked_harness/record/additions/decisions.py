@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tracked_harness.record.additions import read_additions
+from tracked_harness.record.additions.hashed_files import read_additions
 from tracked_harness.record.formats import format_1
 from tracked_harness.record.index import DECISION
 from tracked_harness.record.plan import Listing

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tracked_harness.record.decisions import Decision
+from tracked_harness.record.additions.decisions import Decision
+from tracked_harness.record.additions.model_records import ModelRecord
 from tracked_harness.record.index import DECIDED
-from tracked_harness.record.model_records import ModelRecord
 from tracked_harness.record.record import DESCRIPTION, MANIFEST, file_hash, read_index
 from tracked_harness.text import printable
 

@@ -1,0 +1,1 @@
+"""Where a study's splits come from, and what follows from them."""
