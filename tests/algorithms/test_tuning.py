@@ -68,7 +68,7 @@ def test_no_inner_split_shares_a_group_or_a_repeated_row(settings, owner):
 
 def test_no_inner_split_looks_ahead():
     times = np.random.default_rng(0).permutation(120) // 2
-    spied(time=times, gap=1)
+    spied(time=times, gap=1, folds=5)
     assert len(EVENTS) == 7 * 5
     assert all(times[list(fitted)].max() + 1 < times[list(asked)].min() for fitted, asked in EVENTS)
 

@@ -151,7 +151,7 @@ def test_a_function_and_a_pickle_are_refused_before_the_study_starts(client, uri
 
 def test_no_model_is_saved_without_a_recommendation_or_a_decision(cli, client):
     assert (
-        "no model was saved"
+        "no model is saved"
         in cli("run", saved(houses()), "-t", "price", "-a", "random", "-s", "kfold", "--refit").stderr
     )
     assert not children(client, th.load("last").run_id, "model")
@@ -164,7 +164,7 @@ def test_a_model_takes_the_table_that_it_was_made_from(uri, form):
     X, y = np.c_[np.arange(120), table.area, table.age], np.where(table.area > 0, "01", "02")
     X = {"array": X, "numbered columns": pd.DataFrame(X)}.get(form)
     X = pd.DataFrame({"wait": pd.to_timedelta(table.area, "h")}) if X is None else X
-    study = th.compare(["linear"], X, y, cv=5, refit=True)
+    study = th.compare(["linear"], X, y, cv=5, refit=True, accept={"near-perfect": "The label is the sign"})
     assert np.mean(mlflow.pyfunc.load_model(study.model.uri).predict(X) == y) > 0.9
 
 
