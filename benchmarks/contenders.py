@@ -1,37 +1,47 @@
 """One comparison, written three ways. Each reads the file, and uses the same estimators, splits and metrics."""
 
 import sys
+from itertools import product
 
 METRICS = ["accuracy", "balanced_accuracy", "f1", "roc_auc", "neg_log_loss"]
 JOBS = 2
 
 
+# With these, a name means scikit-learn's own estimator, and not one that tunes itself.
+PLAIN = {"linear": {"C": 1.0}, "tree": {"min_samples_leaf": 3}, "boosting": {"early_stopping": False}}
+
+
 def named(*names):
-    return {name: {"use": name, "params": {}} for name in names}
+    return {name: {"use": name, "params": PLAIN.get(name, {})} for name in names}
 
 
-def varied(use, parameter, *values):
-    return {f"{use} {value}": {"use": use, "params": {parameter: value}} for value in values}
+def varied(use, **grid):
+    settings = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+    return {f"{use} {[*one.values()]}": {"use": use, "params": PLAIN.get(use, {}) | one} for one in settings}
 
 
-SETS = {
-    "light": named("linear", "tree", "naive-bayes"),
-    "heavy": named("linear", "tree", "naive-bayes", "forest", "boosting"),
-}
-THIRTY = {
-    **varied("linear", "C", 0.0001, 0.001, 0.01, 0.1, 1, 10),
-    **varied("tree", "max_depth", 2, 3, 4, 6, 8, 12),
-    **varied("knn", "n_neighbors", 5, 15, 45, 135, 405),
-    **varied("forest", "min_samples_leaf", 1, 3, 10, 30, 100, 300),
-    **varied("boosting", "learning_rate", 0.003, 0.01, 0.03, 0.1, 0.3, 1),
-    **named("naive-bayes"),
+LIGHT = named("linear", "tree", "naive-bayes")
+FIELDS = {
+    "30 varied": {
+        **varied("linear", C=[0.0001, 0.001, 0.01, 0.1, 1, 10]),
+        **varied("tree", max_depth=[2, 3, 4, 6, 8, 12]),
+        **varied("knn", n_neighbors=[5, 15, 45, 135, 405]),
+        **varied("forest", min_samples_leaf=[1, 3, 10, 30, 100, 300]),
+        **varied("boosting", learning_rate=[0.003, 0.01, 0.03, 0.1, 0.3, 1]),
+        **named("naive-bayes"),
+    },
+    "24 close": {
+        **varied("linear", C=[0.03, 0.1, 0.3, 1, 3, 10]),
+        **varied("forest", min_samples_leaf=[3, 5, 10], max_depth=[8, 12]),
+        **varied("boosting", learning_rate=[0.03, 0.06, 0.1], max_leaf_nodes=[4, 8, 16, 31]),
+    },
 }
 
 
 def harness(file, target, entries, uri, metrics=METRICS, race=False):
     import tracked_harness as th
 
-    settings = {"cv": th.KFold(5, 3), "scoring": metrics, "race": race, "n_jobs": JOBS}
+    settings = {"cv": th.KFold(5, 3), "scoring": metrics, "race": race, "n_jobs": JOBS, "reuse": False}
     return th.compare(entries, file, target=target, tracking_uri=uri, **settings)
 
 
@@ -94,7 +104,7 @@ def on_arrays(X, y, uri=None):
         return [cross_validate(model, X, y, **settings) for model in (*models, DummyClassifier())]
     import tracked_harness as th
 
-    return th.compare(models, X, y, tracking_uri=uri, **settings)
+    return th.compare(models, X, y, tracking_uri=uri, reuse=False, **settings)
 
 
 def by_hand(file, target, entries, uri):
@@ -114,5 +124,5 @@ def by_hand(file, target, entries, uri):
 
 
 if __name__ == "__main__":
-    file, target, algorithm_set, uri = sys.argv[1:]
-    by_hand(file, target, SETS[algorithm_set], uri)
+    file, target, uri = sys.argv[1:]
+    by_hand(file, target, LIGHT, uri)

@@ -22,3 +22,18 @@ def numeric(rows, columns=20):
     random = np.random.default_rng(0)
     X = random.normal(size=(rows, columns))
     return X, (X[:, :5].sum(axis=1) + random.normal(0, 2, rows) > 0).astype(int)
+
+
+def houses_like(rows=2_930):
+    """The shape of the Ames housing table: 36 numbers, some with gaps, and 43 categories of up to 28 levels."""
+    random = np.random.default_rng(0)
+    numbers = random.normal(size=(rows, 36))
+    worth = numbers @ (0.2 / np.arange(1, 37)) + 0.1 * np.tanh(numbers[:, 0] * numbers[:, 1])
+    table = {f"measure_{place}": values.round(2) for place, values in enumerate(numbers.T)}
+    for name in list(table)[-6:]:
+        table[name][random.random(rows) < 0.05] = np.nan
+    for number, size in enumerate([28, 17, 16] + [8] * 10 + [5] * 30):
+        level = np.minimum(random.geometric(2 / size, rows), size) - 1
+        table[f"kind_{number}"] = np.char.add("type ", level.astype(str))
+        worth += random.normal(0, 0.1 / (1 + number), size)[level]
+    return pd.DataFrame(table).assign(price=np.exp(12 + worth + random.normal(0, 0.1, rows)).round(-2))
