@@ -114,7 +114,7 @@ def promoting(rows):
     import tracked_harness as th
 
     found = {}
-    for size in (100, rows):  # the first imports all that is needed
+    for size in (1_000, rows):  # the first imports all that is needed
         study, X, y = cheap_study(size)
         with measured(found, "promote"):
             assert th.promote(study, f"of-{size}@prod", X, y)
@@ -126,7 +126,7 @@ def registering(versions):
 
     found = {}
     for number in range(versions):
-        study, X, y = cheap_study(200, cv=2, seed=number)
+        study, X, y = cheap_study(1_000, cv=2, seed=number)
         with measured(found, "promote"):
             assert th.promote(study, f"model@month-{number}", X, y)
     with measured(found, "history"):
