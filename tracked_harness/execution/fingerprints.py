@@ -3,7 +3,6 @@
 import hashlib
 import json
 import pickle
-import platform
 import re
 import sys
 from dataclasses import replace
@@ -37,10 +36,11 @@ _PREDICTABLE = re.compile(
 class _Hasher(pickle.Pickler):
     """A pickle has what a recipe leaves out, such as dtypes and the owner of a bound method. It is never loaded."""
 
-    def persistent_id(self, part: Any) -> str | None:
+    def reducer_override(self, part: Any) -> Any:
         """A distribution holds a copy of the global generator, which no search draws from."""
         is_family = isinstance(part, scipy.stats.rv_continuous | scipy.stats.rv_discrete)
-        return part.name if is_family and type(vars(scipy.stats).get(part.name)) is type(part) else None
+        is_named = is_family and type(vars(scipy.stats).get(part.name)) is type(part)
+        return (str, (part.name,)) if is_named else NotImplemented
 
 
 def _hash(*parts: Any) -> str:
@@ -58,9 +58,7 @@ def _hash(*parts: Any) -> str:
 def _installation() -> str:
     """This package by its source, and the processor by its instructions, since sums differ with those."""
     sources = [path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py"))]
-    return _hash(
-        sources, sys.version, platform.system(), platform.machine(), np.show_config("dicts")["SIMD Extensions"]
-    )
+    return _hash(sources, sys.version, sys.platform, np.show_config("dicts")["SIMD Extensions"])
 
 
 def fingerprints(job: Job, data: DataSummary) -> dict[str, str]:
@@ -70,14 +68,8 @@ def fingerprints(job: Job, data: DataSummary) -> dict[str, str]:
     if job.on_fit or any(metric.origin == "own" for metric in metrics):
         return {}
     shared = _hash(
-        (_installation(), [sys.modules[name].__version__ for name in _CORE]),
-        (
-            replace(problem.rows, segments=()),
-            problem.layout,
-            getattr(problem.given.matrix, "dtype", None),
-            problem.gap,
-            data.final_sha256,
-        ),
+        (_installation(), [sys.modules[name].__version__ for name in _CORE], data.final_sha256),
+        (replace(problem.rows, segments=()), problem.layout, getattr(problem.given.matrix, "dtype", None), problem.gap),
         (labelling.summary, [metric.info for metric in metrics]),
     )
     return {name: found for name, one in job.algorithms.items() if (found := _fingerprint(one, job, data, shared))}
@@ -88,7 +80,9 @@ def _fingerprint(algorithm: Algorithm, job: Job, data: DataSummary, shared: str)
     follows_metric = isinstance(algorithm.model, BestConstant) or search_in(algorithm.model) is not None
     metrics = [problem.metric, problem.tuning[info.name]] if follows_metric else []
     members = [_fingerprint(member, job, data, shared) for member in algorithm.members]
-    if not (_is_predictable(algorithm) and all(members)) or any(metric.origin == "own" for metric in metrics):
+    if not (shared and _is_predictable(algorithm) and all(members)) or any(
+        metric.origin == "own" for metric in metrics
+    ):
         return ""
     features = info.variant.features or tuple(data.feature_kinds)
     columns = {one.name: (one.kind, one.sha256, data.gap_levels.get(one.name)) for one in data.columns}

@@ -41,7 +41,7 @@ _SOURCELESS = "unknown"
 _UNPREDICTABLE = re.compile(
     r"eval|exec|globals|__import__|import_module|open|input|id|hash|environ|getenv|(read|load|fetch)(_\w+)?|loadtxt"
     r"|loadmat|(gen)?from(file|txt)|memmap|default_rng|(System)?Random(State)?|Generator|SeedSequence|seed|now|today"
-    r"|(process_|local|gm|strf)?time(_ns)?|(monotonic|perf_counter)(_ns)?"
+    r"|(process_|local|gm|strf)?time(_ns)?|(monotonic|perf_counter)(_ns)?|Booster|ExcelFile|HDFStore"
 )
 
 
