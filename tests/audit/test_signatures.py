@@ -86,7 +86,9 @@ def test_a_bad_key_or_signers_file_is_refused_with_the_remedy(cli, study):
     assert len(th.load(study.run_id).decisions) == 1
     verify = ("verify", study.run_id)
     assert "Check the path" in cli(*verify, "--signers", "nowhere", status=2).stderr
-    assert "Check the path" in cli(*verify, "--signers", "", status=2).stderr
+    for command in (verify, ("gate", study.run_id), ("promote", study.run_id, "--to", "churn@prod")):
+        assert "Check the path" in cli(*command, "--signers", "", status=2).stderr
+        assert "Check the path" in cli(*command, "--signers", "signers", "--revoked", "", status=2).stderr
     assert "a name and then a public key" in cli(*verify, "--signers", "author.pub", status=2).stderr
     assert "--signers" in cli(*verify, "--min-signers", "2", status=2).stderr
 

@@ -88,7 +88,9 @@ shipping = settings("register_as", "allow_pickle")
 
 def given(values: dict[str, Any]) -> dict[str, Any]:
     """An empty value is one not given, which is how an MLproject leaves a parameter out."""
-    return {name: value for name, value in values.items() if value not in (None, (), "", {})}
+    # A pipeline's unset variable must not waive the signatures.
+    demands = {name: "" for name in ("signers", "revoked") if values.get(name) == ""}
+    return {name: value for name, value in values.items() if value not in (None, (), "", {})} | demands
 
 
 def overruled(file: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
