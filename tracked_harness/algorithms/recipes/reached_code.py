@@ -86,6 +86,8 @@ def _hash(value: object) -> str:
 
 def _is_own(module: str | None) -> bool:
     top = (module or "builtins").partition(".")[0]
+    if top == "__main__":  # a cell or a script, even where an installed program is the one that runs it
+        return True
     return top != "tracked_harness" and top not in sys.builtin_module_names and is_local(module or "")
 
 
