@@ -126,7 +126,7 @@ def registering(versions):
 
     found = {}
     for number in range(versions):
-        study, X, y = cheap_study(1_000, cv=2, seed=number)
+        study, X, y = cheap_study(1_000, seed=number)
         with measured(found, "promote"):
             assert th.promote(study, f"model@month-{number}", X, y)
     with measured(found, "history"):
