@@ -156,9 +156,9 @@ def test_from_a_link_to_a_decision_and_from_the_registry_back(ui, visit, tmp_pat
     assert lines[0] == FIRST_LINES[status].replace("no algorithm is", "linear is not") and version in lines[3]
     page.goto(f"{page.url.partition('#')[0]}#/models/{status}/versions/1")
     expect(note.locator("p").first).to_have_text("\n".join(lines))
-    page.goto(page.url.partition("#")[0] + note.locator(f'a[href$="{study.run_id}"]').get_attribute("href"))
-    page.get_by_text("Child runs", exact=True).wait_for()
-    expect(note.locator("p").first).to_have_text("\n".join(lines))
+    # A new tab, since MLflow keeps what it has once read of a run.
+    page = visit(page.url.partition("#")[0] + note.locator(f'a[href$="{study.run_id}"]').get_attribute("href"))
+    expect(page.locator(".note-editor-preview-content p").first).to_have_text("\n".join(lines))
 
     box = visit(th.write_report(study, tmp_path / "report.html").as_uri(), PHONE).locator(".answer")
     assert box.inner_text().splitlines() == list(lines) and is_readable(box)
