@@ -67,6 +67,7 @@ def store(client, monkeypatch):
 
 def study_and_model(algorithm, *data, **settings):
     """The final test's rows and predictions, and the model."""
+    settings["accept"] = {"near-perfect": "These targets are made from the columns, to show a misreading."}
     study = th.compare({"m": algorithm}, *data, cv=3, final_test=0.3, refit=True, n_jobs=1, **settings)
     final = study.record.plan.rows.final_test, study.record.fits["m", FINAL].prediction.values
     return study, *final, mlflow.pyfunc.load_model(study.model.uri)

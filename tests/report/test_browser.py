@@ -121,7 +121,7 @@ FIRST_LINES = {
     "keep": "Keep the champion.",
     "undecided": "Undecided: no algorithm is proven.",
     "refuted": "Refuted: do not ship linear.",
-    "unsound": "Unsound: do not rely on this comparison, or ship linear.",
+    "unsound": "Unsound: this study cannot justify shipping linear.",
 }
 
 

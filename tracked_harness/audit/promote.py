@@ -45,7 +45,7 @@ class Promotion:
     def __str__(self) -> str:
         line = f"Nothing was moved: {self.alias} names {self.version or 'no version'}."
         if self.moved:
-            line = f"Promoted: {self.alias} now names {self.version}, and named {self.previous or 'none'}."
+            line = f"Promoted: {self.alias} now names {self.version}{f', in place of {self.previous}' if self.previous else ''}."
         elif self.ok:
             line = f"Already promoted: {self.alias} names {self.version}."
         elif self.gate.passed:

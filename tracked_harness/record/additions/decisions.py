@@ -53,7 +53,7 @@ class Decision:
         if self.overrules and not mark:
             mark = f", OVERRULING the outcome ({', '.join(self.overrules)})"
         reason = f": {self.reason}" if self.reason else "."
-        accepted = "".join(f" Accepted {code}: {why}" for code, why in self.accepted.items())
+        accepted = "".join(f" (Accepted {code}: {why})" for code, why in self.accepted.items())
         return printable(f"{self.user} chose {self.chosen} on {self.time}{mark}{reason}{accepted}")
 
 

@@ -18,7 +18,7 @@ def link_label(place: int) -> str:
 
 
 def description(record: Record, outcome: Outcome) -> str:
-    """Names are shortened, then rows dropped, until it fits."""
+    """The verdict and the names are shortened, then rows dropped, until it fits."""
     count, head = len(record.result.leaderboard), "\n".join([*opening_lines(record, outcome), NOTHING_DONE])
     layouts = [(count, 60, True), *((shown, 24, False) for shown in range(count, -1, -1))]
     for shown, width, full in layouts:
@@ -48,8 +48,9 @@ def _lay_out(record: Record, shown: int, width: int, full: bool) -> str:
     table = [line([markdown(cell) for cell in board.header]), "|:--" * 6 + "|" if full else ":--|:--|:--|:--"]
     for place, (rank, name, *cells) in enumerate(board.rows[:shown]):
         table.append(line([rank, f"[{markdown(shorten(printable(name), width))}][{link_label(place)}]", *cells]))
+    verdict = content.verdict_text(record)
     parts = [
-        markdown(content.verdict_text(record)),
+        markdown(verdict if full else verdict.partition(". ")[0]),
         escaped(record.plan.info.spec.description or ""),
         markdown(result.final_test.text) if result.final_test else "",
         _failures(record, 3 if full else 1),

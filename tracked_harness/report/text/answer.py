@@ -66,7 +66,7 @@ def _action(plan: Plan, outcome: Outcome) -> str:
         "keep": f"Keep {champion}.",
         "undecided": f"Undecided: {name} is not proven." if name else "Undecided: no algorithm is proven.",
         "refuted": f"Refuted: do not ship {name}.",
-        "unsound": f"Unsound: do not rely on this comparison{f', or ship {name}' if name else ''}.",
+        "unsound": f"Unsound: this study cannot justify {f'shipping {name}' if name else 'a choice'}.",
     }[outcome.status]
 
 
@@ -104,7 +104,8 @@ def _objections(record: Record, outcome: Outcome) -> Iterator[str]:
         "rejected": f"a decision has rejected {name}",
         "not-verified": f"the study does not verify. {outcome.problem}",
         "inflated": with_warning("", leaks).replace("The", "the", 1).strip(". "),
-        "weak-champion": "the champion is no better than the baseline, so its output may be misread",
+        "weak-champion": "the champion is no better than the baseline, so its output may be misread (if it is really that "
+        "weak, say so with --accept weak-champion=REASON)",
         "champion-unscored": "the champion has no score",
         "champion-replaced": f"{plan.info.spec.champion} is {outcome.champion_now or 'not to be found'} now, and the "
         f"study met {plan.algorithms[plan.reference].source.address}",
@@ -127,7 +128,7 @@ def _doubts(record: Record, outcome: Outcome) -> Iterator[str]:
     if weak := weak_segments(result, name):
         yield f"{shown_name(name or '')} is worse in {listing(weak, 3)}"
     for one in outcome.accepted:
-        yield f"the finding {one.code}, which {one.user} accepted: {shorten(one.reason, _LONGEST_REASON).rstrip('.')}"
+        yield f"{one.user} accepted the finding {one.code}: {shorten(one.reason, _LONGEST_REASON).rstrip('.')}"
     if failed := [entry.algorithm for entry in result.leaderboard if entry.error]:
         yield f"{shown_names(failed)} failed"
     rivals = [one for one in result.verdict.could_be_best if one != name and one in record.plan.challengers]
@@ -167,7 +168,9 @@ def gate_reason(record: Record, outcome: Outcome) -> str:
         gain, low, high = outcome.gap.advantage(plan.metric.sign)
         advantage = f"advantage {number(gain, signed=True)}, 95% interval {span(low, high)}"
         if outcome.least_gain is not None and len(plan.challengers) > 1:
-            advantage += f"; at least {number(outcome.least_gain, signed=True)} with {len(plan.challengers)} tried"
+            advantage += (
+                f"; at least {number(outcome.least_gain, signed=True)} with {len(plan.challengers)} algorithms tried"
+            )
         if "baseline-not-beaten" not in outcome.reasons or plan.reference == BASELINE:
             sentences[-1] += f" on {plan.metric.name} ({advantage})"
     doubts = "; ".join(_doubts(record, outcome))

@@ -42,7 +42,7 @@ def thresholds(record: Record) -> Grid:
         chosen = thresholds_of(record, entry.algorithm)
         if set(chosen) - {plan.labelling.fixed} and not plan.algorithms[entry.algorithm].is_baseline:
             rows.append([entry.algorithm, number(median(chosen)), span(min(chosen), max(chosen))])
-    note = "Each fold chose its own from its training rows. A saved model chooses anew, and its threshold is on top."
+    note = "Each fold chose its own from its training rows. A saved model chooses anew, and the answer gives that."
     return Grid(
         ["algorithm", "median of the folds", "range of the folds"], rows, "Thresholds that the folds chose", note
     )

@@ -103,7 +103,7 @@ def _split_source(strategy: str, spec: Spec, inputs: Inputs, table: Guarded, new
     cv, reason = choose_strategy(strategy, spec, table.dataset.rows)
     if new and isinstance(cv, Forward):
         new.require_enough(rows := table.dataset.rows)
-        return _SplitSource(ForwardFrom.of(spec, rows, new.among(rows)), f"only the rows {new.since} can test", table)
+        return _SplitSource(ForwardFrom.of(spec, rows, new.among(rows)), f"it tests only the rows {new.since}", table)
     return _SplitSource(cv, table.reason(reason), table)
 
 
