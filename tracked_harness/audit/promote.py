@@ -45,7 +45,8 @@ class Promotion:
     def __str__(self) -> str:
         line = f"Nothing was moved: {self.alias} names {self.version or 'no version'}."
         if self.moved:
-            line = f"Promoted: {self.alias} now names {self.version}{f', in place of {self.previous}' if self.previous else ''}."
+            replaced = f", in place of {self.previous}" if self.previous else ""
+            line = f"Promoted: {self.alias} now names {self.version}{replaced}."
         elif self.ok:
             line = f"Already promoted: {self.alias} names {self.version}."
         elif self.gate.passed:

@@ -1,5 +1,6 @@
 """Gradient boosting that chooses its own number of trees."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -54,7 +55,8 @@ class TunedBoosting(SelfTuning):
         return tags
 
     def fit(self, X: Any, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
-        import lightgbm  # not for the commands that fit nothing
+        with warnings.catch_warnings(action="ignore"):  # what its plotting libraries say on import is not of this fit
+            import lightgbm  # not for the commands that fit nothing
 
         X, weight = check_array(X, dtype=np.float32), relative(sample_weight, len(y))
         edge = min(_OUTLIERS, len(y) // 2000)

@@ -26,6 +26,8 @@ _FORMER: dict[str, dict[str, Any]] = {
     "TargetEncoder": {"random_state": None, "shuffle": True},
     **{f"{family}Regressor": {"solver": "lbfgs"} for family in ("Gamma", "Poisson", "Tweedie")},
 }
+# Ours that take their parameters from one of scikit-learn's.
+_INHERITING = {"tracked_harness:SmoothedTree": "sklearn.tree:DecisionTreeClassifier"}
 
 
 def without_defaults(recipe: Any) -> Any:
@@ -43,7 +45,7 @@ def without_defaults(recipe: Any) -> Any:
 
 
 def _is_default(path: str, name: str, value: Any) -> bool:
-    module, _, class_name = path.partition(":")
+    module, _, class_name = _INHERITING.get(path, path).partition(":")
     if module == "tracked_harness":
         return (name, value) in (("task", None), ("cv", 5), ("reverse", False))
     if not module.startswith("sklearn."):

@@ -104,8 +104,8 @@ def _objections(record: Record, outcome: Outcome) -> Iterator[str]:
         "rejected": f"a decision has rejected {name}",
         "not-verified": f"the study does not verify. {outcome.problem}",
         "inflated": with_warning("", leaks).replace("The", "the", 1).strip(". "),
-        "weak-champion": "the champion is no better than the baseline, so its output may be misread (if it is really that "
-        "weak, say so with --accept weak-champion=REASON)",
+        "weak-champion": "the champion is no better than the baseline, so its output may be misread "
+        "(if it is really that weak, say so with --accept weak-champion=REASON)",
         "champion-unscored": "the champion has no score",
         "champion-replaced": f"{plan.info.spec.champion} is {outcome.champion_now or 'not to be found'} now, and the "
         f"study met {plan.algorithms[plan.reference].source.address}",
