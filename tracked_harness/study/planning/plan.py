@@ -146,11 +146,12 @@ def _plan_study(
         segments={segment.name: segment.levels for segment in rows.segments},
         final_in_window=True,
     )
-    plan = with_ranking_first(within_limits(Plan(info, rows, splits, metrics)), spec, algorithms)
+    plan = with_ranking_first(Plan(info, rows, splits, metrics), spec, algorithms)
     plan = plan.with_info(times=boundary_times(dataset, source.table.time_column, [*splits, plan.split(FINAL)]))
     require_answerable(plan, added)
     evidence = findings.Evidence(plan, dataset, layout=source.table.layout)
     work = with_members(Work(plan, dataset, {algorithm.name: algorithm for algorithm in algorithms}))
+    require_within_limits(work.plan)  # only now does an ensemble know its fits
     work = with_strongest_baseline(work)
     found = (findings.find("leaks", evidence), findings.find("data", evidence), findings.find("metric", evidence))
     return work.with_info(findings=tuple(chain(*found)), scheme=replace(scheme, question=source.table.question(plan)))
@@ -201,12 +202,11 @@ def require_answerable(plan: Plan, champion: Algorithm | None) -> None:
         )
 
 
-def within_limits(plan: Plan) -> Plan:
+def require_within_limits(plan: Plan) -> None:
     remedy = "Use fewer splits, algorithms or search candidates."
     limits.enforce(plan.n_fits, limits.FITS, "fits", remedy)
     values = sum(split.n_test for split in plan.splits) * len(plan.algorithms) * (1 + len(plan.rows.classes))
     limits.enforce(values, limits.STORED_VALUES, "predicted values and probabilities", remedy)
-    return plan
 
 
 def recorded_spec(spec: Spec) -> Spec:

@@ -32,7 +32,7 @@ from tracked_harness.study.planning.plan import (
     ordered_by_simplicity,
     recorded_spec,
     require_answerable,
-    within_limits,
+    require_within_limits,
 )
 from tracked_harness.study.planning.splits.race import planned_race
 from tracked_harness.study.planning.yardsticks import require_time_order, with_strongest_baseline
@@ -135,10 +135,11 @@ def plan_extension(spec: Spec, inputs: Inputs, source: Record, tracking_uri: str
     if plan.champion in old.dropped:
         raise InputError(f"{quoted(plan.champion)} was dropped from the race, so it cannot be the champion.")
     plan = _with_unsaid_leaks(plan, dataset)
-    work = with_reused(Work(within_limits(plan), dataset, {algorithm.name: algorithm for algorithm in fresh}), source)
+    work = with_reused(Work(plan, dataset, {algorithm.name: algorithm for algorithm in fresh}), source)
     if any(one.info.is_ensemble for one in fresh):
         names = [name for name, info in plan.algorithms.items() if info.reused_from and not info.is_reference]
         work = with_members(work, reopen(plan, Supplied(), names, dataset).unchanged.algorithms)
+    require_within_limits(work.plan)
     work = with_strongest_baseline(work)
     ours = [name for name in plan.challengers if not plan.algorithms[name].source.is_fixed]
     if spec.saves_model and (lacking := [name for name in ours if name not in work.algorithms]):
