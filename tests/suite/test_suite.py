@@ -9,6 +9,7 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 import yaml
 from bs4 import BeautifulSoup
@@ -136,6 +137,8 @@ def test_a_killed_suite_resumes_on_one_pool_and_only_with_all_its_tables(cli, cl
     with gated.started("benchmark", suite_file(["linear", "slow:gated"]), "--jobs", 1) as process:
         wait_until(lambda: Path("waiting").exists() or process.poll() is not None)
         assert process.poll() is None, gated.log()
+        workers = psutil.Process(process.pid).children(recursive=True)
+    wait_until(lambda: gated.are_gone(workers))  # or the one at the gate might yet make its fit
     assert len(set(gated.fits_made())) == 1  # the second table had the first one's worker
     assert "unfinished" in cli("verify", "last", status=1).stdout
     gated.open_the_gate()

@@ -72,7 +72,7 @@ def refusal(**more):
 
 assert mlflow.__version__.startswith("3.1.")
 settings = {"target": "price", "cv": 5, "scoring": "mae", "n_jobs": 1, "experiment": "old client"}
-assert "--allow-pickle" in refusal(refit=True)
+assert "allow_pickle=" in refusal(refit=True)
 assert "MLFLOW_TRACKING_URI" in refusal(tracking_uri=sys.argv[1])
 for store in ("a local one", sys.argv[1]):
     if store.startswith("http"):

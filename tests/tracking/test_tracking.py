@@ -39,7 +39,8 @@ def test_the_run_tree_holds_seeds_splits_fold_metrics_and_baseline_scores(client
         "Yes",
     )
     assert study.to_dict()["data_sha256"].startswith(run.inputs.dataset_inputs[0].dataset.digest)
-    assert run.data.tags["mlflow.note.content"].startswith(str(study.verdict))
+    note = run.data.tags["mlflow.note.content"]
+    assert note.startswith("**Choose logistic.**") and f"On the splits: {study.verdict}" in note
 
     fold, made = child(client, study.run_id, "fold 02"), study.predictions.query("split == 1 and algorithm == 'tree'")
     rows = json.loads((artifacts(client, fold.info.run_id) / "split.json").read_text())
