@@ -83,6 +83,7 @@ for store in ("a local one", sys.argv[1]):
     assert th.predict(study.run_id, "table.csv").predicted.corr(pd.read_csv("table.csv").price) > 0.8
     for command in (["delete", "--registered"], ["restore"]):
         main([*command, study.run_id], standalone_mode=False)
+    assert th.refit(study, register="old-client").registered == "models:/old-client/2"
 """
 
 
@@ -90,4 +91,4 @@ def test_the_oldest_client_with_its_own_store_and_with_todays_server(server):
     python = old_python("TRACKED_HARNESS_OLD_CLIENT", "MLflow 3.1")
     saved(houses())
     subprocess.run([python, "-c", OLD_CLIENT, server.url], env=os.environ | {"PYTHONPATH": str(ROOT)}, check=True)
-    assert th.verify("models:/old-client/1", tracking_uri=server.url).problems == ()
+    assert th.verify("models:/old-client/2", tracking_uri=server.url).problems == ()
