@@ -30,6 +30,12 @@ class ModelRecord:
         return printable(f"{self.user} saved {self.algorithm} as {self.registered or self.uri} on {self.time}.")
 
 
+def name_and_version(registered: str) -> tuple[str, str]:
+    """The two parts of `models:/<name>/<version>`."""
+    name, _, version = registered.removeprefix("models:/").rpartition("/")
+    return name, version
+
+
 def folder_hashes(folder: Path) -> Hashes:
     return {
         path.relative_to(folder).as_posix(): file_hash(path) for path in sorted(folder.rglob("*")) if path.is_file()

@@ -2,7 +2,7 @@
 
 from tracked_harness.outcome.outcome import Outcome
 from tracked_harness.record import index
-from tracked_harness.record.additions.model_records import ModelRecord
+from tracked_harness.record.additions.model_records import ModelRecord, name_and_version
 from tracked_harness.record.record import Record
 from tracked_harness.report.runs import links
 from tracked_harness.report.text.answer import answer, saved
@@ -31,5 +31,5 @@ def model_note(model: ModelRecord) -> str:
     note = escaped(saved(model))
     if not model.registered:
         return note
-    name, _, version = model.registered.removeprefix("models:/").rpartition("/")
+    name, version = name_and_version(model.registered)
     return note.replace(uri := markdown(model.registered), f"[{uri}]({links.model_version(name, version)})")

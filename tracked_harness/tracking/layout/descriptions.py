@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tracked_harness.errors import HarnessError
 from tracked_harness.record import index
-from tracked_harness.record.additions.model_records import ModelRecord
+from tracked_harness.record.additions.model_records import ModelRecord, name_and_version
 from tracked_harness.record.additions.opening import LONGEST_DESCRIPTION, Opening
 from tracked_harness.record.index import RunEntry
 from tracked_harness.tracking.layout.runs import children_of, cut_short, is_long_ago, log_entry, now_ms
@@ -72,7 +72,7 @@ def _describe(store: Store, study: StudyRun, opening: Opening) -> None:
 
 def _describe_version(store: Store, opening: Opening, model: ModelRecord) -> None:
     """It opens with the study's answer too, above what the model's run says."""
-    name, _, number = (model.registered or "").removeprefix("models:/").rpartition("/")
+    name, number = name_and_version(model.registered or "")
     version, own = store.ask(store.registry.get_model_version, name, number), model.run.tags.get(index.NOTE)
     if not own or version.run_id != model.run_id or own not in (held := version.description or ""):
         return

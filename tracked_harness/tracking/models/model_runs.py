@@ -14,7 +14,13 @@ from tracked_harness.errors import StoreError
 from tracked_harness.models.bundle import SavedModel
 from tracked_harness.record import index
 from tracked_harness.record.additions.hashed_files import write_addition
-from tracked_harness.record.additions.model_records import MODELS, ModelRecord, folder_hashes, read_model_records
+from tracked_harness.record.additions.model_records import (
+    MODELS,
+    ModelRecord,
+    folder_hashes,
+    name_and_version,
+    read_model_records,
+)
 from tracked_harness.record.index import RunEntry
 from tracked_harness.report.runs import captions
 from tracked_harness.report.runs.notes import model_note
@@ -135,7 +141,7 @@ def _link(store: Store, study: StudyRun, logged: LoggedModel, registered: str | 
     """The model is saved by now, so a store that takes no such link only shows less."""
     with suppress(Fault), store.errors():
         if registered:
-            name, _, version = registered.removeprefix("models:/").rpartition("/")
+            name, version = name_and_version(registered)
             versions = json.dumps([{"name": name, "version": int(version)}])
             store.client.set_logged_model_tags(logged.model_id, {_VERSIONS: versions})
         store.client.log_outputs(study.run_id, [LoggedModelOutput(logged.model_id, 0)])
