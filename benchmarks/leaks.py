@@ -192,16 +192,16 @@ LEAKS = {
 
 
 def planned(table):
-    (work,) = plan_studies(parse_spec({"target": "y", "algorithms": ["tree"]}), Inputs(table))
-    return work
+    (design,) = plan_studies(parse_spec({"target": "y", "algorithms": ["tree"]}), Inputs(table))
+    return design
 
 
 def was_changed(plan):
     return plan.rows.group is not None or plan.rows.time is not None or bool(plan.info.data.columns_with("identifier"))
 
 
-def raises_alarm(work):
-    return was_changed(work.plan) or bool(inflating(work.plan.info.findings) or find_outcomes(work.dataset))
+def raises_alarm(design):
+    return was_changed(design.plan) or bool(inflating(design.plan.info.findings) or find_outcomes(design.dataset))
 
 
 def study(table, cv):

@@ -24,7 +24,7 @@ from tracked_harness.spec import Spec, as_list, parse_spec
 from tracked_harness.study.planning.idle_options import refuse_idle_untracked
 from tracked_harness.study.planning.inputs import Inputs
 from tracked_harness.study.planning.outside import Predictions
-from tracked_harness.study.refit import Saving
+from tracked_harness.study.refit import SaveOptions
 from tracked_harness.study.refit import refit as refit_study
 from tracked_harness.study.reopening.joint import joint_record
 from tracked_harness.study.reopening.probe import Questions
@@ -99,9 +99,9 @@ def compare(
         raise InputError("th.compare makes one study. Call it once for each strategy.")
     if not track:
         refuse_idle_untracked(spec, tracking_uri)
-    (work,) = make_plans(spec, inputs, tracking_uri)
+    (design,) = make_plans(spec, inputs, tracking_uri)
     with progress() as observer:
-        return start(work, spec, tracking_uri, observer) if track else start_untracked(work, spec, observer)
+        return start(design, spec, tracking_uri, observer) if track else start_untracked(design, spec, observer)
 
 
 @warnings_restored
@@ -286,7 +286,7 @@ def refit(
     `register` also puts it in the registry under that name, and `all_rows` trains on the final test's rows too.
     `by` and `within` are as for `gate`, and `supplied` as for `replay`.
     """
-    saving = Saving(register, allow_pickle, all_rows)
+    saving = SaveOptions(register, allow_pickle, all_rows)
     return refit_study(run_id, as_supplied(data, y, **supplied), saving, Claim(by, within), tracking_uri)
 
 
@@ -311,7 +311,7 @@ def promote(
 
     The other arguments are those of `gate` and `refit`.
     """
-    saving, allowed = Saving(to, allow_pickle, all_rows), Signers.read(signers, min_signers, revoked)
+    saving, allowed = SaveOptions(to, allow_pickle, all_rows), Signers.read(signers, min_signers, revoked)
     return promote_study(run_id, as_supplied(data, y, **supplied), saving, Claim(by, within), allowed, tracking_uri)
 
 

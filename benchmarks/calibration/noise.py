@@ -12,7 +12,7 @@ from benchmarks.calibration.__main__ import line, print_header
 from benchmarks.calibration.cases import Case
 from benchmarks.calibration.problems import Simulated
 from benchmarks.calibration.trials import one_trial, template_plan
-from tracked_harness.algorithms.fitting import Problem
+from tracked_harness.algorithms.fitting.fold import LearningTask
 from tracked_harness.inference.comparing.baseline import strongest_baseline
 from tracked_harness.inference.verdict.infer import infer
 from tracked_harness.scoring.built_in import BUILT_IN, built_in
@@ -43,7 +43,7 @@ CASES = (
 
 def is_recommended(plan, fits, metric):
     plan = replace(plan, metrics=(metric,))
-    _, baseline = strongest_baseline(plan, Problem(pd.DataFrame(), "frame", plan.rows, metric, 0))
+    _, baseline = strongest_baseline(plan, LearningTask(pd.DataFrame(), "frame", plan.rows, metric, 0))
     fits = {key: plan.scored(fit) for key, fit in fits.items() if fit.algorithm != "baseline"}
     return infer(plan, fits | {("baseline", fit.split): fit for fit in baseline}).verdict.recommended is not None
 

@@ -9,8 +9,8 @@ from benchmarks.calibration.__main__ import line, print_header
 from benchmarks.calibration.cases import EVEN, Case
 from benchmarks.calibration.problems import Simulated
 from benchmarks.calibration.trials import template_plan
-from tracked_harness.algorithms.fitting import Fit
-from tracked_harness.inference.comparing.gaps import Pairing
+from tracked_harness.algorithms.fitting.fold import Fit
+from tracked_harness.inference.comparing.gaps import PairedTest
 from tracked_harness.inference.variance.subsets import on_first_splits
 from tracked_harness.scoring.prediction import Prediction
 
@@ -46,7 +46,7 @@ def percent_shown(plan, shape, correlation, lead, count, seed=1):
         fits = dict(
             [*fits_with(plan, "a", shape(first), random), *fits_with(plan, "b", shape(second + lead * 2**0.5), random)]
         )
-        gap = Pairing(on_first_splits(plan, fits, ["a", "b"], len(plan.splits))).gap("a", "b")
+        gap = PairedTest(on_first_splits(plan, fits, ["a", "b"], len(plan.splits))).gap("a", "b")
         shown += gap.p < 0.05
     return 100 * shown / count
 

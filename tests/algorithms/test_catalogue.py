@@ -151,6 +151,6 @@ def test_a_setting_that_only_scikit_learn_has_gets_its_estimator(entry, estimato
     ],
 )
 def test_the_defaults_and_their_repeats_follow_the_tables_size(count, names, n_splits):
-    (work,) = make_plans(parse_spec({"target": "price"}), Inputs(houses(count)), None)
-    assert list(work.plan.challengers) == names and len(work.plan.splits) == n_splits
-    assert list(work.plan.algorithms["ensemble"].members) == names[:-1]
+    (design,) = make_plans(parse_spec({"target": "price"}), Inputs(houses(count)), None)
+    assert list(design.plan.challengers) == names and len(design.plan.splits) == n_splits
+    assert list(design.plan.algorithms["ensemble"].members) == names[:-1]

@@ -18,7 +18,7 @@ import tracked_harness as th
 from tests.models.test_models import predict_elsewhere
 from tests.support.tables import artifacts, child, customers, houses, saved
 from tracked_harness.algorithms.ensemble.blend import best_weights
-from tracked_harness.algorithms.fitting import Fold
+from tracked_harness.algorithms.fitting.fold import Fold
 from tracked_harness.data.rows import Answers
 from tracked_harness.errors import InputError
 

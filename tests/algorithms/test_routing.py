@@ -41,7 +41,7 @@ from tests.support.sampling import after_sampler, needs_samplers
 from tracked_harness.algorithms.adapting.abilities import takes_weights
 from tracked_harness.algorithms.adapting.wrappers import NumberedLabels
 from tracked_harness.algorithms.catalogue.ridge import STRENGTHS, TunedRidge
-from tracked_harness.algorithms.nested.inner_splits import Training
+from tracked_harness.algorithms.nested.inner_splits import TrainingRows
 from tracked_harness.algorithms.nested.routing import Router
 from tracked_harness.data.rows import Rows
 
@@ -108,7 +108,7 @@ def fitted(model, y=LABELS, X=X, **facts):
     WEIGHTS.clear()
     rows = Rows(y, np.zeros(120, np.int8), (0, 1) if y is LABELS else (), **facts)
     weighted = rows.weight is not None and takes_weights(model)
-    return Router(Training(rows, ROW, seed=0), rows.weight, weighted).fit(clone(model), X, y)
+    return Router(TrainingRows(rows, ROW, seed=0), rows.weight, weighted).fit(clone(model), X, y)
 
 
 @pytest.mark.slow

@@ -9,7 +9,7 @@ from distributed import Client
 from tests.support import gated
 from tests.support.servers import wait_until
 from tests.support.tables import houses, saved
-from tracked_harness.execution.job import Assignment
+from tracked_harness.execution.trainer import Assignment
 from tracked_harness.spec import parse_spec
 from tracked_harness.study.planning.inputs import Inputs
 from tracked_harness.study.running.start import make_plans
@@ -41,8 +41,8 @@ def planned(*functions, **settings):
     Path("mine.py").write_text(MODULE)
     algorithms = [f"mine:{name}" for name in functions]
     spec = parse_spec({"data": str(saved(houses())), "target": "price", "algorithms": algorithms} | settings)
-    (work,) = make_plans(spec, Inputs(), None)
-    return work, spec
+    (design,) = make_plans(spec, Inputs(), None)
+    return design, spec
 
 
 def noted(file):
@@ -60,9 +60,11 @@ def jobs(request):
 
 
 def test_workers_stay_loaded_and_an_algorithm_stays_given_up_from_one_run_to_the_next(jobs):
-    work, spec = planned("hang", "fine", timeout=3, **jobs)
-    with work.executor(spec) as executor:
-        fits = [fit for step in range(3) for fit in executor.run([Assignment(work.plan.split(step), ("hang", "fine"))])]
+    design, spec = planned("hang", "fine", timeout=3, **jobs)
+    with design.executor(spec) as executor:
+        fits = [
+            fit for step in range(3) for fit in executor.run([Assignment(design.plan.split(step), ("hang", "fine"))])
+        ]
     assert ["timeout" in fit.error for fit in fits if fit.algorithm == "hang"] == [True] * 3
     assert [fit.error for fit in fits if fit.algorithm == "fine"] == [None] * 3
     assert len(noted("hang")) == 1
@@ -70,9 +72,9 @@ def test_workers_stay_loaded_and_an_algorithm_stays_given_up_from_one_run_to_the
 
 
 def test_a_death_is_seen_while_an_orphan_holds_the_pipe_and_the_orphan_ends_too():
-    work, spec = planned("leave_an_orphan", jobs=1)
-    with work.executor(spec) as executor:
-        (fit,) = executor.run([Assignment(work.plan.split(0), ("leave_an_orphan",))])
+    design, spec = planned("leave_an_orphan", jobs=1)
+    with design.executor(spec) as executor:
+        (fit,) = executor.run([Assignment(design.plan.split(0), ("leave_an_orphan",))])
     assert fit.error == "it killed its worker process (exit status 3)"
     orphans = [process for process in psutil.process_iter() if process.pid in noted("orphans")]
     wait_until(lambda: gated.are_gone(orphans), 10)

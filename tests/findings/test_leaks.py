@@ -8,7 +8,7 @@ from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit
 
 import tracked_harness as th
 from tests.support.tables import PENGUINS, artifacts, codes, customers, houses, saved
-from tracked_harness.algorithms.nested.inner_splits import Training
+from tracked_harness.algorithms.nested.inner_splits import TrainingRows
 from tracked_harness.data.layout import TableLayout
 from tracked_harness.spec import parse_spec
 from tracked_harness.study.planning.inputs import Inputs
@@ -66,7 +66,7 @@ def serials(dates):
 
 def plans(table, cv=None, final=None, **settings):
     spec = parse_spec({"target": "y", "algorithms": ["tree"], **settings})
-    return [work.plan for work in plan_studies(spec, Inputs(table, cv=cv, final=final))]
+    return [design.plan for design in plan_studies(spec, Inputs(table, cv=cv, final=final))]
 
 
 def plan_of(table, **settings):
@@ -145,11 +145,11 @@ def test_an_entity_is_grouped_whatever_it_is_called(table):
 def test_inner_splits_keep_entities_whole_and_run_forward():
     plan = plan_of(herd())
     train = plan.splits[0].train
-    assert not any(shared(WHO[train], *pair) for pair in Training(plan.rows, train, 0, 0).folds(3))
+    assert not any(shared(WHO[train], *pair) for pair in TrainingRows(plan.rows, train, 0, 0).folds(3))
     plan = plan_of(wandering())
     train = plan.splits[-1].train
     dates = wandering().posted.to_numpy()[train]
-    assert all(dates[past].max() < dates[later].min() for past, later in Training(plan.rows, train, 0, 0).folds(3))
+    assert all(dates[past].max() < dates[later].min() for past, later in TrainingRows(plan.rows, train, 0, 0).folds(3))
 
 
 def test_an_entity_is_grouped_when_dropped_and_when_its_rows_are_also_copied():

@@ -9,7 +9,7 @@ from scipy import stats
 
 import tracked_harness as th
 from tracked_harness.inference.comparing import families
-from tracked_harness.inference.comparing.gaps import Pairing
+from tracked_harness.inference.comparing.gaps import PairedTest
 from tracked_harness.inference.variance.subsets import on_first_splits, on_rows
 from tracked_harness.inference.verdict.infer import complete_fits, infer
 from tracked_harness.record.result import Gap
@@ -99,7 +99,7 @@ def test_a_subset_of_the_rows_has_its_own_score_and_gap(cv):
     plan, only = study.record.plan, (table.b > 0).to_numpy()
     found = on_rows(plan, complete_fits(plan, study.record.fits), only)
     rows = table.iloc[study.predictions.query("algorithm == 'a'").row].query("b > 0")
-    score, gap = found.estimate("a"), Pairing(found).gap("a", "b")
+    score, gap = found.estimate("a"), PairedTest(found).gap("a", "b")
     assert score.ci_low < score.mean == pytest.approx((rows.y - rows.a).abs().mean())
     assert gap.ci_low < gap.gap == pytest.approx(differences(rows).mean())
     assert on_rows(plan, complete_fits(plan, study.record.fits), np.zeros(80, bool)) is None
@@ -108,7 +108,7 @@ def test_a_subset_of_the_rows_has_its_own_score_and_gap(cv):
 @pytest.mark.parametrize("count", [1, 2])
 def test_the_first_splits_alone_give_a_gap(count):
     record = run(plane(), cv=5).record
-    gap = Pairing(on_first_splits(record.plan, record.fits, ["a", "b"], count)).gap("a", "b")
+    gap = PairedTest(on_first_splits(record.plan, record.fits, ["a", "b"], count)).gap("a", "b")
     seen = differences(plane())[np.concatenate([split.test for split in record.plan.splits[:count]])]
     assert (gap.gap, gap.se) == pytest.approx((seen.mean(), seen.sem() * (1 + count / 4) ** 0.5))
 

@@ -22,8 +22,8 @@ from tracked_harness.study.planning.plan import plan_studies
 def planned(table, **settings):
     target = (pd.read_csv(table) if isinstance(table, str) else table).columns[-1]
     spec = parse_spec({"target": target, "algorithms": "tree", "strategy": "holdout"} | settings)
-    (work,) = plan_studies(spec, Inputs(table))
-    return replace(work, plan=replace(work.plan, info=replace(work.plan.info, token="seeded")))
+    (design,) = plan_studies(spec, Inputs(table))
+    return replace(design, plan=replace(design.plan, info=replace(design.plan.info, token="seeded")))
 
 
 def recognised(old, new, **settings):
@@ -72,8 +72,8 @@ def test_dates_tell_apart_rows_that_would_repeat():
 
 def test_trying_every_possible_row_does_not_read_the_rows_back():
     old = pd.DataFrame(np.random.default_rng(0).integers(0, 8, (200, 5))).add_prefix("q").assign(y=["a", "b"] * 100)
-    work = planned(old)
-    held = np.load(io.BytesIO(fingerprint_file(work.plan, work.dataset, work.plan.rows.order)))
+    design = planned(old)
+    held = np.load(io.BytesIO(fingerprint_file(design.plan, design.dataset, design.plan.rows.order)))
     guesses = pd.DataFrame(itertools.product(*[range(8)] * 5, "ab"), columns=old.columns)
 
     def matches(rows, key):

@@ -225,8 +225,8 @@ def fingerprint_of(algorithm):
     from tracked_harness.study.running.start import make_plans
 
     entry = {"use": algorithm, "prepare": False}
-    (work,) = make_plans(*_request({"it": entry}, {"data": customers(), "target": "churn"}), None)
-    return fingerprints.fingerprints(work.job, work.dataset.summary).get("it")
+    (design,) = make_plans(*_request({"it": entry}, {"data": customers(), "target": "churn"}), None)
+    return fingerprints.fingerprints(design.trainer, design.dataset.summary).get("it")
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ class FixedPredictions:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ChampionReading:
     """How a champion is understood. It is settled once and recorded, so that a replay reads it alike."""
 
     codes: Mapping[str, str] = field(default_factory=dict)  # what a value of its output stands for
@@ -38,7 +38,7 @@ class Reading:
 
 
 @dataclass(frozen=True, eq=False)
-class Output:
+class ChampionOutput:
     """What a champion says of each row, in its own words."""
 
     owner: str  # names it in a message
@@ -57,7 +57,7 @@ def is_model(champion: str) -> bool:
     return champion.startswith("models:/")
 
 
-def champion_algorithm(source: str, output: Output, rows: Rows, reading: Reading) -> Algorithm:
+def champion_algorithm(source: str, output: ChampionOutput, rows: Rows, reading: ChampionReading) -> Algorithm:
     settings = {name: value for name, value in asdict(reading).items() if value}
     origin = Source("stored model" if is_model(source) else "fixed predictions", source, settings or None)
     params = {"source": source} | {name: str(value) for name, value in settings.items()}
@@ -70,7 +70,7 @@ def as_code(value: Any) -> str:
     return {"false": "0", "true": "1"}.get(text.casefold(), text)
 
 
-def fixed_predictions(output: Output, rows: Rows, reading: Reading) -> FixedPredictions:
+def fixed_predictions(output: ChampionOutput, rows: Rows, reading: ChampionReading) -> FixedPredictions:
     """From numbers, labels, or scores for the positive class."""
 
     def place_of(value: Any) -> int | None:

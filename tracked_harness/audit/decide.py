@@ -17,7 +17,7 @@ from tracked_harness.spec import parse_spec
 from tracked_harness.study.describe import changing
 from tracked_harness.study.environment import current_user, now
 from tracked_harness.study.load import other_studies
-from tracked_harness.study.reopening.stored import Stored, StudyId, champion_now, open_study
+from tracked_harness.study.reopening.stored import StoredStudy, StudyId, champion_now, open_study
 from tracked_harness.text import quoted, shorten
 from tracked_harness.tracking import Tracker
 
@@ -59,7 +59,7 @@ def decide(
         return replace(decision, sha256=path.stem)
 
 
-def _drafted(stored: Stored, choose: str | None, reason: str, accepted: dict[str, str]) -> Decision:
+def _drafted(stored: StoredStudy, choose: str | None, reason: str, accepted: dict[str, str]) -> Decision:
     record, earlier = stored.record, stored.decisions()
     recommended, overrules = record.result.verdict.recommended, None
     if choose is None and earlier:
@@ -90,7 +90,7 @@ def _drafted(stored: Stored, choose: str | None, reason: str, accepted: dict[str
     )
 
 
-def _overruled(stored: Stored, tracker: Tracker, decision: Decision) -> tuple[str, ...]:
+def _overruled(stored: StoredStudy, tracker: Tracker, decision: Decision) -> tuple[str, ...]:
     """What speaks against the choice now. Whatever turns up later needs a decision of its own."""
     record, champion = stored.record, champion_now(stored.record.plan, tracker)
     outcome = judge(record, [*stored.decisions(), decision], None, champion, stored.models())

@@ -11,7 +11,7 @@ from tracked_harness.outcome.outcome import Claim, Outcome
 from tracked_harness.record.additions.signatures import Signers
 from tracked_harness.report.text.answer import gate_reason
 from tracked_harness.study.planning.inputs import Inputs
-from tracked_harness.study.reopening.stored import Stored, StudyId, champion_alias, champion_now, open_study
+from tracked_harness.study.reopening.stored import StoredStudy, StudyId, champion_alias, champion_now, open_study
 from tracked_harness.text import printable, quoted
 from tracked_harness.tracking import open_tracker
 
@@ -80,7 +80,7 @@ def gate(
         return _unreadable(str(error), None)
 
 
-def gate_stored(stored: Stored, claim: Claim, seal: str | None, signers: Signers | None, uri: str | None) -> Gate:
+def gate_stored(stored: StoredStudy, claim: Claim, seal: str | None, signers: Signers | None, uri: str | None) -> Gate:
     verification = verify_stored(stored, Inputs(), seal, signers)
     problem = next(iter(verification.problems), None)
     try:

@@ -15,7 +15,7 @@ from tracked_harness.report.text.answer import answer
 from tracked_harness.study.reopening.stored import open_study
 from tracked_harness.text import markdown, printable, shorten
 from tracked_harness.tracking import Tracker, open_tracker
-from tracked_harness.tracking.records import Query, Version
+from tracked_harness.tracking.records import StudyFilter, Version
 
 _HEADING, _SHOWN_IN_THE_REGISTRY = "**History**, as of the latest promotion:", 12
 
@@ -61,7 +61,7 @@ def history(
 def _events(tracker: Tracker, name: str, signers: Signers | None, latest: int = 0) -> Iterator[Event]:
     versions = tracker.versions(name)
     uris, made_one = {one.uri for one in versions}, {one.study for one in versions}
-    studies = [one for one in tracker.studies(Query(status="finished")) if one.champion in uris]
+    studies = [one for one in tracker.studies(StudyFilter(status="finished")) if one.champion in uris]
     found: list[tuple[str, Version | None, str | None]] = [(one.created, one, one.study) for one in versions]
     found += [(one.started, None, one.run_id) for one in studies if one.run_id not in made_one]
     for time, version, study in sorted(found, key=lambda one: one[0])[-latest:]:

@@ -12,9 +12,9 @@ from tracked_harness.outcome.outcome import Claim
 from tracked_harness.record import index
 from tracked_harness.record.additions.signatures import Signers
 from tracked_harness.study.environment import current_user, now
-from tracked_harness.study.refit import Saving, refit_stored
+from tracked_harness.study.refit import SaveOptions, refit_stored
 from tracked_harness.study.reopening.recorded_code import Supplied
-from tracked_harness.study.reopening.stored import Stored, StudyId, open_study
+from tracked_harness.study.reopening.stored import StoredStudy, StudyId, open_study
 from tracked_harness.text import printable, quoted
 from tracked_harness.tracking.records import NoSuchModel
 
@@ -55,7 +55,12 @@ class Promotion:
 
 
 def promote_study(
-    wanted: StudyId, supplied: Supplied, saving: Saving, claim: Claim, signers: Signers | None, tracking_uri: str | None
+    wanted: StudyId,
+    supplied: Supplied,
+    saving: SaveOptions,
+    claim: Claim,
+    signers: Signers | None,
+    tracking_uri: str | None,
 ) -> Promotion:
     """`saving.register` is NAME@ALIAS. Each step finds what an earlier attempt left, so it can be run again."""
     if not (target := _TARGET.fullmatch(saving.register or "")):
@@ -84,7 +89,7 @@ def promote_study(
         return Promotion(gate, address, previous, named, named == version)
 
 
-def _registered(stored: Stored, name: str, algorithm: str | None, all_rows: bool) -> list[str]:
+def _registered(stored: StoredStudy, name: str, algorithm: str | None, all_rows: bool) -> list[str]:
     """The versions of that name that hold this very model already."""
     tracker, run = stored.in_store("promote its model")
     alike = [one for one in stored.models() if (one.algorithm, index.ALL_ROWS in one.run.tags) == (algorithm, all_rows)]

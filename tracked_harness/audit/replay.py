@@ -16,23 +16,23 @@ from tracked_harness.record.result import Verdict
 from tracked_harness.report.text.wording import worded
 from tracked_harness.scoring.prediction import distance
 from tracked_harness.spec import parse_spec
+from tracked_harness.study.design import Design
 from tracked_harness.study.environment import describe_environment
 from tracked_harness.study.reopening.recorded_code import Supplied, with_own_metrics
 from tracked_harness.study.reopening.reopen import reopen
-from tracked_harness.study.reopening.stored import Stored, is_export, open_study
+from tracked_harness.study.reopening.stored import StoredStudy, is_export, open_study
 from tracked_harness.study.running.fit import fit_all, fit_final
 from tracked_harness.study.running.observer import Observer
-from tracked_harness.study.work import Work
 from tracked_harness.text import printable
 from tracked_harness.tracking import without_autologging
 
 TOLERANCE = 1e-6
-Outcome = Literal["identical", "within tolerance", "different", "not replayed"]
+Agreement = Literal["identical", "within tolerance", "different", "not replayed"]
 
 
 @dataclass(frozen=True)
 class Replayed:
-    outcome: Outcome
+    outcome: Agreement
     detail: str = ""
 
 
@@ -75,18 +75,18 @@ def replay_study(
         plan = with_own_metrics(record.plan, supplied)
         as_tuned = _with_tuning_metrics(plan, stored, tracking_uri)
     found = reopen(as_tuned, supplied, list(plan.algorithms))
-    dataset, algorithms, reasons = found.work.dataset, found.work.algorithms, found.lacking
-    work = found.work.with_info(race=None)  # it makes the fits that the study made
+    dataset, algorithms, reasons = found.design.dataset, found.design.algorithms, found.lacking
+    design = found.design.with_info(race=None)  # it makes the fits that the study made
     fits = {key: plan.scored(fit) for key, fit in record.fits.items() if fit.algorithm in reasons}
-    observer.started(plan, None, len(plan.steps) * len(work.algorithms), 0)
+    observer.started(plan, None, len(plan.steps) * len(design.algorithms), 0)
     spec = parse_spec({"timeout": plan.info.spec.timeout} | settings)
-    with work.executor(spec) as executor, without_autologging():
-        fit_all(work, executor, fits, lambda fit: observer.fitted())
+    with design.executor(spec) as executor, without_autologging():
+        fit_all(design, executor, fits, lambda fit: observer.fitted())
     if finalists := [name for name in algorithms if (name, FINAL) in record.fits]:
         # The final test's fit is this study's own, so it goes by what this study's record says.
         own = {name: replace(algorithms[name], info=plan.algorithms[name]) for name in finalists}
-        with (work := Work(plan, dataset, own)).executor(spec) as executor, without_autologging():
-            fit_final(work, executor, fits, lambda fit: None, finalists)
+        with (design := Design(plan, dataset, own)).executor(spec) as executor, without_autologging():
+            fit_final(design, executor, fits, lambda fit: None, finalists)
     outcomes = {
         name: Replayed("not replayed", with_flags_and_keywords(reasons[name]))
         if name in reasons
@@ -107,7 +107,7 @@ def replay_study(
     return Replay(record.run_id, outcomes, stands, verdict, tuple(changes))
 
 
-def _with_tuning_metrics(plan: Plan, stored: Stored, tracking_uri: str | None) -> Plan:
+def _with_tuning_metrics(plan: Plan, stored: StoredStudy, tracking_uri: str | None) -> Plan:
     """Format 1 did not say what a reused search was tuned on, but the study that it came from does."""
 
     def as_tuned(info: Candidate) -> Candidate:

@@ -18,27 +18,27 @@ from tracked_harness.report.text import content
 from tracked_harness.study.environment import now
 from tracked_harness.study.load import other_studies
 from tracked_harness.study.reopening.probe import Questions, probe
-from tracked_harness.study.reopening.stored import Stored, StudyId, champion_now, open_study
+from tracked_harness.study.reopening.stored import StoredStudy, StudyId, champion_now, open_study
 from tracked_harness.study.running.observer import Observer
 from tracked_harness.text import key, quoted
 
 VALIDATION = "validation.html"  # in an export, where report.html is the sealed one
 
 
-def dossier_of(stored: Stored, outcome: Verification, signers: Signers | None = None) -> Dossier:
+def dossier_of(stored: StoredStudy, verification: Verification, signers: Signers | None = None) -> Dossier:
     """A study that does not verify still gets a report, which says so first."""
     is_sealed = (stored.folder / MANIFEST).exists() and (stored.run is None or stored.run.is_finished)
     record = read_record(stored.folder) if is_sealed else stored.record
     (decisions, damaged), (models, _) = read_decisions(stored.folder), read_model_records(stored.folder)
     others = None if damaged or stored.seal_problems() else other_studies(stored)
     checked = Checked(
-        outcome.ok,
-        str(outcome).splitlines(),
+        verification.ok,
+        str(verification).splitlines(),
         now(),
         check_approval(decisions, models, stored.folder, signers).signatures,
     )
     champion = champion_now(record.plan, stored.tracker) if stored.tracker else None
-    judged = judge(record, decisions, None, champion, models, next(iter(outcome.problems), None))
+    judged = judge(record, decisions, None, champion, models, next(iter(verification.problems), None))
     return Dossier(record, judged, decisions, models, others, checked)
 
 
@@ -54,8 +54,8 @@ def write_validation(
     if path is not None:
         _require_writable(Path(path))
     with open_study(wanted, tracking_uri) as stored:
-        outcome = verify_stored(stored, questions.supplied.inputs, seal, signers)
-        dossier = dossier_of(stored, outcome, signers)
+        verification = verify_stored(stored, questions.supplied.inputs, seal, signers)
+        dossier = dossier_of(stored, verification, signers)
     record = dossier.record
     if questions.need_fits:
         names = [
@@ -66,7 +66,7 @@ def write_validation(
         refitted = probe(record.plan, names[: content.MOST_CONTENDERS], questions, observer)
         refitted.left_out.update(dict.fromkeys(names[content.MOST_CONTENDERS :], "it is too far down the ranking"))
         dossier = replace(dossier, refitted=refitted)
-    return save_page(html.report(dossier).encode(), path, record.run_id), outcome
+    return save_page(html.report(dossier).encode(), path, record.run_id), verification
 
 
 def save_page(page: bytes, path: str | Path | None, run_id: str | None) -> Path:

@@ -19,7 +19,7 @@ from tracked_harness.record.result import Verdict
 from tracked_harness.report.text.wording import worded
 from tracked_harness.study.planning.inputs import Inputs
 from tracked_harness.study.reopening.recorded_data import data_differences, read_again
-from tracked_harness.study.reopening.stored import Stored, open_study
+from tracked_harness.study.reopening.stored import StoredStudy, open_study
 from tracked_harness.text import printable, quoted
 
 _NEVER_SEALED = "MLflow's times and other tags of its own, and the registry's aliases, tags and descriptions"
@@ -83,106 +83,114 @@ def verify_study(
 
 
 def verify_stored(
-    stored: Stored,
+    stored: StoredStudy,
     inputs: Inputs,
     kept_seal: str | None,
     signers: Signers | None = None,
     deployed: Deployed | None = None,
 ) -> Verification:
-    outcome = Verification(stored.run.run_id if stored.run else None, problems=tuple(stored.seal_problems()))
+    verification = Verification(stored.run.run_id if stored.run else None, problems=tuple(stored.seal_problems()))
     if not (stored.folder / MANIFEST).exists():
-        return outcome
-    check_seal(outcome, stored, kept_seal, is_signed=signers is not None)
+        return verification
+    check_seal(verification, stored, kept_seal, is_signed=signers is not None)
     try:
         record = read_record(stored.folder)
         with reading("The record"):
             record = replace(record, fits=record.plan.all_scored(record.fits))
-            _check_facts(outcome, record, stored.folder)
-            _check_conclusions(outcome, record)
-            _check_additions(outcome, record, stored, signers, deployed)
+            _check_facts(verification, record, stored.folder)
+            _check_conclusions(verification, record)
+            _check_additions(verification, record, stored, signers, deployed)
     except RecordError as error:
         return replace(
-            outcome, problems=(*outcome.problems, str(error)), not_checked=("all that depends on that file.",)
+            verification, problems=(*verification.problems, str(error)), not_checked=("all that depends on that file.",)
         )
-    _check_data(outcome, record, inputs)
-    return outcome
+    _check_data(verification, record, inputs)
+    return verification
 
 
-def check_seal(outcome: Verification, stored: Stored, kept_seal: str | None, is_signed: bool) -> None:
+def check_seal(verification: Verification, stored: StoredStudy, kept_seal: str | None, is_signed: bool) -> None:
     folder, manifest = stored.folder, read_manifest(stored.folder)
-    outcome.run_id, outcome.seal = manifest.run_id, file_hash(folder / MANIFEST)
-    outcome.checked += (f"the hashes of {len(manifest.files)} files",)
+    verification.run_id, verification.seal = manifest.run_id, file_hash(folder / MANIFEST)
+    verification.checked += (f"the hashes of {len(manifest.files)} files",)
     if stored.run is None and (folder / CONTENTS).exists():
-        outcome.export_hash = file_hash(folder / CONTENTS)
-        outcome.checked += ("the export's list of contents",)
+        verification.export_hash = file_hash(folder / CONTENTS)
+        verification.checked += ("the export's list of contents",)
     elif stored.run is None:
-        outcome.outside_the_seal += (f"the list of other studies in {HISTORY}",)
+        verification.outside_the_seal += (f"the list of other studies in {HISTORY}",)
     if kept_seal is None:
         if not is_signed:
-            outcome.not_checked += (
+            verification.not_checked += (
                 "a rewrite of the whole record, which only --signers, or --seal with a seal kept elsewhere, can show.",
             )
-    elif (kept := kept_seal.strip().casefold()) not in (outcome.seal, outcome.export_hash):
-        other = f" and the export's hash is {outcome.export_hash}" if outcome.export_hash else ""
-        outcome.problems += (f"The seal is {outcome.seal}{other}, not the {quoted(kept_seal)} that you kept.",)
-    elif kept != outcome.seal:
-        outcome.checked += ("the export's hash that you kept",)
+    elif (kept := kept_seal.strip().casefold()) not in (verification.seal, verification.export_hash):
+        other = f" and the export's hash is {verification.export_hash}" if verification.export_hash else ""
+        verification.problems += (
+            f"The seal is {verification.seal}{other}, not the {quoted(kept_seal)} that you kept.",
+        )
+    elif kept != verification.seal:
+        verification.checked += ("the export's hash that you kept",)
     else:
-        outcome.checked += ("the seal that you kept",)
+        verification.checked += ("the seal that you kept",)
         if not is_signed and any((folder / name).exists() for name in (DECISIONS, MODELS, HISTORY)):
-            outcome.not_checked += (
+            verification.not_checked += (
                 "a rewrite of what came after the seal: decisions, models' records and other studies. "
                 "Only --signers, or --seal with an export's hash, can show that.",
             )
 
 
-def _check_facts(outcome: Verification, record: Record, folder: Path) -> None:
-    outcome.problems += (*facts.plan_problems(record), *facts.score_problems(record, folder))
-    outcome.checked += ("the splits' promises", "the seeds")
+def _check_facts(verification: Verification, record: Record, folder: Path) -> None:
+    verification.problems += (*facts.plan_problems(record), *facts.score_problems(record, folder))
+    verification.checked += ("the splits' promises", "the seeds")
     if record.plan.computable_metrics:
-        outcome.recomputed += ("the score on every split, and the means",)
+        verification.recomputed += ("the score on every split, and the means",)
     for metric in record.plan.metrics:
         if not metric.is_computable:
             verdict = ", or the verdict that rests on it" if metric is record.plan.metric else ""
-            outcome.not_checked += (
+            verification.not_checked += (
                 f"the metric {quoted(metric.name)}{verdict}: it is its author's own code, so it cannot be recomputed.",
             )
 
 
-def _check_conclusions(outcome: Verification, record: Record) -> None:
+def _check_conclusions(verification: Verification, record: Record) -> None:
     plan, stored, today = record.plan, record.result, todays_result(record)
     if today and stored.method == METHOD:
-        outcome.problems += tuple(conclusion_problems(record, today))
-        outcome.recomputed += ("intervals, gaps and the verdict" if plan.metric.is_computable else "their intervals",)
+        verification.problems += tuple(conclusion_problems(record, today))
+        verification.recomputed += (
+            "intervals, gaps and the verdict" if plan.metric.is_computable else "their intervals",
+        )
     elif today:
-        outcome.on_the_seal += (
+        verification.on_the_seal += (
             f"intervals, gaps and the verdict, since they are from method {stored.method} and today's is {METHOD}",
         )
         if plan.metric.is_computable:
-            outcome.stored_verdict = stored.verdict
+            verification.stored_verdict = stored.verdict
             today = replace(today, final_test=None, findings=stored.findings)
-            outcome.todays_verdict = worded(plan, record.fits, today).verdict
-    outcome.on_the_seal += ("the wording, the findings and the pages",)
+            verification.todays_verdict = worded(plan, record.fits, today).verdict
+    verification.on_the_seal += ("the wording, the findings and the pages",)
 
 
 def _check_additions(
-    outcome: Verification, record: Record, stored: Stored, signers: Signers | None, deployed: Deployed | None
+    verification: Verification, record: Record, stored: StoredStudy, signers: Signers | None, deployed: Deployed | None
 ) -> None:
     decisions, damaged = read_decisions(stored.folder)
     models, damaged_models = read_model_records(stored.folder)
-    outcome.problems += (*damaged, *published.decision_problems(record, decisions, stored.run), *damaged_models)
-    _check_published(outcome, record, stored, decisions, models)
+    verification.problems += (*damaged, *published.decision_problems(record, decisions, stored.run), *damaged_models)
+    _check_published(verification, record, stored, decisions, models)
     found = saved_models.check_models(record, models, decisions, stored, deployed)
     approval = check_approval(decisions, models, stored.folder, signers, found.deployed)
-    outcome.models, outcome.decisions, outcome.signers = found.sentences, approval.sentences, approval.signers
-    outcome.problems += (*found.problems, *approval.problems)
+    verification.models, verification.decisions, verification.signers = (
+        found.sentences,
+        approval.sentences,
+        approval.signers,
+    )
+    verification.problems += (*found.problems, *approval.problems)
     if signers and deployed and not found.deployed:
-        outcome.problems += (f"The model {deployed.name} has no record, so no signature covers it.",)
-    outcome.checked += (*found.checked, *approval.checked)
-    outcome.not_checked += (*found.not_checked, *approval.not_checked)
-    outcome.outside_the_seal += (*found.unsealed, *_strays(stored.folder, decisions, models))
+        verification.problems += (f"The model {deployed.name} has no record, so no signature covers it.",)
+    verification.checked += (*found.checked, *approval.checked)
+    verification.not_checked += (*found.not_checked, *approval.not_checked)
+    verification.outside_the_seal += (*found.unsealed, *_strays(stored.folder, decisions, models))
     if stored.run:
-        outcome.outside_the_seal += (_NEVER_SEALED,)
+        verification.outside_the_seal += (_NEVER_SEALED,)
 
 
 def _strays(folder: Path, decisions: list[Decision], models: list[ModelRecord]) -> list[str]:
@@ -193,42 +201,48 @@ def _strays(folder: Path, decisions: list[Decision], models: list[ModelRecord]) 
 
 
 def _check_published(
-    outcome: Verification, record: Record, stored: Stored, decisions: list[Decision], models: list[ModelRecord]
+    verification: Verification,
+    record: Record,
+    stored: StoredStudy,
+    decisions: list[Decision],
+    models: list[ModelRecord],
 ) -> None:
     sealed = read_index(stored.folder)
     if sealed:
-        outcome.problems += tuple(published.index_problems(record, sealed))
+        verification.problems += tuple(published.index_problems(record, sealed))
     if stored.tracker and stored.run:
         expected = published.expected_runs(record, sealed, decisions, models, stored.folder, stored.run)
         differences = stored.tracker.differences(stored.run, expected)
-        outcome.problems += tuple(differences.problems)
-        outcome.outside_the_seal += tuple(differences.unsealed)
+        verification.problems += tuple(differences.problems)
+        verification.outside_the_seal += tuple(differences.unsealed)
         extent = "every run, param and metric" if sealed else "the runs, params and scores"
-        outcome.checked += (f"{extent} in MLflow, with the user, git commit, dataset and description",)
+        verification.checked += (f"{extent} in MLflow, with the user, git commit, dataset and description",)
         if stored.run.is_deleted:
-            outcome.problems += (f"The study is deleted. To bring it back: tracked-harness restore {record.run_id}",)
+            verification.problems += (
+                f"The study is deleted. To bring it back: tracked-harness restore {record.run_id}",
+            )
 
 
-def _check_data(outcome: Verification, record: Record, inputs: Inputs) -> None:
+def _check_data(verification: Verification, record: Record, inputs: Inputs) -> None:
     if inputs.data is None:
-        outcome.not_checked += ("the table itself. Pass it with --data.",)
+        verification.not_checked += ("the table itself. Pass it with --data.",)
         return
     try:
         tables = read_again(record.plan, inputs, with_final=False)
     except InputError as error:
-        outcome.problems += (f"The data cannot be read as the study read it: {error}",)
+        verification.problems += (f"The data cannot be read as the study read it: {error}",)
         return
     data, problems = record.plan.info.data, data_differences(record.plan, tables)
     pairs = [(data.file_sha256, tables.main.file_sha256)]
     pairs += [(data.final_file_sha256, tables.final.file_sha256)] if tables.final else []
     if not all(recorded and found for recorded, found in pairs):
-        outcome.checked += ("the data",)
+        verification.checked += ("the data",)
     elif any(recorded != found for recorded, found in pairs):
-        outcome.checked += ("the data, which is the same table in a file with other bytes",)
+        verification.checked += ("the data, which is the same table in a file with other bytes",)
     else:
-        outcome.checked += ("the data, byte for byte",)
+        verification.checked += ("the data, byte for byte",)
         if problems:
             problems.append(
                 "The file has the recorded hash, so the record was edited, or this release reads it otherwise."
             )
-    outcome.problems += tuple(problems)
+    verification.problems += tuple(problems)

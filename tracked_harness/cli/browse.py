@@ -37,12 +37,12 @@ def list_studies(
     from tracked_harness.report.terminal import Terminal
     from tracked_harness.report.text import content
     from tracked_harness.tracking import open_tracker
-    from tracked_harness.tracking.records import Query
+    from tracked_harness.tracking.records import StudyFilter
 
     end = page * limit + 1 if limit else None  # one more than fits, to know whether there are more
     is_filtered_here = any(wanted[name] for name in ("tags", "params", "description"))
     page_size = 1000 if is_filtered_here else min(end or 1000, 1000)
-    query = Query(data=_data_hash(data, target) if data else None, page_size=page_size, **wanted)
+    query = StudyFilter(data=_data_hash(data, target) if data else None, page_size=page_size, **wanted)
     with open_tracker(tracking_uri) as tracker:
         found = list(islice(tracker.studies(query), (page - 1) * limit, end))
     shown = found[: limit or None]
@@ -139,14 +139,14 @@ def _newest_finished(tracking_uri: str | None) -> str:
     """Looking harms nothing, so a colleague's will do."""
     from tracked_harness.study.environment import current_user
     from tracked_harness.tracking import open_tracker
-    from tracked_harness.tracking.records import Query
+    from tracked_harness.tracking.records import StudyFilter
 
     with open_tracker(tracking_uri) as tracker:
         with suppress(InputError):
             if (last := tracker.find("last", current_user(), or_suite=True)).is_finished:
                 return last.run_id
         for whose in (current_user(), None):
-            for one in tracker.studies(Query(user=whose, page_size=20)):
+            for one in tracker.studies(StudyFilter(user=whose, page_size=20)):
                 if not tracker.find(one.run_id, one.user, or_suite=True).is_finished:
                     resume = f"To finish it: tracked-harness resume {one.run_id[:12]}"
                     click.echo(printable(f"The study {quoted(one.name)} is unfinished. {resume}"), err=True)

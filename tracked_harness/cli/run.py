@@ -27,13 +27,13 @@ def run(config: Path | None, dry_run: bool, as_json: bool, tracking_uri: str | N
     from tracked_harness.study.planning.inputs import Inputs
     from tracked_harness.study.running.start import make_plans, start
 
-    works, studies = make_plans(spec, Inputs(), tracking_uri), []
-    for work in works:
+    designs, studies = make_plans(spec, Inputs(), tracking_uri), []
+    for design in designs:
         if dry_run:
-            print_json(plan_summary(work.plan)) if as_json else Terminal().plan(work.plan)
+            print_json(plan_summary(design.plan)) if as_json else Terminal().plan(design.plan)
             continue
         with ProgressBar() as progress:
-            studies.append(start(work, spec, tracking_uri, progress, may_adopt=len(works) == 1))
+            studies.append(start(design, spec, tracking_uri, progress, may_adopt=len(designs) == 1))
         print_study(studies[-1], as_json)
     if len(studies) > 1 and not as_json:
         Terminal().strategies([study.record for study in studies])

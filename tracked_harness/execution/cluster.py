@@ -10,12 +10,12 @@ from typing import Any
 
 import cloudpickle
 
-from tracked_harness.algorithms.fitting import Fit
+from tracked_harness.algorithms.fitting.fold import Fit
 from tracked_harness.algorithms.recipes.modules import is_local
 from tracked_harness.algorithms.recipes.recipe import module_of
 from tracked_harness.errors import HarnessError, InputError
-from tracked_harness.execution.job import Assignment, Job
 from tracked_harness.execution.pool import Dispatcher, Parcel, without_given_up
+from tracked_harness.execution.trainer import Assignment, Trainer
 from tracked_harness.shared_state import caught_warnings
 
 _CONNECT_SECONDS = 5
@@ -41,10 +41,10 @@ def connect(address: str) -> Any:
         raise InputError(f"No Dask scheduler answers at {address} ({error}). Check the address.") from error
 
 
-def pack_for_cluster(job: Job) -> Parcel:
-    """The cluster has no copy of the user's own modules, so their code travels with the job."""
+def pack_for_cluster(trainer: Trainer) -> Parcel:
+    """The cluster has no copy of the user's own modules, so their code travels with the trainer."""
     folder = Path.cwd()
-    named = {module_of(path) for algorithm in job.algorithms.values() for path in algorithm.info.code}
+    named = {module_of(path) for algorithm in trainer.algorithms.values() for path in algorithm.info.code}
     with ExitStack() as stack:
         for name, module in list(sys.modules.items()):
             file = vars(module).get("__file__") if isinstance(module, type(sys)) else None
@@ -52,7 +52,7 @@ def pack_for_cluster(job: Job) -> Parcel:
             if own and name == module.__name__ and name.partition(".")[0] not in ("tracked_harness", "__main__"):
                 cloudpickle.register_pickle_by_value(module)
                 stack.callback(cloudpickle.unregister_pickle_by_value, module)
-        parcel = Parcel.of(job)
+        parcel = Parcel.of(trainer)
     return replace(parcel, buffers=[bytes(buffer) for buffer in parcel.buffers], folder="")
 
 
@@ -65,7 +65,7 @@ def _run_assignment(parcel: Parcel, assignment: Assignment, timeout: float | Non
     try:
         return list(dispatcher.run([assignment])), dispatcher.given_up
     finally:
-        dispatcher.close(keep_job=True)
+        dispatcher.close(keep_trainer=True)
 
 
 def count_threads(client: Any) -> int:
@@ -73,7 +73,7 @@ def count_threads(client: Any) -> int:
 
 
 class ClusterDispatcher:
-    """As a Dispatcher: the cluster has the job, and a given-up algorithm stays so, until it is closed."""
+    """As a Dispatcher: the cluster has the trainer, and a given-up algorithm stays so, until it is closed."""
 
     def __init__(self, client: Any, parcel: Parcel, timeout: float | None) -> None:
         self._client, self._parcel, self._timeout = client, parcel, timeout

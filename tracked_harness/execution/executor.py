@@ -8,12 +8,12 @@ from typing import Any, Self
 
 import joblib
 
-from tracked_harness.algorithms.diagnostics import HOOK_FAILED
-from tracked_harness.algorithms.fitting import Fit
+from tracked_harness.algorithms.fitting.diagnostics import HOOK_FAILED
+from tracked_harness.algorithms.fitting.fold import Fit
 from tracked_harness.errors import InputError
 from tracked_harness.execution import cluster, pool
-from tracked_harness.execution.job import Assignment, Job
 from tracked_harness.execution.reusable import Reusable
+from tracked_harness.execution.trainer import Assignment, Trainer
 from tracked_harness.system import system
 
 # Rough costs in seconds. They only decide whether workers are worth starting.
@@ -26,23 +26,27 @@ _SIMPLE_CELL, _COMPLEX_CELL = 2e-7, 3e-6
 class Executor:
     """Use it in a `with` block, and call `run` as often as needed."""
 
-    def __init__(self, job: Job, n_splits: int, jobs: int | None, timeout: float | None, scheduler: str | None) -> None:
-        self._job, self.timeout, self.reusable = job, timeout, Reusable()
-        self._without_hook = partial(Executor, replace(job, on_fit=None), n_splits, jobs, timeout, scheduler)
+    def __init__(
+        self, trainer: Trainer, n_splits: int, jobs: int | None, timeout: float | None, scheduler: str | None
+    ) -> None:
+        self._trainer, self.timeout, self.reusable = trainer, timeout, Reusable()
+        self._without_hook = partial(Executor, replace(trainer, on_fit=None), n_splits, jobs, timeout, scheduler)
         self._seconds: dict[str, float] = {}  # of each algorithm's latest fit
         self._owns_client = scheduler is not None
         self._client = cluster.connect(scheduler) if scheduler else cluster.active_client() if jobs is None else None
         wanted = joblib.cpu_count() if jobs in (None, -1) else jobs
-        self._workers = min(wanted, n_splits * len(job.algorithms), system.MOST_WORKERS)
+        self._workers = min(wanted, n_splits * len(trainer.algorithms), system.MOST_WORKERS)
         self._dispatcher: pool.Dispatcher | cluster.ClusterDispatcher | None = None
-        imported = any(algorithm.info.source.module for algorithm in job.algorithms.values())
+        imported = any(algorithm.info.source.module for algorithm in trainer.algorithms.values())
         required = bool(self._client or timeout or imported or jobs not in (None, 1))
         if required or self._pays(n_splits, jobs):
             try:
                 if self._client:
-                    self._dispatcher = cluster.ClusterDispatcher(self._client, cluster.pack_for_cluster(job), timeout)
+                    self._dispatcher = cluster.ClusterDispatcher(
+                        self._client, cluster.pack_for_cluster(trainer), timeout
+                    )
                 else:
-                    self._dispatcher = pool.Dispatcher(pool.Parcel.of(job), self._workers, timeout)
+                    self._dispatcher = pool.Dispatcher(pool.Parcel.of(trainer), self._workers, timeout)
             except Exception as error:
                 if required:
                     self.__exit__()
@@ -54,11 +58,11 @@ class Executor:
             pool.warm_up(self._workers)
 
     def _pays(self, n_splits: int, jobs: int | None) -> bool:
-        infos = [algorithm.info for algorithm in self._job.algorithms.values()]
+        infos = [algorithm.info for algorithm in self._trainer.algorithms.values()]
         # n_jobs=1 keeps a caller's own objects in the caller's process, where they can be debugged.
-        if jobs == 1 and (self._job.on_fit or any(info.source.address is None for info in infos)):
+        if jobs == 1 and (self._trainer.on_fit or any(info.source.address is None for info in infos)):
             return False
-        cells = self._job.problem.features.size
+        cells = self._trainer.task.features.size
         simple, complex_ = _SIMPLE_FIT + cells * _SIMPLE_CELL, _COMPLEX_FIT + cells * _COMPLEX_CELL
         per_split = sum((complex_ if info.simplicity == 2 else simple) * (1 + info.inner_fits) for info in infos)
         return n_splits * per_split > (_WORKER_REUSE if pool.is_warm() and jobs is None else _WORKER_START)
@@ -84,8 +88,8 @@ class Executor:
         lost: dict[int, dict[str, str | None]] = {}
         with closing(self._run(assignments)) as fits:
             for fit in fits:
-                lacked_a_member = fit.split in lost and self._job.algorithms[fit.algorithm].members
-                if lacked_a_member or (self._job.on_fit and fit.error and not fit.seconds):
+                lacked_a_member = fit.split in lost and self._trainer.algorithms[fit.algorithm].members
+                if lacked_a_member or (self._trainer.on_fit and fit.error and not fit.seconds):
                     lost.setdefault(fit.split, {})[fit.algorithm] = fit.error
                 else:
                     yield fit
@@ -102,12 +106,12 @@ class Executor:
 
     def _run(self, assignments: Sequence[Assignment]) -> Generator[Fit, None, None]:
         """A whole split to a worker shares its preparation. Those left over are cut up, so that none stands idle."""
-        infos = {name: algorithm.info for name, algorithm in self._job.algorithms.items()}
-        steps = [algorithm.shared_steps for algorithm in self._job.algorithms.values()]
+        infos = {name: algorithm.info for name, algorithm in self._trainer.algorithms.items()}
+        steps = [algorithm.shared_steps for algorithm in self._trainer.algorithms.values()]
         turns = {name: (infos[name].is_ensemble, steps.index(own)) for name, own in zip(infos, steps, strict=True)}
         ordered = [replace(one, algorithms=tuple(sorted(one.algorithms, key=turns.__getitem__))) for one in assignments]
         if self._dispatcher is None:
-            yield from self._job.run(ordered)
+            yield from self._trainer.run(ordered)
             return
         workers = cluster.count_threads(self._client) if self._client else self._workers
         whole = len(ordered) - (len(ordered) % max(1, workers) or (workers > 1))

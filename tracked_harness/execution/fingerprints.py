@@ -23,7 +23,7 @@ from tracked_harness.algorithms.recipes.packages import requirements_of
 from tracked_harness.algorithms.recipes.reached_code import is_proven_same
 from tracked_harness.algorithms.recipes.secrets import holds_secret
 from tracked_harness.data.dataset import DataSummary
-from tracked_harness.execution.job import Job
+from tracked_harness.execution.trainer import Trainer
 
 _CORE = ("sklearn", "numpy", "scipy", "pandas")
 # These only compute, and a fit's seed reaches them. Any other library may draw, read or ask what it likes.
@@ -61,38 +61,45 @@ def _installation() -> str:
     return _hash(sources, sys.version, sys.platform, np.show_config("dicts")["SIMD Extensions"])
 
 
-def fingerprints(job: Job, data: DataSummary) -> dict[str, str]:
+def fingerprints(trainer: Trainer, data: DataSummary) -> dict[str, str]:
     """By algorithm. A hook wants each fitted model, and a scorer of the user's own is known only by its name."""
-    problem, labelling = job.problem, job.problem.labelling
-    metrics = [*problem.scorers, *([labelling.metric] if labelling.tunes and labelling.metric else [])]
-    if job.on_fit or any(metric.origin == "own" for metric in metrics):
+    task, labelling = trainer.task, trainer.task.labelling
+    metrics = [*task.scorers, *([labelling.metric] if labelling.tunes and labelling.metric else [])]
+    if trainer.on_fit or any(metric.origin == "own" for metric in metrics):
         return {}
     shared = _hash(
         (_installation(), [sys.modules[name].__version__ for name in _CORE], data.final_sha256),
-        (replace(problem.rows, segments=()), problem.layout, getattr(problem.given.matrix, "dtype", None), problem.gap),
+        (replace(task.rows, segments=()), task.layout, getattr(task.given.matrix, "dtype", None), task.gap),
         (labelling.summary, [metric.info for metric in metrics]),
     )
-    return {name: found for name, one in job.algorithms.items() if (found := _fingerprint(one, job, data, shared))}
+    return {
+        name: found for name, one in trainer.algorithms.items() if (found := _fingerprint(one, trainer, data, shared))
+    }
 
 
-def _fingerprint(algorithm: Algorithm, job: Job, data: DataSummary, shared: str) -> str:
-    info, problem = algorithm.info, job.problem
+def _fingerprint(algorithm: Algorithm, trainer: Trainer, data: DataSummary, shared: str) -> str:
+    info, task = algorithm.info, trainer.task
     follows_metric = isinstance(algorithm.model, BestConstant) or search_in(algorithm.model) is not None
-    metrics = [problem.metric, problem.tuning[info.name]] if follows_metric else []
-    members = [_fingerprint(member, job, data, shared) for member in algorithm.members]
+    metrics = [task.metric, task.tuning[info.name]] if follows_metric else []
+    members = [_fingerprint(member, trainer, data, shared) for member in algorithm.members]
     if not (shared and _is_predictable(algorithm) and all(members)) or any(
         metric.origin == "own" for metric in metrics
     ):
         return ""
     features = info.variant.features or tuple(data.feature_kinds)
     columns = {one.name: (one.kind, one.sha256, data.gap_levels.get(one.name)) for one in data.columns}
-    dtypes, given = problem.features.dtypes, problem.given
+    dtypes, given = task.features.dtypes, task.given
     return _hash(
-        (shared, members, info.members, [metric.info for metric in metrics], info.fitted_as(problem.seed)),
+        (shared, members, info.members, [metric.info for metric in metrics], info.fitted_as(task.seed)),
         (info.recipe, algorithm.model, info.code, info.reached, requirements_of(info)),
-        (info.is_baseline, info.is_reference, info.handling, settings_with(info.handling.config, job.sklearn_config)),
+        (
+            info.is_baseline,
+            info.is_reference,
+            info.handling,
+            settings_with(info.handling.config, trainer.sklearn_config),
+        ),
         [(name, columns[name], str(dtypes[name]), list(getattr(dtypes[name], "categories", ()))) for name in features],
-        info.handling.blanked and problem.columns,
+        info.handling.blanked and task.columns,
         info.handling.as_given and given.only(features),
     )
 

@@ -19,9 +19,9 @@ from typing import Any
 import cloudpickle
 
 from tracked_harness.algorithms.algorithm import fit_seed
-from tracked_harness.algorithms.fitting import Fit
+from tracked_harness.algorithms.fitting.fold import Fit
 from tracked_harness.errors import HarnessError
-from tracked_harness.execution.job import Assignment, Job
+from tracked_harness.execution.trainer import Assignment, Trainer
 from tracked_harness.resampling.splits import Split
 from tracked_harness.system import system
 
@@ -34,7 +34,7 @@ _are_shared = ContextVar("are_shared", default=False)
 
 @dataclass(frozen=True, eq=False)
 class Parcel:
-    """A pickled job. The table's arrays stay outside the pickle, so that sending them copies nothing."""
+    """A pickled trainer. The table's arrays stay outside the pickle, so that sending them copies nothing."""
 
     token: str
     payload: bytes
@@ -44,10 +44,10 @@ class Parcel:
     folder: str  # empty on a cluster, whose workers have folders of their own
 
     @classmethod
-    def of(cls, job: Job) -> "Parcel":
+    def of(cls, trainer: Trainer) -> "Parcel":
         buffers: list[Any] = []
-        payload = cloudpickle.dumps(job, protocol=5, buffer_callback=lambda buffer: buffers.append(buffer.raw()))
-        return cls(uuid.uuid4().hex, payload, buffers, job.problem.seed, job.has_local_code, str(Path.cwd()))
+        payload = cloudpickle.dumps(trainer, protocol=5, buffer_callback=lambda buffer: buffers.append(buffer.raw()))
+        return cls(uuid.uuid4().hex, payload, buffers, trainer.task.seed, trainer.has_local_code, str(Path.cwd()))
 
     def failure(self, name: str, split: Split, cause: str) -> Fit:
         return Fit(name, split.index, fit_seed(self.seed, name, split.index), error=cause)
@@ -159,8 +159,8 @@ def _hire(parcel: Parcel) -> Worker:
     return Worker()
 
 
-def _release(worker: Worker, keep_job: bool) -> None:
-    if not keep_job:
+def _release(worker: Worker, keep_trainer: bool) -> None:
+    if not keep_trainer:
         if worker.has_local_code and not _are_shared.get():
             worker.kill()
             return
@@ -198,10 +198,10 @@ class Dispatcher:
         finally:
             self._drop_work()
 
-    def close(self, keep_job: bool = False) -> None:
+    def close(self, keep_trainer: bool = False) -> None:
         self._drop_work()
         while self._free:
-            _release(self._free.pop(), keep_job)
+            _release(self._free.pop(), keep_trainer)
 
     def _drop_work(self) -> None:
         self._queue.clear()

@@ -5,8 +5,8 @@ from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 
-from tracked_harness.algorithms.fitting import Fit
-from tracked_harness.execution.job import Assignment
+from tracked_harness.algorithms.fitting.fold import Fit
+from tracked_harness.execution.trainer import Assignment
 from tracked_harness.resampling.splits import Split
 
 Making = Generator[Fit, None, None]

@@ -8,32 +8,34 @@ import sys
 import warnings
 from multiprocessing.connection import Connection
 
-from tracked_harness.execution.job import Assignment, Job
+from tracked_harness.execution.trainer import Assignment, Trainer
 from tracked_harness.system import system
 
 IDLE_SECONDS = 300
 
 
 def serve(connection: Connection) -> None:
-    """Takes a job, then its assignments, and answers each of their algorithms with a fit. None ends a job."""
-    job = fold = None
+    """Takes a trainer, then its assignments, and answers each of their algorithms with a fit. None unloads it."""
+    trainer = fold = None
     while connection.poll(IDLE_SECONDS):
         message = connection.recv()
         if isinstance(message, Assignment):
-            assert job is not None
+            assert trainer is not None
             if fold is None or fold.index != message.split.index:
                 fold = None  # frees the last split's columns before the next are made
-                fold = job.fold(message.split)
+                fold = trainer.fold(message.split)
             fold.accept(message.given)
             for name in message.algorithms:
-                connection.send(job.fit(fold, name))
+                connection.send(trainer.fit(fold, name))
         else:
-            job = fold = None
+            trainer = fold = None
             if message is not None:
-                job = _load_job(connection, *message)
+                trainer = _load_trainer(connection, *message)
 
 
-def _load_job(connection: Connection, path: list[str], folder: str, payload: bytes, sizes: list[int]) -> Job | None:
+def _load_trainer(
+    connection: Connection, path: list[str], folder: str, payload: bytes, sizes: list[int]
+) -> Trainer | None:
     buffers = [bytearray(size) for size in sizes]
     for buffer in buffers:
         filled = 0
@@ -43,13 +45,13 @@ def _load_job(connection: Connection, path: list[str], folder: str, payload: byt
         if folder:
             os.chdir(folder)
             sys.path[:] = path
-        job: Job = pickle.loads(payload, buffers=buffers)
+        trainer: Trainer = pickle.loads(payload, buffers=buffers)
     except Exception as error:
         connection.send(f"{type(error).__name__}: {error}")
         return None
     warnings.resetwarnings()  # scikit-learn installs every filter anew for each tree of a forest
     connection.send(None)
-    return job
+    return trainer
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from tracked_harness.algorithms.recipes.packages import requirements_of
 from tracked_harness.algorithms.recipes.secrets import holds_secret
 from tracked_harness.data.dataset import Dataset
 from tracked_harness.errors import HarnessError, InputError
-from tracked_harness.execution.job import Job
+from tracked_harness.execution.trainer import Trainer
 from tracked_harness.models.describe_rows import raw_rows_for
 from tracked_harness.models.local_files import local_files
 from tracked_harness.models.raw_rows import RawRows
@@ -92,9 +92,11 @@ def _trusted_types(model: Any, algorithm: Algorithm) -> list[str] | None:
     return types
 
 
-def fit_bundle(plan: Plan, fits: Fits, job: Job, dataset: Dataset, name: str, allow_pickle: bool) -> ModelBundle:
+def fit_bundle(
+    plan: Plan, fits: Fits, trainer: Trainer, dataset: Dataset, name: str, allow_pickle: bool
+) -> ModelBundle:
     """With the final test's seed, so that the final score is this very model's."""
-    algorithm, fold = job.algorithms[name], job.fold(plan.split(FINAL))
+    algorithm, fold = trainer.algorithms[name], trainer.fold(plan.split(FINAL))
     markers = [word.strip() for word in plan.info.spec.missing]
 
     def rows_for(one: Algorithm) -> RawRows:
@@ -102,7 +104,7 @@ def fit_bundle(plan: Plan, fits: Fits, job: Job, dataset: Dataset, name: str, al
 
     fold.accept(plan.given_to([name], FINAL, fits))
     try:
-        with job.conditions(name):
+        with trainer.conditions(name):
             fitted = fold.fit_whole(algorithm)
             threshold = fold.threshold_for(algorithm, fitted)
     except Exception as error:

@@ -10,7 +10,7 @@ from pandas.api.types import infer_dtype
 
 from tracked_harness.algorithms.adapting.abilities import is_pairwise
 from tracked_harness.algorithms.algorithm import Algorithm
-from tracked_harness.algorithms.fitting import Fold
+from tracked_harness.algorithms.fitting.fold import Fold
 from tracked_harness.data.dataset import Dataset, DataSummary
 from tracked_harness.data.reading.cells.missing import LOST_BY_PANDAS
 from tracked_harness.data.reading.raw import spelled
@@ -22,7 +22,7 @@ _BY_KIND = {"number": Numbers, "boolean": Booleans, "date": Dates, "empty": Colu
 
 
 def raw_rows_for(algorithm: Algorithm, fold: Fold, dataset: Dataset, markers: list[str]) -> RawRows:
-    view, data = fold.problem.view(algorithm.info), dataset.summary
+    view, data = fold.task.view(algorithm.info), dataset.summary
     kept = fold.train if is_pairwise(algorithm.model) else None
     if view.layout == "sparse":
         return RawRows([], [], view.layout, {}, kept=kept)

@@ -7,10 +7,10 @@ from tracked_harness.record.archive import HISTORY
 from tracked_harness.record.files import read_json
 from tracked_harness.record.plan import Listing, Plan
 from tracked_harness.record.record import Record, reading
-from tracked_harness.study.reopening.stored import Stored, address_of, champion_now, open_study
+from tracked_harness.study.reopening.stored import StoredStudy, address_of, champion_now, open_study
 from tracked_harness.study.study import Study
 from tracked_harness.tracking import Tracker
-from tracked_harness.tracking.records import Query, StudyRun
+from tracked_harness.tracking.records import StudyFilter, StudyRun
 
 
 def load(run_id: str | Path, tracking_uri: str | None = None) -> Study:
@@ -41,14 +41,16 @@ def as_study(record: Record, tracker: Tracker, run: StudyRun) -> Study:
 
 def related_studies(tracker: Tracker, plan: Plan, own_id: str | None) -> tuple[Listing, ...]:
     """The other studies of the same table or the same final test rows, in any experiment, deleted or not."""
-    queries = [Query(data=plan.info.data.sha256, by_param=by_param, deleted_too=True) for by_param in (False, True)]
+    queries = [
+        StudyFilter(data=plan.info.data.sha256, by_param=by_param, deleted_too=True) for by_param in (False, True)
+    ]
     if plan.info.final_rows:
-        queries.append(Query(final_rows=plan.info.final_rows, deleted_too=True))
+        queries.append(StudyFilter(final_rows=plan.info.final_rows, deleted_too=True))
     found = {study.run_id: study for query in queries for study in tracker.studies(query)}
     return tuple(study for study in found.values() if study.run_id != own_id)
 
 
-def other_studies(stored: Stored) -> tuple[Listing, ...]:
+def other_studies(stored: StoredStudy) -> tuple[Listing, ...]:
     """As they are now, or at the export; and those that the record or a decision knows of, if purged since."""
     current: tuple[Listing, ...] = ()
     if stored.tracker:

@@ -11,21 +11,21 @@ from tracked_harness.report.runs.entries import model_run
 from tracked_harness.report.text.answer import gate_reason
 from tracked_harness.spec import Spec, parse_spec
 from tracked_harness.study.describe import changing
+from tracked_harness.study.design import Design
 from tracked_harness.study.environment import current_user
 from tracked_harness.study.reopening.recorded_code import Supplied
 from tracked_harness.study.reopening.reopen import reopen
-from tracked_harness.study.reopening.stored import Stored, StudyId, open_study
-from tracked_harness.study.work import Work
+from tracked_harness.study.reopening.stored import StoredStudy, StudyId, open_study
 from tracked_harness.text import quoted
 from tracked_harness.tracking import without_autologging
 
 
-def save_model(work: Work, stored: Stored, outcome: Outcome, spec: Spec, all_rows: bool = False) -> SavedModel:
+def save_model(design: Design, stored: StoredStudy, outcome: Outcome, spec: Spec, all_rows: bool = False) -> SavedModel:
     """Of the algorithm that the outcome lets ship."""
     (tracker, run), record, name = stored.in_store("save a model"), stored.record, outcome.ships or ""
     with without_autologging():
-        plan = work.plan.with_final_rows_selected if all_rows else work.plan
-        bundle = fit_bundle(plan, record.fits, work.job, work.dataset, name, spec.allow_pickle)
+        plan = design.plan.with_final_rows_selected if all_rows else design.plan
+        bundle = fit_bundle(plan, record.fits, design.trainer, design.dataset, name, spec.allow_pickle)
     entry = model_run(record, name, getattr(bundle.model["model"], "threshold", None))
     decision = next(reversed(stored.decisions()), None)
     entry = captions.of_model(entry, record, outcome, decision, all_rows, run.experiment_id)
@@ -48,19 +48,21 @@ def why_nothing_ships(record: Record, outcome: Outcome) -> str:
 
 
 @dataclass(frozen=True)
-class Saving:
+class SaveOptions:
     register: str | None = None
     allow_pickle: bool = False
     all_rows: bool = False
 
 
-def refit(wanted: StudyId, supplied: Supplied, saving: Saving, claim: Claim, tracking_uri: str | None) -> SavedModel:
+def refit(
+    wanted: StudyId, supplied: Supplied, saving: SaveOptions, claim: Claim, tracking_uri: str | None
+) -> SavedModel:
     with open_study(wanted, tracking_uri) as stored:
         stored.in_store("save a model")
         return refit_stored(stored, stored.outcome(claim), supplied, saving)
 
 
-def refit_stored(stored: Stored, outcome: Outcome, supplied: Supplied, saving: Saving) -> SavedModel:
+def refit_stored(stored: StoredStudy, outcome: Outcome, supplied: Supplied, saving: SaveOptions) -> SavedModel:
     plan, name = stored.record.plan, outcome.ships
     may_pickle = saving.allow_pickle or plan.info.spec.allow_pickle
     spec = parse_spec({"refit": True, "register": saving.register, "allow_pickle": may_pickle})
@@ -70,6 +72,6 @@ def refit_stored(stored: Stored, outcome: Outcome, supplied: Supplied, saving: S
         raise InputError(why_nothing_ships(stored.record, outcome))
     if plan.algorithms[name].source.kind == "function":
         raise InputError(f"{quoted(name)} is a plain function, so it has no model to save. Write it as an estimator.")
-    work = reopen(plan, supplied, [name]).whole()
-    require_savable(work.algorithms.values(), spec)
-    return save_model(work, stored, outcome, spec, saving.all_rows)
+    design = reopen(plan, supplied, [name]).whole()
+    require_savable(design.algorithms.values(), spec)
+    return save_model(design, stored, outcome, spec, saving.all_rows)

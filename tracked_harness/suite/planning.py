@@ -13,10 +13,10 @@ from tracked_harness.errors import InputError
 from tracked_harness.execution import cluster
 from tracked_harness.spec import AlgorithmSpec, Spec, parse_spec
 from tracked_harness.spec_file import read_spec_file
+from tracked_harness.study.design import Design
 from tracked_harness.study.planning.inputs import Inputs
 from tracked_harness.study.running.observer import Observer
 from tracked_harness.study.running.start import make_plans
-from tracked_harness.study.work import Work
 from tracked_harness.suite.verdict import FEWEST_TABLES
 from tracked_harness.text import quoted
 
@@ -51,9 +51,9 @@ def inputs_by_table(tables: Any) -> dict[str, Inputs]:
     return found
 
 
-def plan_tables(requests: Requests, uri: str | None, observer: Observer) -> tuple[dict[str, Work], dict[str, str]]:
-    """The work for each table that can have a study, and the error of each that cannot have all of it."""
-    specs, works, errors = [spec for spec, _ in requests.values()], {}, {}
+def plan_tables(requests: Requests, uri: str | None, observer: Observer) -> tuple[dict[str, Design], dict[str, str]]:
+    """The design for each table that can have a study, and the error of each that cannot have all of it."""
+    specs, designs, errors = [spec for spec, _ in requests.values()], {}, {}
     if any(spec.race or spec.extend or len(spec.strategy) > 1 for spec in specs):
         raise InputError("A suite scores every algorithm once on each table. Leave out race, extend or a strategy.")
     load_entries(specs[0])  # a mistake in these is no table's
@@ -63,24 +63,24 @@ def plan_tables(requests: Requests, uri: str | None, observer: Observer) -> tupl
         # The defaults are spelled out, or each table would get those that suit its size.
         named = spec.model_copy(update={"name": name, "algorithms": spec.algorithms or _DEFAULTS})
         try:
-            work: Work | None = make_plans(named, inputs, uri)[0]
+            design: Design | None = make_plans(named, inputs, uri)[0]
         except InputError as error:
-            errors[name], work = str(error), _with_those_that_apply(named, inputs, uri)
+            errors[name], design = str(error), _with_those_that_apply(named, inputs, uri)
             observer.notice(f"Table {quoted(name)}: {error}")
-        if work:
-            is_one_file = spec.data and Path(spec.data).is_file() and not work.plan.info.data.final_source
-            works[name] = replace(work, dataset=UNREAD) if is_one_file else work
-    if not works:
+        if design:
+            is_one_file = spec.data and Path(spec.data).is_file() and not design.plan.info.data.final_source
+            designs[name] = replace(design, dataset=UNREAD) if is_one_file else design
+    if not designs:
         raise InputError("No table can be studied. For {!r}: {}".format(*next(iter(errors.items()))))
-    return works, errors
+    return designs, errors
 
 
-def _with_those_that_apply(spec: Spec, inputs: Inputs, uri: str | None) -> Work | None:
+def _with_those_that_apply(spec: Spec, inputs: Inputs, uri: str | None) -> Design | None:
     """An algorithm that cannot take a table fails on it, and must not take the table from the others."""
     kept: list[AlgorithmSpec] = []
-    work = None
+    design = None
     for entry in spec.algorithms:
         with suppress(InputError):
-            (work,) = make_plans(spec.model_copy(update={"algorithms": (*kept, entry)}), inputs, uri)
+            (design,) = make_plans(spec.model_copy(update={"algorithms": (*kept, entry)}), inputs, uri)
             kept.append(entry)
-    return work
+    return design

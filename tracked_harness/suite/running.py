@@ -15,6 +15,7 @@ from tracked_harness.record.journal import Destination, Journal
 from tracked_harness.record.record import DESCRIPTION, INDEX, SUITE, seal_folder
 from tracked_harness.report.runs.entries import planned_study
 from tracked_harness.report.text.content import command
+from tracked_harness.study.design import Design
 from tracked_harness.study.environment import current_user
 from tracked_harness.study.load import load, related_studies
 from tracked_harness.study.reopening.recorded_data import restore_dataset
@@ -22,7 +23,6 @@ from tracked_harness.study.running.observer import Observer
 from tracked_harness.study.running.start import begin_journal, carry_out
 from tracked_harness.study.running.stopping import Interrupted
 from tracked_harness.study.study import Study
-from tracked_harness.study.work import Work
 from tracked_harness.suite import pages
 from tracked_harness.suite.planning import UNREAD, Requests, plan_tables
 from tracked_harness.suite.suite import RESULT_FILE, Suite, SuitePlan
@@ -33,36 +33,36 @@ from tracked_harness.tracking.records import StudyRun
 
 
 def start_suite(requests: Requests, uri: str | None, observer: Observer) -> Suite:
-    works, errors = plan_tables(requests, uri, observer)
+    designs, errors = plan_tables(requests, uri, observer)
     shared = next(iter(requests.values()))[0]
     title = f"{shared.name or 'suite'} · {len(requests)} tables"
     with open_tracker(uri) as tracker:
         destination = tracker.destination(shared.experiment, True, is_named=bool(shared.experiment))
         run = tracker.begin_suite(destination, current_user(), printable(title))
         below, run_ids = Destination(tracker.name, experiment_id=run.experiment_id, parent_run_id=run.run_id), {}
-        for name, work in works.items():
-            works[name] = work.with_info(earlier=related_studies(tracker, work.plan, None))
-            run_ids[name] = _schedule(works[name], tracker, below, observer)
+        for name, design in designs.items():
+            designs[name] = design.with_info(earlier=related_studies(tracker, design.plan, None))
+            run_ids[name] = _schedule(designs[name], tracker, below, observer)
 
         def study_of(name: str) -> Study:
-            (spec, inputs), work = requests[name], works.pop(name)
-            if work.dataset is UNREAD:
-                work = replace(work, dataset=restore_dataset(work.plan, inputs))
-            with (journal := Journal(work.plan.info.token)).locked(), work.executor(spec) as executor:
+            (spec, inputs), design = requests[name], designs.pop(name)
+            if design.dataset is UNREAD:
+                design = replace(design, dataset=restore_dataset(design.plan, inputs))
+            with (journal := Journal(design.plan.info.token)).locked(), design.executor(spec) as executor:
                 (own := tracker.find(run_ids[name], "")).require_active()
                 if own.is_finished:  # someone has resumed it meanwhile
                     return load(own.run_id, tracker.uri)
-                return carry_out(work, executor, tracker, journal, own, observer)
+                return carry_out(design, executor, tracker, journal, own, observer)
 
         return finish_suite(SuitePlan(run.name, run_ids, errors), tracker, run, study_of)
 
 
-def _schedule(work: Work, tracker: Tracker, destination: Destination, observer: Observer) -> str:
+def _schedule(design: Design, tracker: Tracker, destination: Destination, observer: Observer) -> str:
     """Leaves it as a study that was stopped before its first fit, which any machine can resume."""
-    with (journal := Journal(work.plan.info.token)).locked():
-        begin_journal(journal, work.plan, destination)
-        writer = tracker.writer(work.plan, journal, observer.notice)
-        writer.begin(planned_study(work.plan), None)
+    with (journal := Journal(design.plan.info.token)).locked():
+        begin_journal(journal, design.plan, destination)
+        writer = tracker.writer(design.plan, journal, observer.notice)
+        writer.begin(planned_study(design.plan), None)
         writer.abandon("SCHEDULED")
     assert writer.run
     return writer.run.run_id

@@ -22,7 +22,7 @@ from tracked_harness.study.planning.inputs import Inputs
 from tracked_harness.study.reopening import resume as resuming
 from tracked_harness.study.reopening.probe import Questions
 from tracked_harness.study.reopening.recorded_code import Supplied
-from tracked_harness.study.reopening.stored import Stored, open_study
+from tracked_harness.study.reopening.stored import StoredStudy, open_study
 from tracked_harness.study.running.observer import Observer
 from tracked_harness.study.study import Study
 from tracked_harness.suite.planning import inputs_by_table
@@ -36,20 +36,20 @@ Value = TypeVar("Value")
 Arguments = ParamSpec("Arguments")
 
 
-def _read(stored: Stored, name: str, kind: type[Value]) -> Value:
+def _read(stored: StoredStudy, name: str, kind: type[Value]) -> Value:
     with reading(name):
         return read_json(kind, stored.folder / name)
 
 
-def _zip_of(stored: Stored, run_id: str) -> Path:
+def _zip_of(stored: StoredStudy, run_id: str) -> Path:
     return stored.folder / f"study-{key(run_id)}.zip"
 
 
-def _address(stored: Stored, run_id: str) -> tuple[str | Path, str | None]:
+def _address(stored: StoredStudy, run_id: str) -> tuple[str | Path, str | None]:
     return (run_id, stored.tracker.uri) if stored.tracker else (_zip_of(stored, run_id), None)
 
 
-def _loaded(stored: Stored) -> Suite:
+def _loaded(stored: StoredStudy) -> Suite:
     for problem in stored.seal_problems():
         raise RecordError(problem)
     plan, studies = _read(stored, SUITE, SuitePlan), {}
@@ -94,29 +94,29 @@ def _rounded(result: SuiteResult) -> Any:
 def _verify(
     wanted: str | Path, inputs: Inputs, seal: str | None, uri: str | None, signers: Signers | None = None
 ) -> verifying.Verification:
-    outcome, tables = verifying.Verification(), inputs_by_table(inputs.data)
+    verification, tables = verifying.Verification(), inputs_by_table(inputs.data)
     try:
         with open_study(wanted, uri, or_suite=True) as stored:
             suite = _loaded(stored)
-            verifying.check_seal(outcome, stored, seal, is_signed=False)
+            verifying.check_seal(verification, stored, seal, is_signed=False)
             if stored.tracker and stored.run and (index := read_index(stored.folder)):
-                outcome.problems += tuple(stored.tracker.suite_differences(stored.run, index))
+                verification.problems += tuple(stored.tracker.suite_differences(stored.run, index))
             for name, study in suite.studies.items():
                 where, store = _address(stored, suite.plan.run_ids[name])
                 own = verifying.verify_study(where, tables.get(name, Inputs()), study.seal, store, signers)
-                outcome.problems += tuple(f"Table {quoted(name)}: {problem}" for problem in own.problems)
-                outcome.not_checked = tuple(dict.fromkeys((*outcome.not_checked, *own.not_checked)))
+                verification.problems += tuple(f"Table {quoted(name)}: {problem}" for problem in own.problems)
+                verification.not_checked = tuple(dict.fromkeys((*verification.not_checked, *own.not_checked)))
     except (RecordError, InputError) as error:
-        return replace(outcome, problems=(*outcome.problems, str(error)))
-    outcome.checked += (f"{counted(len(suite.studies), 'study', 'studies')}, each in full and against its seal",)
-    outcome.on_the_seal += ("the wording and the pages",)
+        return replace(verification, problems=(*verification.problems, str(error)))
+    verification.checked += (f"{counted(len(suite.studies), 'study', 'studies')}, each in full and against its seal",)
+    verification.on_the_seal += ("the wording and the pages",)
     if suite.result.method != METHOD:
-        outcome.on_the_seal += (f"the verdict over the tables, which is from method {suite.result.method}",)
+        verification.on_the_seal += (f"the verdict over the tables, which is from method {suite.result.method}",)
     else:
-        outcome.recomputed += ("the gaps, ranks and verdict over the tables",)
+        verification.recomputed += ("the gaps, ranks and verdict over the tables",)
         if _rounded(suite.result) != _rounded(infer_suite({name: one.record for name, one in suite.studies.items()})):
-            outcome.problems += ("The verdict over the tables does not follow from their studies.",)
-    return outcome
+            verification.problems += ("The verdict over the tables does not follow from their studies.",)
+    return verification
 
 
 def _write_export(run_id: str, path: str | Path | None, tracking_uri: str | None) -> tuple[Path, str]:
@@ -132,10 +132,10 @@ def _write_report(wanted: Any, path: Any, asked: Questions, seal: Any, signers: 
     """The sealed one, since nothing is added to a suite."""
     if asked.need_fits:
         raise IsSuite
-    if not (outcome := _verify(wanted, asked.supplied.inputs, seal, uri, signers)):
-        raise RecordError(f"The suite does not verify, so it gets no report. {outcome.problems[0]}")
+    if not (verification := _verify(wanted, asked.supplied.inputs, seal, uri, signers)):
+        raise RecordError(f"The suite does not verify, so it gets no report. {verification.problems[0]}")
     with open_study(wanted, uri, or_suite=True) as stored:
-        return validation.save_page((stored.folder / REPORT).read_bytes(), path, outcome.run_id), outcome
+        return validation.save_page((stored.folder / REPORT).read_bytes(), path, verification.run_id), verification
 
 
 def _either(of_study: Callable[Arguments, Value], of_suite: Callable[Arguments, Any]) -> Callable[Arguments, Value]:

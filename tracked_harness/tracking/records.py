@@ -69,7 +69,7 @@ class StudyRun:
 
 
 @dataclass(frozen=True)
-class Query:
+class StudyFilter:
     """Which studies are wanted. What is left None matches any."""
 
     experiment: str | None = None

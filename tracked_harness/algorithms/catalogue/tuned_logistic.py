@@ -84,9 +84,9 @@ class _Path:
             chances = self._move_to(flat.reshape(self.found.shape) * units)
             errors = (self.weights * (chances - self.targets)[:, -self.shape[1] :]).reshape(len(self.found), -1)
             totals = errors.sum(axis=1, keepdims=True)
-            pulls = (errors @ self.X - totals * self.centre + strength * self.slopes) @ self.axes
+            gradients = (errors @ self.X - totals * self.centre + strength * self.slopes) @ self.axes
             fit = np.vdot(self.weights, np.log(np.einsum("mci,ci->mi", chances, self.targets) + 1e-300))
-            return strength / 2 * np.sum(self.slopes**2) - fit, (np.hstack([pulls, totals]) * units).ravel()
+            return strength / 2 * np.sum(self.slopes**2) - fit, (np.hstack([gradients, totals]) * units).ravel()
 
         options = {"maxiter": 200, "gtol": 0.05, "ftol": 1e-7}
         best = minimize(loss_and_gradient, (self.found / units).ravel(), jac=True, method="L-BFGS-B", options=options)

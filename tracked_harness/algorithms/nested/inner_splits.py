@@ -20,7 +20,7 @@ def count_folds(cv: Any) -> int:
 
 
 @dataclass(frozen=True, eq=False)
-class Training:
+class TrainingRows:
     """Some training rows. Splits of them are positions within `positions`."""
 
     rows: Rows
@@ -28,14 +28,14 @@ class Training:
     seed: int
     gap: int = 0
 
-    def take(self, places: np.ndarray) -> "Training":
+    def take(self, places: np.ndarray) -> "TrainingRows":
         return replace(self, positions=self.positions[places])
 
-    def unrelated(self, y: Any) -> "Training":
+    def unrelated(self, y: Any) -> "TrainingRows":
         """Rows of which only the targets are known."""
         actual = np.unique(y, return_inverse=True)[1] if self.rows.classes else np.asarray(y)
         rows = Rows(actual, np.zeros(len(actual), np.int8), self.rows.classes)
-        return Training(rows, np.arange(len(actual)), self.seed)
+        return TrainingRows(rows, np.arange(len(actual)), self.seed)
 
     @property
     def actual(self) -> np.ndarray:
@@ -95,7 +95,7 @@ class Training:
             return self._freed("group").validation(share)
         return self._drawn(Holdout(share))[0]
 
-    def _freed(self, promise: str) -> "Training":
+    def _freed(self, promise: str) -> "TrainingRows":
         if getattr(self.rows, promise) is None:
             raise ValueError("a single training row cannot be split")
         nothing: dict[str, Any] = {promise: None}

@@ -32,7 +32,7 @@ from tracked_harness.algorithms.adapting import boosters
 from tracked_harness.algorithms.adapting.abilities import is_known, is_predictor, takes_weights
 from tracked_harness.algorithms.adapting.parts import estimators_in, library_of, parts, settings_of
 from tracked_harness.algorithms.adapting.preparing import AnyPreparation, cross_fitted
-from tracked_harness.algorithms.nested.inner_splits import Training
+from tracked_harness.algorithms.nested.inner_splits import TrainingRows
 from tracked_harness.algorithms.nested.scope import Scope, Splitter
 from tracked_harness.algorithms.nested.search import is_search, search_in
 from tracked_harness.resampling.strategies import Pair, Strategy
@@ -46,7 +46,7 @@ _TESTS_EVERY_ROW = (StackingClassifier, StackingRegressor, ClassifierChain, Regr
 
 @dataclass(eq=False)
 class Router:
-    training: Training
+    training: TrainingRows
     weight: np.ndarray | None = None  # of the training rows
     fits_with_weights: bool = False
     _scopes: list[Scope] = field(default_factory=list)
@@ -243,7 +243,7 @@ def _lent(part: Any, name: str, value: Any, in_fitted: Any) -> Iterator[None]:
         vars(part).update({kept: in_fitted for kept, held in vars(part).items() if held is value} | {name: own})
 
 
-def _inner_pairs(part: Any, training: Training | None, X: Any, y: Any) -> list[Pair] | None:
+def _inner_pairs(part: Any, training: TrainingRows | None, X: Any, y: Any) -> list[Pair] | None:
     """None leaves it to the part itself."""
     if training is None or not _has_cv(part) or getattr(part, "subsample", 1) != 1:
         return None

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tracked_harness.algorithms.nested.inner_splits import Training
+from tracked_harness.algorithms.nested.inner_splits import TrainingRows
 from tracked_harness.resampling.strategies import Pair
 from tracked_harness.resampling.strategies.strategy import count_rows
 
@@ -17,7 +17,7 @@ from tracked_harness.resampling.strategies.strategy import count_rows
 class Scope:
     """One part's fit."""
 
-    training: Training | None  # None if its rows cannot be told, as after a sampler
+    training: TrainingRows | None  # None if its rows cannot be told, as after a sampler
     weight: np.ndarray | None
     index: pd.Index | None
     split: Pair | None = None  # the inner split that it is working on

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tracked_harness.algorithms.adapting.outputs import checked_values, predict
-from tracked_harness.algorithms.nested.inner_splits import Training
+from tracked_harness.algorithms.nested.inner_splits import TrainingRows
 from tracked_harness.data.rows import Answers, Rows
 from tracked_harness.resampling.strategies import Pair
 from tracked_harness.scoring.costs import with_cheapest_labels
@@ -29,7 +29,7 @@ class Scorer:
         answers = Answers(checked_values(y, len(y), self.rows), self.rows.classes, self.rows.positive, sample_weight)
         return self.metric.sign * self.metric.score(answers, prediction)
 
-    def usable(self, training: Training, pairs: list[Pair]) -> list[Pair]:
+    def usable(self, training: TrainingRows, pairs: list[Pair]) -> list[Pair]:
         answers = self.rows.answers(training.positions)
         if not (defined := [pair for pair in pairs if self.metric.is_defined(answers.take(pair[1]))]):
             raise ValueError(f"{self.metric.name} has no value on any inner fold; use fewer inner folds")

@@ -13,7 +13,7 @@ from tracked_harness.record.additions.model_records import Hashes, ModelRecord, 
 from tracked_harness.record.formats import format_1
 from tracked_harness.record.record import Record, read_manifest, reading
 from tracked_harness.study.environment import current_user
-from tracked_harness.study.reopening.stored import Stored
+from tracked_harness.study.reopening.stored import StoredStudy
 from tracked_harness.text import quoted
 from tracked_harness.tracking import Tracker, open_tracker
 from tracked_harness.tracking.records import ModelRun, NoSuchModel
@@ -101,7 +101,7 @@ def check_models(
     record: Record,
     models: Sequence[ModelRecord],
     decisions: Sequence[Decision],
-    stored: Stored,
+    stored: StoredStudy,
     deployed: Deployed | None,
 ) -> ModelCheck:
     check = ModelCheck(sentences=tuple(map(str, models)))

@@ -9,9 +9,9 @@ import pandas as pd
 from tracked_harness.algorithms.algorithm import Algorithm
 from tracked_harness.algorithms.catalogue.baselines import BestConstant, LastValue, follows_the_metric
 from tracked_harness.algorithms.catalogue.named import BASELINE
-from tracked_harness.algorithms.fitting import Fit, Problem
+from tracked_harness.algorithms.fitting.fold import Fit, LearningTask
 from tracked_harness.data.rows import Answers
-from tracked_harness.execution.job import Job
+from tracked_harness.execution.trainer import Trainer
 from tracked_harness.inference.variance.measure import measure
 from tracked_harness.inference.variance.out_of_fold import OutOfFoldRows
 from tracked_harness.record.plan import Fits, Plan
@@ -22,13 +22,13 @@ from tracked_harness.scoring.prediction import distance
 _MOST_SHUFFLED = 50_000  # rows in all
 
 
-def strongest_baseline(plan: Plan, problem: Problem) -> tuple[BestConstant, list[Fit]]:
+def strongest_baseline(plan: Plan, task: LearningTask) -> tuple[BestConstant, list[Fit]]:
     """With its fits. Under forward splits, it is whichever scores better over all the windows."""
     models = {"constant": BestConstant(), **({"last": LastValue()} if plan.runs_forward else {})}
     made = {}
     for name, model in models.items():
-        job = Job(problem, {BASELINE: Algorithm(plan.algorithms[BASELINE], model)})
-        made[name] = [plan.scored(job.fit(job.fold(split), BASELINE)) for split in plan.splits]
+        trainer = Trainer(task, {BASELINE: Algorithm(plan.algorithms[BASELINE], model)})
+        made[name] = [plan.scored(trainer.fit(trainer.fold(split), BASELINE)) for split in plan.splits]
     whole = {name: own for name, own in made.items() if all(fit.prediction for fit in own)}
     found = measure(plan.metric, whole, OutOfFoldRows.of(plan), plan.info.scheme)
     best = found.names[(plan.metric.sign * found.means).argmax()] if found.names else "constant"
@@ -62,8 +62,8 @@ def stand_in(plan: Plan, fits: Fits, metric: Metric, tested: OutOfFoldRows) -> l
         return None
     info, strongest = plan.algorithms[BASELINE], plan.fits_of(BASELINE, fits)
     if info.reused_from or not follows_the_metric(info):  # it was chosen for another study's metric, or for none
-        problem = Problem(pd.DataFrame(), "frame", plan.rows, metric, plan.info.seed, labelling=plan.labelling)
-        _, strongest = strongest_baseline(replace(plan, metrics=(metric,)), problem)
+        task = LearningTask(pd.DataFrame(), "frame", plan.rows, metric, plan.info.seed, labelling=plan.labelling)
+        _, strongest = strongest_baseline(replace(plan, metrics=(metric,)), task)
     if not all(fit.prediction for fit in strongest):
         return None
     return _in_random_order(strongest, metric, tested) or (None if has_fits(fits, strongest) else strongest)

@@ -4,32 +4,32 @@ import numpy as np
 from scipy import special
 
 from tracked_harness.inference.variance import formulas
+from tracked_harness.inference.variance.components import StandardError, Variance
 from tracked_harness.inference.variance.measure import Measurement, half_width, perfect_loss
-from tracked_harness.inference.variance.over_time import GAP_FACTOR, spread_over_time
-from tracked_harness.inference.variance.spread import Spread, StandardError
+from tracked_harness.inference.variance.over_time import GAP_FACTOR, variance_over_time
 from tracked_harness.record.result import Gap
 
 _SKEW, _MOST_REACH = 2, 1
 
 
-class Pairing:
+class PairedTest:
     """Gaps come from rows or groups, which are many, unless the splits are themselves the independent units."""
 
     def __init__(self, found: Measurement, is_tested: bool = True) -> None:
         self.found, self.metric = found, found.metric
-        self.source, self._spread = _source_and_spread(found.squared or found) if is_tested else (None, None)
+        self.source, self._variance = _source_and_variance(found.squared or found) if is_tested else (None, None)
 
     def gap(self, first: str, second: str) -> Gap:
         found = self.found
         rows = [found.names.index(first), found.names.index(second)]
         means = found.means[rows]
         gap, noise = float(means[0] - means[1]), 1e-9 * float(np.abs(means).max())
-        if self._spread is None:
+        if self._variance is None:
             return Gap(first, second, gap)
         plain = self._error(rows, [1, -1])
         se, degrees = min(plain, self._error(rows, self._of_ratio(rows))) if self.source == "windows" else plain
         if se <= noise:
-            degrees = self._spread.parts[0].degrees  # or rounding errors would set them
+            degrees = self._variance.parts[0].degrees  # or rounding errors would set them
             if abs(gap) <= noise:
                 gap = se = 0.0
             elif found.trials:
@@ -52,8 +52,8 @@ class Pairing:
         return Gap(first, second, gap, se, low, high, p, degrees=degrees)
 
     def _error(self, rows: list[int], contrast: list[float]) -> StandardError:
-        assert self._spread
-        error, total = self._spread.error(rows, contrast), float(self.found.means[rows].sum())
+        assert self._variance
+        error, total = self._variance.error(rows, contrast), float(self.found.means[rows].sum())
         return error._replace(se=error.se / total) if self.found.squared and total else error
 
     def _of_ratio(self, rows: list[int]) -> list[float]:
@@ -74,9 +74,9 @@ class Pairing:
     def _stretch(self, worse: int) -> float:
         """A gap is skewed as the larger loss is, so its far end reaches further the less that loss is known."""
         found, perfect = self.found.squared or self.found, perfect_loss(self.metric)
-        if perfect is None or self._spread is None or found.means[worse] == perfect:
+        if perfect is None or self._variance is None or found.means[worse] == perfect:
             return 1
-        reach = min(half_width(self._spread, worse) / abs(float(found.means[worse]) - perfect), _MOST_REACH)
+        reach = min(half_width(self._variance, worse) / abs(float(found.means[worse]) - perfect), _MOST_REACH)
         return float(special.exprel(_SKEW * reach))
 
     def _error_of_shares(self, means: np.ndarray, trials: float) -> float:
@@ -86,14 +86,14 @@ class Pairing:
         return float(np.hypot(*reach)) / formulas.Z
 
 
-def _source_and_spread(found: Measurement) -> tuple[str | None, Spread | None]:
+def _source_and_variance(found: Measurement) -> tuple[str | None, Variance | None]:
     tested = found.tested
     if found.basis.source in ("nothing", "pooled"):
         return None, None
     if tested.windows and len(tested.splits) > 1:
         by_window = found.scores[:, ~np.isnan(found.scores).any(axis=0)]
-        return "windows", found.spread and spread_over_time(by_window, GAP_FACTOR)
+        return "windows", found.variance and variance_over_time(by_window, GAP_FACTOR)
     units = "periods" if tested.windows else "rows" if tested.rows.group is None else "groups"
     if tested.each_split_is_a_unit or found.basis.source == "rows":
-        return units, found.spread
-    return (units, found.over_rows) if found.over_rows else ("splits", found.spread)
+        return units, found.variance
+    return (units, found.over_rows) if found.over_rows else ("splits", found.variance)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from tracked_harness.algorithms.catalogue.named import BASELINE
 from tracked_harness.inference.comparing.families import least_gain
-from tracked_harness.inference.comparing.gaps import Pairing
+from tracked_harness.inference.comparing.gaps import PairedTest
 from tracked_harness.inference.variance.subsets import on_first_splits
 from tracked_harness.inference.verdict.rules import complexity, price_of_simplicity
 from tracked_harness.record.plan import Fits, Plan
@@ -41,8 +41,8 @@ def _gaps_to_leader(plan: Plan, fits: Fits, count: int) -> tuple[dict[str, Gap],
     baseline = means.pop(BASELINE, None)
     if not means:
         return {}, 0.0
-    leader, pairing = max(sorted(means), key=lambda name: plan.metric.sign * means[name]), Pairing(found)
-    gaps = {name: pairing.gap(name, leader) for name in means if name != leader}
+    leader, paired = max(sorted(means), key=lambda name: plan.metric.sign * means[name]), PairedTest(found)
+    gaps = {name: paired.gap(name, leader) for name in means if name != leader}
     return gaps, 0.0 if baseline is None else abs(means[leader] - baseline)
 
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from tracked_harness.algorithms.fitting import Fit
+from tracked_harness.algorithms.fitting.fold import Fit
 from tracked_harness.inference.comparing.families import as_family
-from tracked_harness.inference.comparing.gaps import Pairing
+from tracked_harness.inference.comparing.gaps import PairedTest
 from tracked_harness.inference.variance.subsets import on_rows
 from tracked_harness.record.plan import Plan
 from tracked_harness.record.result import SegmentScore
@@ -30,10 +30,10 @@ def _level_scores(
     n_rows = len(found.tested.distinct) if found else 0
     scores = {name: SegmentScore(name, segment, level, n_rows) for name in complete}
     if found:
-        pairing, has_reference = Pairing(found), plan.reference in found.names
+        paired, has_reference = PairedTest(found), plan.reference in found.names
         for name in found.names:
             estimate = found.estimate(name)
-            gap = pairing.gap(name, plan.reference) if has_reference and name != plan.reference else None
+            gap = paired.gap(name, plan.reference) if has_reference and name != plan.reference else None
             scores[name] = SegmentScore(
                 name, segment, level, n_rows, estimate.mean, estimate.ci_low, estimate.ci_high, gap
             )

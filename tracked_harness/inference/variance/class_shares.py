@@ -17,7 +17,7 @@ _STEP = 1e-5
 _MOST_SPLITS, _MOST_ROWS = 5, 20_000
 
 
-def class_share_spread(
+def class_share_deviations(
     metric: Metric, parts: Sequence[Prediction], tested: OutOfFoldRows, usable: np.ndarray
 ) -> np.ndarray:
     """From the score's slope along each class's weight. For a mean over rows, its square is Σ π (m_k − m)² / n."""

@@ -7,13 +7,13 @@ from functools import cached_property
 
 import numpy as np
 
-from tracked_harness.algorithms.fitting import Fit
+from tracked_harness.algorithms.fitting.fold import Fit
 from tracked_harness.inference.variance import formulas
-from tracked_harness.inference.variance.class_shares import class_share_spread
+from tracked_harness.inference.variance.class_shares import class_share_deviations
+from tracked_harness.inference.variance.components import Variance, VarianceComponent, centred
 from tracked_harness.inference.variance.out_of_fold import OutOfFoldRows
-from tracked_harness.inference.variance.over_rows import FEWEST, rare_class_factors, spread_over_rows
-from tracked_harness.inference.variance.over_time import SCORE_FACTOR, spread_over_time
-from tracked_harness.inference.variance.spread import Spread, VarianceComponent, centred
+from tracked_harness.inference.variance.over_rows import FEWEST, rare_class_factors, variance_over_rows
+from tracked_harness.inference.variance.over_time import SCORE_FACTOR, variance_over_time
 from tracked_harness.record.result import Basis, Estimate
 from tracked_harness.resampling.splits import Scheme
 from tracked_harness.scoring.constants import best_constant
@@ -36,7 +36,7 @@ class Measurement:
     tested: OutOfFoldRows
     scheme: Scheme | None  # without one, a score is that of one fitted model
     basis: Basis
-    spread: Spread | None = None
+    variance: Variance | None = None
     squared: "Measurement | None" = None  # of the metric that this one is the root of, where that stands in
 
     @cached_property
@@ -48,8 +48,8 @@ class Measurement:
         return self.metric.trials(self.tested.rows.answers(self.tested.distinct)) if self.metric.trials else None
 
     @cached_property
-    def over_rows(self) -> Spread | None:
-        return spread_over_rows(self.metric, self.made, self.scores, self.tested, self.scheme)
+    def over_rows(self) -> Variance | None:
+        return variance_over_rows(self.metric, self.made, self.scores, self.tested, self.scheme)
 
     @cached_property
     def reach_of_constant(self) -> float:
@@ -61,8 +61,8 @@ class Measurement:
         loss = abs(self.metric.score(answers, constant) - perfect)
         if not loss > 0:
             return 0
-        spread = spread_over_rows(self.metric, [[constant]], np.empty((1, 0)), self.tested, self.scheme)
-        return min(half_width(spread, 0) / loss, 1) if spread else 0
+        variance = variance_over_rows(self.metric, [[constant]], np.empty((1, 0)), self.tested, self.scheme)
+        return min(half_width(variance, 0) / loss, 1) if variance else 0
 
     def estimate(self, name: str) -> Estimate:
         row = self.names.index(name)
@@ -71,14 +71,14 @@ class Measurement:
         std = float(usable.std(ddof=1)) if len(usable) > 1 and not self.squared else None
         std = 0.0 if std and std < 1e-12 * abs(mean) else std
         listed = tuple(None if np.isnan(score) else score for score in scores.tolist())
-        if self.spread is None:
+        if self.variance is None:
             return Estimate(mean, std, scores=listed)
         low, high = np.sqrt(self.squared._interval(row)).tolist() if self.squared else self._interval(row)
         return Estimate(mean, std, low, high, listed)
 
     def _interval(self, row: int) -> tuple[float, float]:
-        assert self.spread
-        mean, half = float(self.means[row]), half_width(self.spread, row)
+        assert self.variance
+        mean, half = float(self.means[row]), half_width(self.variance, row)
         perfect = perfect_loss(self.metric)
         low, high = (mean - half, mean + half) if perfect is None else self._skewed_interval(row, half, perfect)
         if self.trials:
@@ -103,8 +103,8 @@ def perfect_loss(metric: Metric) -> float | None:
     return metric.perfect if np.isinf(metric.bounds).any() else None
 
 
-def half_width(spread: Spread, row: int) -> float:
-    se, degrees = spread.error([row], [1])
+def half_width(variance: Variance, row: int) -> float:
+    se, degrees = variance.error([row], [1])
     return formulas.t_quantile(degrees) * se
 
 
@@ -171,7 +171,7 @@ def with_scores(
 def from_rows(found: Measurement) -> Measurement:
     if found.over_rows is None:
         return replace(found, basis=Basis("too-few-rows"))
-    return replace(found, spread=found.over_rows, basis=Basis("rows", len(found.tested.distinct)))
+    return replace(found, variance=found.over_rows, basis=Basis("rows", len(found.tested.distinct)))
 
 
 def _from_splits(found: Measurement, scheme: Scheme) -> Measurement:
@@ -182,12 +182,12 @@ def _from_splits(found: Measurement, scheme: Scheme) -> Measurement:
     if count < FEWEST_SPLITS:
         return found
     if found.tested.windows:
-        return replace(found, spread=spread_over_time(found.scores[:, usable], SCORE_FACTOR))
+        return replace(found, variance=variance_over_time(found.scores[:, usable], SCORE_FACTOR))
     factor = formulas.variance_factor(count, scheme.coverage.test_share)
     deviations = centred(found.scores[:, usable], factor * rare_class_factors(metric, found.made, found.tested))
     if scheme.stratified and not (metric.needs == "ranking" and found.tested.rows.classes):
-        shares = [class_share_spread(metric, parts, found.tested, usable) for parts in found.made]
+        shares = [class_share_deviations(metric, parts, found.tested, usable) for parts in found.made]
         deviations = np.hstack([deviations, shares])
     return replace(
-        found, spread=Spread(VarianceComponent(deviations, count - 1, by_unit=found.tested.each_split_is_a_unit))
+        found, variance=Variance(VarianceComponent(deviations, count - 1, by_unit=found.tested.each_split_is_a_unit))
     )

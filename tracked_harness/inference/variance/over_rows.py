@@ -7,8 +7,8 @@ from scipy.stats import rankdata
 
 from tracked_harness.data.rows import Answers
 from tracked_harness.inference.variance.class_shares import is_total
+from tracked_harness.inference.variance.components import Variance, VarianceComponent, centred
 from tracked_harness.inference.variance.out_of_fold import Bundles, OutOfFoldRows
-from tracked_harness.inference.variance.spread import Spread, VarianceComponent, centred
 from tracked_harness.resampling.splits import Scheme
 from tracked_harness.scoring.built_in.sums import class_sizes, effective_sizes
 from tracked_harness.scoring.metric import Metric
@@ -20,13 +20,13 @@ _SHARE_OF_SPLITS = 0.25
 _PER_EXTRA_CALL, _NEGLIGIBLE = 0.3, 0.02
 
 
-def spread_over_rows(
+def variance_over_rows(
     metric: Metric,
     made: Sequence[Sequence[Prediction]],
     scores: np.ndarray,
     tested: OutOfFoldRows,
     scheme: Scheme | None,
-) -> Spread | None:
+) -> Variance | None:
     """`made` and `scores` have a row for each algorithm. Without a `scheme`, each is one fitted model."""
     if tested.n_units < FEWEST or not (metric.tally or metric.exact):
         return None
@@ -43,7 +43,7 @@ def spread_over_rows(
         factor *= 1 - _SHARE_OF_SPLITS
     if not metric.tally:
         part = _by_resampling(metric, made, tested, factor)
-        return Spread(part, *others) if part else None
+        return Variance(part, *others) if part else None
     by_class = bool(scheme and scheme.stratified and tested.rows.classes and len(tested.splits) > 1)
     bundles, answers = tested.bundles(by_class), tested.evenly_weighted
     influence = np.array([_influence(metric, answers, _pooled(metric, own), bundles) for own in made])
@@ -51,7 +51,7 @@ def spread_over_rows(
         # The class shares reach the test rows, but barely change what is learnt, so they count once.
         influence, between = _within_and_between_classes(influence, bundles)
         others.append(VarianceComponent(between, bundles.count - 1))
-    return Spread(VarianceComponent(influence * np.sqrt(factor), bundles.count - 1, by_unit=True), *others)
+    return Variance(VarianceComponent(influence * np.sqrt(factor), bundles.count - 1, by_unit=True), *others)
 
 
 def rare_class_factors(metric: Metric, made: Sequence[Sequence[Prediction]], tested: OutOfFoldRows) -> np.ndarray:

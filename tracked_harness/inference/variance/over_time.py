@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft, special
 
-from tracked_harness.inference.variance.spread import Spread, VarianceComponent
+from tracked_harness.inference.variance.components import Variance, VarianceComponent
 
 _FEWEST_WAVES, _PERIODS_PER_WAVE = 4, 2.5
 _CORRELATIONS = np.linspace(0, 0.93, 10)  # that neighbouring periods may have
@@ -14,12 +14,12 @@ _CORRELATIONS = np.linspace(0, 0.93, 10)  # that neighbouring periods may have
 SCORE_FACTOR, GAP_FACTOR = 3.0, 2.3
 
 
-def spread_over_time(scores: np.ndarray, factor: float) -> Spread:
+def variance_over_time(scores: np.ndarray, factor: float) -> Variance:
     """From the slowest cosine waves in the scores, since quick ones cancel out of a mean."""
     count = scores.shape[1]
     waves = min(count - 1, max(_FEWEST_WAVES, round(count / _PERIODS_PER_WAVE)))
     slowest = fft.dct(scores, norm="ortho")[:, 1 : waves + 1]
-    return Spread(_Waves(slowest / np.sqrt(count), waves, periods=count, least_factor=factor))
+    return Variance(_Waves(slowest / np.sqrt(count), waves, periods=count, least_factor=factor))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -1,15 +1,15 @@
-"""Scores on some of the rows, or on the first splits. `Pairing` gives the gaps of either."""
+"""Scores on some of the rows, or on the first splits. `PairedTest` gives the gaps of either."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from tracked_harness.algorithms.fitting import Fit
+from tracked_harness.algorithms.fitting.fold import Fit
 from tracked_harness.inference.variance.measure import Measurement, from_rows, measure, predictions_of, with_scores
 from tracked_harness.inference.variance.out_of_fold import OutOfFoldRows
 from tracked_harness.inference.variance.over_rows import FEWEST
-from tracked_harness.inference.variance.over_time import SCORE_FACTOR, spread_over_time
+from tracked_harness.inference.variance.over_time import SCORE_FACTOR, variance_over_time
 from tracked_harness.record.plan import Fits, Plan
 from tracked_harness.record.result import Basis
 from tracked_harness.scoring.prediction import Prediction
@@ -53,4 +53,6 @@ def on_rows(plan: Plan, complete: Mapping[str, Sequence[Fit]], only: np.ndarray)
     by_window = found.scores[:, ~np.isnan(found.scores).any(axis=0)]
     if by_window.shape[1] < FEWEST:
         return replace(found, basis=Basis("too-few-splits", by_window.shape[1]))
-    return replace(found, spread=spread_over_time(by_window, SCORE_FACTOR), basis=Basis("windows", by_window.shape[1]))
+    return replace(
+        found, variance=variance_over_time(by_window, SCORE_FACTOR), basis=Basis("windows", by_window.shape[1])
+    )

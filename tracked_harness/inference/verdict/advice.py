@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from tracked_harness.algorithms.catalogue.named import BASELINE
-from tracked_harness.algorithms.fitting import Fit
+from tracked_harness.algorithms.fitting.fold import Fit
 from tracked_harness.inference.comparing.families import Pairs, as_family
-from tracked_harness.inference.comparing.gaps import Pairing
+from tracked_harness.inference.comparing.gaps import PairedTest
 from tracked_harness.inference.variance import formulas
 from tracked_harness.inference.variance.measure import Measurement, measure, perfect_loss
 from tracked_harness.record.plan import Plan
@@ -24,11 +24,11 @@ _CLEARLY = 0.01
 
 
 def advised(
-    plan: Plan, verdict: Verdict, pairing: Pairing, pairs: Pairs, complete: Mapping[str, Sequence[Fit]]
+    plan: Plan, verdict: Verdict, paired: PairedTest, pairs: Pairs, complete: Mapping[str, Sequence[Fit]]
 ) -> Verdict:
     if verdict.leader is None:
         return verdict
-    found = pairing.found
+    found = paired.found
     contenders = [name for name in complete if name in found.names and not plan.algorithms[name].is_reference]
     contenders.sort(key=lambda name: -plan.metric.sign * found.means[found.names.index(name)])
     open_gap = (
@@ -40,7 +40,7 @@ def advised(
     examined = dict.fromkeys([verdict.recommended or contenders[0], *contenders])
     return replace(
         verdict,
-        next_step=_next_step(plan, open_gap, pairing, tail) if open_gap else None,
+        next_step=_next_step(plan, open_gap, paired, tail) if open_gap else None,
         heavy_rows=next(filter(None, (_heavy_rows(found, name) for name in examined)), None),
         better_ranking=None if verdict.recommended else _better_ranking(found, contenders, complete),
     )
@@ -63,9 +63,9 @@ def _open_gap(verdict: Verdict, contenders: Sequence[str], pairs: Pairs) -> Gap 
     return next((gap for gap in unsettled if gap.se), None)
 
 
-def _next_step(plan: Plan, gap: Gap, pairing: Pairing, tail: float) -> NextStep:
+def _next_step(plan: Plan, gap: Gap, paired: PairedTest, tail: float) -> NextStep:
     assert gap.se and gap.degrees
-    tested, ahead = pairing.found.tested, plan.metric.sign * gap.gap
+    tested, ahead = paired.found.tested, plan.metric.sign * gap.gap
     needed = (formulas.t_quantile(np.inf, tail) + formulas.t_quantile(np.inf, 1 - _POWER)) * gap.se
     if ahead * _OUT_OF_REACH**0.5 <= needed:
         return NextStep("features" if gap.second == BASELINE else "out-of-reach", gap.first, gap.second)
@@ -118,9 +118,9 @@ def _better_ranking(found: Measurement, contenders: Sequence[str], complete: Map
     if not any(map(ROC_AUC.is_defined, tested.answers_by_split)):
         return None
     fits = {name: list(map(with_auc, complete[name])) for name in (*contenders, BASELINE)}
-    pairing = Pairing(measure(ROC_AUC, fits, tested, found.scheme))
-    if BASELINE not in pairing.found.names:
+    paired = PairedTest(measure(ROC_AUC, fits, tested, found.scheme))
+    if BASELINE not in paired.found.names:
         return None
-    gaps = as_family([pairing.gap(name, BASELINE) for name in contenders if name in pairing.found.names], sign=1)
+    gaps = as_family([paired.gap(name, BASELINE) for name in contenders if name in paired.found.names], sign=1)
     clear = [gap for gap in gaps if gap.gap > 0 and gap.p_adjusted is not None and gap.p_adjusted < _CLEARLY]
     return max(clear, key=lambda gap: gap.gap, default=None)

@@ -2,7 +2,7 @@
 
 from tracked_harness.algorithms.catalogue.named import BASELINE
 from tracked_harness.inference.comparing.families import as_family
-from tracked_harness.inference.comparing.gaps import Pairing
+from tracked_harness.inference.comparing.gaps import PairedTest
 from tracked_harness.inference.variance.measure import measure
 from tracked_harness.inference.variance.out_of_fold import OutOfFoldRows
 from tracked_harness.inference.verdict.infer import estimate_or_lack
@@ -37,12 +37,12 @@ def score_final_test(plan: Plan, fits: Fits, result: Result) -> FinalTest | None
     main = measured[plan.metric.name]
     if not {chosen, BASELINE} <= set(main.names):
         return FinalTest(count, chosen, estimates, None)
-    pairing = Pairing(main)
+    paired = PairedTest(main)
 
     def gap(name: str, reference: str | None) -> Gap | None:
         if reference in (None, name) or not {name, reference} <= set(main.names):
             return None
-        return as_family([pairing.gap(name, reference or "")], plan.metric.sign, plan.info.margin)[0]
+        return as_family([paired.gap(name, reference or "")], plan.metric.sign, plan.info.margin)[0]
 
     others = [name for name in names[1:] if name in plan.challengers]
     gaps = tuple(filter(None, (gap(name, reference) for name in others for reference in (plan.champion, BASELINE))))

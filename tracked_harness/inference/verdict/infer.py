@@ -10,12 +10,12 @@ import numpy as np
 
 from tracked_harness.algorithms.catalogue.named import BASELINE
 from tracked_harness.algorithms.ensemble.blend import mean_weights
-from tracked_harness.algorithms.fitting import Fit
+from tracked_harness.algorithms.fitting.fold import Fit
 from tracked_harness.inference import METHOD
 from tracked_harness.inference.comparing.baseline import is_left_out_singly, stand_in
 from tracked_harness.inference.comparing.corrections import bootstrap_632, selection_optimism
 from tracked_harness.inference.comparing.families import Pairs, as_family
-from tracked_harness.inference.comparing.gaps import Pairing
+from tracked_harness.inference.comparing.gaps import PairedTest
 from tracked_harness.inference.comparing.race import eliminations
 from tracked_harness.inference.comparing.segments import segment_scores, shown_worse
 from tracked_harness.inference.variance.measure import Measurement, measure, predictions_of
@@ -44,9 +44,9 @@ def infer(plan: Plan, fits: Fits) -> Result:
         yardstick = {_STAND_IN: own} if (own := stand_in(plan, fits, metric, tested)) else {}
         measured[metric.name] = measure(metric, complete | yardstick, tested, plan.info.scheme)
     main = measured[plan.metric.name]
-    untested = "metric-undefined" if main.basis.source == "pooled" else None if main.spread else "too-few-splits"
-    ranks, pairing = _ranks(plan, main), Pairing(main, is_tested=not untested)
-    pairs = _all_pairs(plan, pairing, list(ranks))
+    untested = "metric-undefined" if main.basis.source == "pooled" else None if main.variance else "too-few-splits"
+    ranks, paired = _ranks(plan, main), PairedTest(main, is_tested=not untested)
+    pairs = _all_pairs(plan, paired, list(ranks))
     board, left = [], eliminations(plan, fits)
     unranked = [name for name in plan.algorithms if name not in ranks]
     for name in [*ranks, *sorted(unranked, key=lambda name: -plan.dropped.get(name, 0))]:
@@ -55,11 +55,11 @@ def infer(plan: Plan, fits: Fits) -> Result:
         board.append(replace(entry, dropped=left.get(name)))
     optimism = selection_optimism(main, list(ranks)) if ranks and not untested else None
     bases = {name: replace(one.basis, against_best_constant=_STAND_IN in one.names) for name, one in measured.items()}
-    bases[plan.metric.name] = replace(bases[plan.metric.name], gaps_from=pairing.source)
+    bases[plan.metric.name] = replace(bases[plan.metric.name], gaps_from=paired.source)
     verdict = challenged(plan, choose(plan, board, pairs, optimism, untested), board, pairs)
     segments = segment_scores(plan, {name: complete[name] for name in ranks})
     verdict = replace(verdict, worse_in=shown_worse(segments, verdict.candidate))
-    verdict = advised(plan, verdict, pairing, pairs, complete)
+    verdict = advised(plan, verdict, paired, pairs, complete)
     gaps = tuple(pairs[pair] for pair in itertools.combinations(ranks, 2))
     return Result(tuple(board), gaps, verdict, method=METHOD, bases=bases, segments=segments)
 
@@ -75,26 +75,26 @@ def _ranks(plan: Plan, found: Measurement) -> dict[str, int]:
     return {name: 1 + sum(loss < losses[name] for loss in losses.values()) for name in order}
 
 
-def against(plan: Plan, pairing: Pairing, names: Sequence[str], reference: str) -> list[Gap]:
+def against(plan: Plan, paired: PairedTest, names: Sequence[str], reference: str) -> list[Gap]:
     """Each of `names` against one reference: a family of one test for each, and for each that was dropped."""
-    gaps = [_gap(pairing, name, reference) for name in names]
+    gaps = [_gap(paired, name, reference) for name in names]
     return as_family(gaps, plan.metric.sign, plan.info.margin, len(names) + len(plan.dropped))
 
 
-def _all_pairs(plan: Plan, pairing: Pairing, ranking: Sequence[str]) -> dict[tuple[str, str], Gap]:
+def _all_pairs(plan: Plan, paired: PairedTest, ranking: Sequence[str]) -> dict[tuple[str, str], Gap]:
     """Both ways round. Among the algorithms the family is all their pairs, since the data picked the leader."""
     names = [name for name in ranking if name != BASELINE]
     rivals = [name for name in names if name != plan.champion]
-    among = [pairing.gap(*pair) for pair in itertools.combinations(rivals, 2)]
+    among = [paired.gap(*pair) for pair in itertools.combinations(rivals, 2)]
     gaps = as_family(among, plan.metric.sign, plan.info.margin, math.comb(len(rivals) + len(plan.dropped), 2))
-    gaps += against(plan, pairing, names, BASELINE) if BASELINE in ranking else []
-    gaps += against(plan, pairing, rivals, plan.reference) if plan.champion in names else []
+    gaps += against(plan, paired, names, BASELINE) if BASELINE in ranking else []
+    gaps += against(plan, paired, rivals, plan.reference) if plan.champion in names else []
     return {(gap.first, gap.second): gap for one in gaps for gap in (one, one.reversed())}
 
 
-def _gap(pairing: Pairing, first: str, second: str) -> Gap:
-    instead = {BASELINE: _STAND_IN} if _STAND_IN in pairing.found.names else {}
-    return replace(pairing.gap(instead.get(first, first), instead.get(second, second)), first=first, second=second)
+def _gap(paired: PairedTest, first: str, second: str) -> Gap:
+    instead = {BASELINE: _STAND_IN} if _STAND_IN in paired.found.names else {}
+    return replace(paired.gap(instead.get(first, first), instead.get(second, second)), first=first, second=second)
 
 
 def estimate_or_lack(found: Measurement, name: str, fits: Sequence[Fit]) -> Estimate:

@@ -6,8 +6,8 @@ These are sealed as they were written, and never worked out again, so their word
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tracked_harness.algorithms.diagnostics import HOOK_FAILED
-from tracked_harness.algorithms.fitting import Fit
+from tracked_harness.algorithms.fitting.diagnostics import HOOK_FAILED
+from tracked_harness.algorithms.fitting.fold import Fit
 from tracked_harness.outcome.outcome import Outcome
 from tracked_harness.record import index
 from tracked_harness.record.additions.decisions import Decision

@@ -11,14 +11,14 @@ import pandas as pd
 from tracked_harness.algorithms.algorithm import fit_seed
 from tracked_harness.algorithms.candidate import Candidate, Source
 from tracked_harness.algorithms.champion import class_place
-from tracked_harness.algorithms.fitting import Fit
+from tracked_harness.algorithms.fitting.fold import Fit
 from tracked_harness.data.hashing import frame_hash
 from tracked_harness.data.reading import find_column, read_table
 from tracked_harness.errors import InputError
 from tracked_harness.record.plan import FINAL, Plan
 from tracked_harness.scoring.prediction import Prediction
 from tracked_harness.spec import ReadOptions
-from tracked_harness.study.work import Work
+from tracked_harness.study.design import Design
 from tracked_harness.text import listing, quoted
 
 _CHANCE, _LIKE_CHANCE = "probability_", re.compile(r"(?i)^probability[_ .-]?")
@@ -42,9 +42,9 @@ def outside_candidates(sources: Mapping[str, Any], others: list[Candidate]) -> l
     return [Candidate(name, origin, "challenger", "fitted elsewhere", {}, simplicity=2) for name in sources]
 
 
-def with_outside_fits(work: Work, sources: Mapping[str, Any]) -> Work:
+def with_outside_fits(design: Design, sources: Mapping[str, Any]) -> Design:
     """A plan that already has their hashes takes only the same predictions."""
-    plan, infos, done = work.plan, dict(work.plan.algorithms), dict(work.done)
+    plan, infos, done = design.plan, dict(design.plan.algorithms), dict(design.done)
     for name, source in sources.items():
         options = ReadOptions(header=True, text=("predicted",) if plan.rows.classes else ())
         table = read_table(source.source if isinstance(source, Predictions) else source, options, None)
@@ -53,7 +53,7 @@ def with_outside_fits(work: Work, sources: Mapping[str, Any]) -> Work:
             raise InputError(f"These are not the predictions that the study began with for {quoted(name)}.")
         infos[name] = replace(infos[name], source=origin, params={"predictions": table.source})
         done |= {(name, fit.split): fit for fit in _Lines(name, table.frame, plan).fits()}
-    return replace(work, done=done).with_info(algorithms=tuple(infos.values()))
+    return replace(design, done=done).with_info(algorithms=tuple(infos.values()))
 
 
 class _Lines:

@@ -31,6 +31,7 @@ from tracked_harness.scoring.built_in import built_in
 from tracked_harness.scoring.costs import cost_matrix
 from tracked_harness.scoring.resolve import resolve_metrics
 from tracked_harness.spec import AlgorithmSpec, Spec, Task
+from tracked_harness.study.design import Design
 from tracked_harness.study.environment import current_user, describe_environment, now
 from tracked_harness.study.planning import idle_options
 from tracked_harness.study.planning.champion.locating import StoredChampion, find_champion, load_champion
@@ -40,14 +41,13 @@ from tracked_harness.study.planning.inputs import Inputs, read_tables
 from tracked_harness.study.planning.outside import outside_candidates
 from tracked_harness.study.planning.splits.given_splits import fold_column, read_given_splits
 from tracked_harness.study.planning.splits.race import planned_race
-from tracked_harness.study.planning.splits.safe_splits import Guarded, guard, leaves_splits_open
+from tracked_harness.study.planning.splits.safe_splits import GuardedTable, guard, leaves_splits_open
 from tracked_harness.study.planning.splits.times import boundary_times
 from tracked_harness.study.planning.yardsticks import with_ranking_first, with_strongest_baseline
-from tracked_harness.study.work import Work
 from tracked_harness.text import quoted, settings_without_secrets, without_secrets
 
 
-def plan_studies(spec: Spec, inputs: Inputs, tracking_uri: str | None = None) -> list[Work]:
+def plan_studies(spec: Spec, inputs: Inputs, tracking_uri: str | None = None) -> list[Design]:
     """One for each strategy."""
     require_known(spec.strategy)
     if len(spec.strategy) > 1 and (spec.final_test or spec.saves_model):
@@ -69,19 +69,19 @@ def plan_studies(spec: Spec, inputs: Inputs, tracking_uri: str | None = None) ->
         sources.append(_split_source(name, spec, inputs, _with_final_test(table, spec, new), new))
     is_given = inputs.cv is not None or spec.splits
     refuse_unused_options(spec, [Kind("given")] if is_given else [kind_named(source.cv.name) for source in sources])
-    works = [_plan_study(spec, entries, source, champion) for source in sources]
-    idle_options.refuse_idle_stratify(spec, inputs, [work.plan for work in works])
-    return works
+    designs = [_plan_study(spec, entries, source, champion) for source in sources]
+    idle_options.refuse_idle_stratify(spec, inputs, [design.plan for design in designs])
+    return designs
 
 
 @dataclass(frozen=True, eq=False)
 class _SplitSource:
     cv: Any
     reason: str
-    table: Guarded
+    table: GuardedTable
 
 
-def _with_final_test(table: Guarded, spec: Spec, new: NewRows | None) -> Guarded:
+def _with_final_test(table: GuardedTable, spec: Spec, new: NewRows | None) -> GuardedTable:
     """Where only new rows can test, a share is one of those."""
     rows = table.dataset.rows
     if new:
@@ -94,7 +94,7 @@ def _with_final_test(table: Guarded, spec: Spec, new: NewRows | None) -> Guarded
     return replace(table, dataset=replace(table.dataset, rows=rows))
 
 
-def _split_source(strategy: str, spec: Spec, inputs: Inputs, table: Guarded, new: NewRows | None) -> _SplitSource:
+def _split_source(strategy: str, spec: Spec, inputs: Inputs, table: GuardedTable, new: NewRows | None) -> _SplitSource:
     if inputs.cv is not None:
         return _SplitSource(inputs.cv, "you chose it", table)
     if spec.splits:
@@ -109,7 +109,7 @@ def _split_source(strategy: str, spec: Spec, inputs: Inputs, table: Guarded, new
 
 def _plan_study(
     spec: Spec, entries: list[tuple[AlgorithmSpec, Any]], source: _SplitSource, stored: StoredChampion
-) -> Work:
+) -> Design:
     dataset = with_segments(source.table.dataset, spec.segments)
     rows = dataset.rows
     metrics = resolve_metrics(spec.metrics, rows, cost_matrix(spec.costs, rows) if spec.costs else None)
@@ -150,11 +150,11 @@ def _plan_study(
     plan = plan.with_info(times=boundary_times(dataset, source.table.time_column, [*splits, plan.split(FINAL)]))
     require_answerable(plan, added)
     evidence = findings.Evidence(plan, dataset, layout=source.table.layout)
-    work = with_members(Work(plan, dataset, {algorithm.name: algorithm for algorithm in algorithms}))
-    require_within_limits(work.plan)  # only now does an ensemble know its fits
-    work = with_strongest_baseline(work)
+    design = with_members(Design(plan, dataset, {algorithm.name: algorithm for algorithm in algorithms}))
+    require_within_limits(design.plan)  # only now does an ensemble know its fits
+    design = with_strongest_baseline(design)
     found = (findings.find("leaks", evidence), findings.find("data", evidence), findings.find("metric", evidence))
-    return work.with_info(findings=tuple(chain(*found)), scheme=replace(scheme, question=source.table.question(plan)))
+    return design.with_info(findings=tuple(chain(*found)), scheme=replace(scheme, question=source.table.question(plan)))
 
 
 def accepted_in(spec: Spec) -> tuple[Acceptance, ...]:

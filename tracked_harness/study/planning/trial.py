@@ -5,32 +5,32 @@ from dataclasses import replace
 
 import numpy as np
 
-from tracked_harness.execution.job import Assignment
+from tracked_harness.execution.trainer import Assignment
 from tracked_harness.resampling.splits import Split, from_ranges, to_ranges
 from tracked_harness.spec import Spec
+from tracked_harness.study.design import Design
 from tracked_harness.study.planning.ensembles import with_members
-from tracked_harness.study.work import Work
 
 _TRIAL_ROWS = 1_000
 
 
-def after_trial(work: Work, spec: Spec) -> Work:
+def after_trial(design: Design, spec: Spec) -> Design:
     """Takes the preparation away from each such estimator that runs without it on a part of the first split."""
-    bare = {name: algorithm.unprepared for name, algorithm in work.algorithms.items() if algorithm.unprepared}
+    bare = {name: algorithm.unprepared for name, algorithm in design.algorithms.items() if algorithm.unprepared}
     if not bare:
-        return work
-    trial = Assignment(_thinned(work.plan.splits[0], work), tuple(bare))
-    with replace(work, algorithms=bare).executor(spec) as executor, closing(executor.run([trial])) as fits:
+        return design
+    trial = Assignment(_thinned(design.plan.splits[0], design), tuple(bare))
+    with replace(design, algorithms=bare).executor(spec) as executor, closing(executor.run([trial])) as fits:
         passed = {fit.algorithm: bare[fit.algorithm] for fit in fits if fit.error is None}
     infos = tuple(
         replace(passed[info.name].info, simplicity=info.simplicity, role=info.role) if info.name in passed else info
-        for info in work.plan.info.algorithms
+        for info in design.plan.info.algorithms
     )
-    algorithms = {name: replace(algorithm, unprepared=None) for name, algorithm in work.algorithms.items()}
-    return with_members(replace(work, algorithms=algorithms | passed).with_info(algorithms=infos))
+    algorithms = {name: replace(algorithm, unprepared=None) for name, algorithm in design.algorithms.items()}
+    return with_members(replace(design, algorithms=algorithms | passed).with_info(algorithms=infos))
 
 
-def _thinned(split: Split, work: Work) -> Split:
+def _thinned(split: Split, design: Design) -> Split:
     """It keeps a row of every class, and one for each column that has a gap."""
 
     def thinned(ranges: np.ndarray) -> np.ndarray:
@@ -42,5 +42,5 @@ def _thinned(split: Split, work: Work) -> Split:
             kept.append(np.unique(rows.actual[positions], return_index=True)[1])
         return to_ranges(places[np.unique(np.concatenate(kept))])
 
-    features, rows = work.dataset.features, work.plan.rows
+    features, rows = design.dataset.features, design.plan.rows
     return replace(split, train_ranges=thinned(split.train_ranges), test_ranges=thinned(split.test_ranges))

@@ -14,7 +14,7 @@ from tracked_harness.resampling.splits import Split
 from tracked_harness.scoring.built_in.labels import BALANCED_ACCURACY
 from tracked_harness.scoring.built_in.ranking import ROC_AUC
 from tracked_harness.spec import Spec
-from tracked_harness.study.work import Work
+from tracked_harness.study.design import Design
 
 
 def require_time_order(plan: Plan) -> None:
@@ -28,22 +28,22 @@ def require_time_order(plan: Plan) -> None:
         raise InputError(f"{needy[0]} needs forward splits. Name the time column with --time, or leave {needy[0]} out.")
 
 
-def with_strongest_baseline(work: Work) -> Work:
+def with_strongest_baseline(design: Design) -> Design:
     """An extension keeps the baseline that it was given only if today's, for its own metric, predicts the same."""
-    plan = work.plan
+    plan = design.plan
     require_time_order(plan)
-    if not (plan.runs_forward or work.done):
-        return work
-    model, fits = strongest_baseline(plan, work.job.problem)
-    if has_fits(work.done, fits):
-        return work
+    if not (plan.runs_forward or design.done):
+        return design
+    model, fits = strongest_baseline(plan, design.trainer.task)
+    if has_fits(design.done, fits):
+        return design
     info = replace(plan.algorithms[BASELINE], summary=type(model).__name__, params={}, reused_from=None)
     baseline = with_model(info, model)
-    work = work.with_info(
+    design = design.with_info(
         algorithms=tuple(baseline.info if one.name == BASELINE else one for one in plan.info.algorithms)
     )
-    done = {key: fit for key, fit in work.done.items() if fit.algorithm != BASELINE}
-    return replace(work, algorithms=work.algorithms | {BASELINE: baseline}, done=done)
+    done = {key: fit for key, fit in design.done.items() if fit.algorithm != BASELINE}
+    return replace(design, algorithms=design.algorithms | {BASELINE: baseline}, done=done)
 
 
 def with_ranking_first(plan: Plan, spec: Spec, algorithms: Sequence[Algorithm]) -> Plan:

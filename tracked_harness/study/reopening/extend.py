@@ -22,6 +22,7 @@ from tracked_harness.record.plan import FINAL, Plan
 from tracked_harness.record.record import Record
 from tracked_harness.scoring.resolve import resolve_metrics
 from tracked_harness.spec import DataOptions, ReadOptions, Spec, SplitOptions
+from tracked_harness.study.design import Design
 from tracked_harness.study.environment import describe_environment, now
 from tracked_harness.study.planning.champion.locating import find_champion, load_champion
 from tracked_harness.study.planning.ensembles import with_members
@@ -39,7 +40,6 @@ from tracked_harness.study.planning.yardsticks import require_time_order, with_s
 from tracked_harness.study.reopening.added_columns import dataset_for_extension
 from tracked_harness.study.reopening.recorded_code import Supplied
 from tracked_harness.study.reopening.reopen import reopen
-from tracked_harness.study.work import Work
 from tracked_harness.text import counted, listing, quoted
 
 _INHERITED = {
@@ -90,7 +90,7 @@ def require_kept_scores(plan: Plan, source: Plan) -> None:
             )
 
 
-def plan_extension(spec: Spec, inputs: Inputs, source: Record, tracking_uri: str | None) -> Work:
+def plan_extension(spec: Spec, inputs: Inputs, source: Record, tracking_uri: str | None) -> Design:
     old = source.plan
     final = spec.final_test if inputs.final is None and not spec.takes_final_test_from_table else inputs.final
     _require_same_settings(spec, old.info.spec, inputs, final is not None, old.info.scheme.stratified)
@@ -135,21 +135,21 @@ def plan_extension(spec: Spec, inputs: Inputs, source: Record, tracking_uri: str
     if plan.champion in old.dropped:
         raise InputError(f"{quoted(plan.champion)} was dropped from the race, so it cannot be the champion.")
     plan = _with_unsaid_leaks(plan, dataset)
-    work = with_reused(Work(plan, dataset, {algorithm.name: algorithm for algorithm in fresh}), source)
+    design = with_reused(Design(plan, dataset, {algorithm.name: algorithm for algorithm in fresh}), source)
     if any(one.info.is_ensemble for one in fresh):
         names = [name for name, info in plan.algorithms.items() if info.reused_from and not info.is_reference]
-        work = with_members(work, reopen(plan, Supplied(), names, dataset).unchanged.algorithms)
-    require_within_limits(work.plan)
-    work = with_strongest_baseline(work)
+        design = with_members(design, reopen(plan, Supplied(), names, dataset).unchanged.algorithms)
+    require_within_limits(design.plan)
+    design = with_strongest_baseline(design)
     ours = [name for name in plan.challengers if not plan.algorithms[name].source.is_fixed]
-    if spec.saves_model and (lacking := [name for name in ours if name not in work.algorithms]):
+    if spec.saves_model and (lacking := [name for name in ours if name not in design.algorithms]):
         raise InputError(
             f"If {listing(lacking)} won, saving it would take its author's code. Leave out --refit and --register, "
             "and afterwards run: tracked-harness refit last --trust MODULE"
         )
-    _require_final_champion(work)
-    require_savable(work.algorithms.values(), spec)
-    return work
+    _require_final_champion(design)
+    require_savable(design.algorithms.values(), spec)
+    return design
 
 
 def _extended_spec(request: Spec, old: Plan, has_added_columns: bool) -> Spec:
@@ -204,10 +204,10 @@ def _require_only_added(spec: Spec, old: Spec, added: Sequence[str]) -> None:
             raise InputError(f"An extension keeps the study's data and splits, so leave out {quoted(setting)}.")
 
 
-def _require_final_champion(work: Work) -> None:
-    plan, name = work.plan, work.plan.champion
-    is_needed = name is not None and len(plan.rows.final_test) > 0 and (name, FINAL) not in work.done
-    if name and is_needed and name not in work.algorithms and (info := plan.algorithms[name]).is_fixed_champion:
+def _require_final_champion(design: Design) -> None:
+    plan, name = design.plan, design.plan.champion
+    is_needed = name is not None and len(plan.rows.final_test) > 0 and (name, FINAL) not in design.done
+    if name and is_needed and name not in design.algorithms and (info := plan.algorithms[name]).is_fixed_champion:
         raise InputError(
             f"The final test needs the champion, and loading it runs its code. Add --champion {info.source.address}"
         )
@@ -227,11 +227,11 @@ def _require_same_settings(spec: Spec, old: Spec, inputs: Inputs, has_final_tabl
         raise InputError(f"An extension keeps the study's data and splits, so leave out {listing(clashes)}.")
 
 
-def with_reused(work: Work, source: Record) -> Work:
+def with_reused(design: Design, source: Record) -> Design:
     """A reused algorithm is fitted again only for a final test or a model, if the record alone can rebuild it."""
-    may_fit_again = len(work.plan.rows.final_test) or work.plan.info.spec.saves_model
-    names = [name for name, info in work.plan.algorithms.items() if info.reused_from]
-    rebuilt = reopen(work.plan, Supplied(), names if may_fit_again else [], work.dataset).unchanged.algorithms
+    may_fit_again = len(design.plan.rows.final_test) or design.plan.info.spec.saves_model
+    names = [name for name, info in design.plan.algorithms.items() if info.reused_from]
+    rebuilt = reopen(design.plan, Supplied(), names if may_fit_again else [], design.dataset).unchanged.algorithms
     done = {key: fit for key, fit in source.fits.items() if fit.algorithm in names}
-    plan = replace(work.plan, dropped=source.plan.dropped)
-    return replace(work, plan=plan, algorithms=rebuilt | work.algorithms, done=done)
+    plan = replace(design.plan, dropped=source.plan.dropped)
+    return replace(design, plan=plan, algorithms=rebuilt | design.algorithms, done=done)

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from tracked_harness.algorithms.fitting import Fit, Fold
-from tracked_harness.inference.comparing.gaps import Pairing
+from tracked_harness.algorithms.fitting.fold import Fit, Fold
+from tracked_harness.inference.comparing.gaps import PairedTest
 from tracked_harness.inference.variance.measure import measure
 from tracked_harness.inference.variance.out_of_fold import OutOfFoldRows
 from tracked_harness.record.plan import Plan
 from tracked_harness.report.text.refitted import Refitted
 from tracked_harness.resampling.splits import Split
+from tracked_harness.study.design import Design
 from tracked_harness.study.running.observer import Observer
-from tracked_harness.study.work import Work
 
 SHARES = _, _, _HALF, _ALL = (0.125, 0.25, 0.5, 1.0)
 
@@ -31,21 +31,21 @@ def training_rows(plan: Plan, split: Split, share: float) -> np.ndarray:
     return train[(strata.rank(method="min") - 1 < share * strata.transform("size")).to_numpy()]
 
 
-def add_curves(work: Work, splits: Sequence[Split], found: Refitted, observer: Observer) -> None:
-    plan, job = work.plan, work.job
+def add_curves(design: Design, splits: Sequence[Split], found: Refitted, observer: Observer) -> None:
+    plan, trainer = design.plan, design.trainer
     tested = OutOfFoldRows.of(plan, splits)
-    fits: dict[str, dict[float, list[Fit]]] = {name: {share: [] for share in SHARES} for name in work.algorithms}
+    fits: dict[str, dict[float, list[Fit]]] = {name: {share: [] for share in SHARES} for name in design.algorithms}
     sizes = dict.fromkeys(SHARES, 0.0)
     for split in splits:
         for share in SHARES:
-            fold = Fold(job.problem, split.index, training_rows(plan, split, share), split.test)
+            fold = Fold(trainer.task, split.index, training_rows(plan, split, share), split.test)
             sizes[share] += len(fold.train) / len(splits)
-            for name in work.algorithms:
-                fits[name][share].append(plan.scored(job.fit(fold, name)))
+            for name in design.algorithms:
+                fits[name][share].append(plan.scored(trainer.fit(fold, name)))
                 observer.fitted()
     for name, own in fits.items():
         whole = {str(share): made for share, made in own.items() if all(fit.prediction for fit in made)}
         scores = measure(plan.metric, whole, tested, plan.info.scheme)
         found.curves[name] = {sizes[float(one)]: mean for one, mean in zip(scores.names, scores.means, strict=True)}
         if {str(_HALF), str(_ALL)} <= set(scores.names) and sizes[_HALF] < sizes[_ALL]:
-            found.last_steps[name] = Pairing(scores).gap(str(_ALL), str(_HALF))
+            found.last_steps[name] = PairedTest(scores).gap(str(_ALL), str(_HALF))

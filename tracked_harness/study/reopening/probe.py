@@ -6,17 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from tracked_harness import limits
-from tracked_harness.algorithms.probing import Probe
+from tracked_harness.algorithms.fitting.probing import Probe
 from tracked_harness.errors import InputError
 from tracked_harness.record.plan import Plan
 from tracked_harness.report.text.refitted import MOST_ROWS, SHUFFLES, Refitted, would_more_data_help
 from tracked_harness.resampling.splits import Split
 from tracked_harness.shared_state import caught_warnings
+from tracked_harness.study.design import Design
 from tracked_harness.study.reopening.learning_curve import SHARES, add_curves
 from tracked_harness.study.reopening.recorded_code import Supplied
 from tracked_harness.study.reopening.reopen import reopen
 from tracked_harness.study.running.observer import Observer
-from tracked_harness.study.work import Work
 from tracked_harness.text import quoted
 from tracked_harness.tracking import without_autologging
 
@@ -44,9 +44,9 @@ def _chosen_splits(plan: Plan) -> Sequence[Split]:
     return [splits[index] for index in np.unique(np.linspace(0, len(splits) - 1, most).round().astype(int))]
 
 
-def _rebuilt(plan: Plan, names: Sequence[str], supplied: Supplied) -> tuple[Work, dict[str, str]]:
+def _rebuilt(plan: Plan, names: Sequence[str], supplied: Supplied) -> tuple[Design, dict[str, str]]:
     found = reopen(plan, supplied, names)
-    if not found.work.plan.metric.is_computable:
+    if not found.design.plan.metric.is_computable:
         raise InputError(f"The study is judged on {quoted(plan.metric.name)}. Supply it with --metric module:name.")
     if not found.unchanged.algorithms:
         cause = "".join(f": for {quoted(name)}, {reason}" for name, reason in list(found.obstacles.items())[:1])
@@ -58,23 +58,23 @@ def probe(plan: Plan, names: Sequence[str], questions: Questions, observer: Obse
     if questions.importance:
         count = len(plan.info.data.feature_kinds)
         limits.enforce(count, limits.SHUFFLED_COLUMNS, "columns to shuffle", "Leave out --importance.")
-    work, reasons = _rebuilt(plan, names, questions.supplied)
-    job, splits = work.job, _chosen_splits(plan)
+    design, reasons = _rebuilt(plan, names, questions.supplied)
+    trainer, splits = design.trainer, _chosen_splits(plan)
     found = Refitted(tuple(split.index for split in splits), left_out=reasons)
     keeps_models = questions.importance or questions.train_gap
     rounds = keeps_models + len(SHARES) * questions.learning_curve
-    observer.started(plan, None, rounds * len(splits) * len(work.algorithms), 0)
+    observer.started(plan, None, rounds * len(splits) * len(design.algorithms), 0)
     if questions.learning_curve:
         with without_autologging():
-            add_curves(work, splits, found, observer)
+            add_curves(design, splits, found, observer)
         observer.notice(would_more_data_help(plan, found))
-    for name, algorithm in work.algorithms.items() if keeps_models else ():
+    for name, algorithm in design.algorithms.items() if keeps_models else ():
         for split in splits:
-            with without_autologging(), job.conditions(name), caught_warnings():
+            with without_autologging(), trainer.conditions(name), caught_warnings():
                 try:
-                    _ask(Probe(job.fold(split), algorithm), name, split, work.plan, questions, found)
+                    _ask(Probe(trainer.fold(split), algorithm), name, split, design.plan, questions, found)
                 except Exception as error:
-                    cause = job.problem.for_the_record(type(error), error, algorithm.secrets)
+                    cause = trainer.task.for_the_record(type(error), error, algorithm.secrets)
                     found.left_out[name] = f"it failed ({cause})"
                     for table in (found.test, found.training, found.losses):
                         table.pop(name, None)

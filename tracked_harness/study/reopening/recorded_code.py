@@ -9,7 +9,7 @@ from sklearn import config_context, get_config
 from tracked_harness.algorithms.algorithm import Algorithm
 from tracked_harness.algorithms.candidate import Candidate
 from tracked_harness.algorithms.catalogue.baselines import follows_the_metric
-from tracked_harness.algorithms.champion import Reading, is_model
+from tracked_harness.algorithms.champion import ChampionReading, is_model
 from tracked_harness.algorithms.ensemble.members import ensemble_of
 from tracked_harness.algorithms.recipes.configuration import settings_with
 from tracked_harness.algorithms.recipes.defaults import without_defaults
@@ -25,9 +25,9 @@ from tracked_harness.record.formats.migrations import without_outputs
 from tracked_harness.record.plan import Plan
 from tracked_harness.scoring.resolve import supplied_metrics
 from tracked_harness.spec import AlgorithmSpec, Spec
+from tracked_harness.study.design import tuning_metric
 from tracked_harness.study.planning.champion import locating as champion
 from tracked_harness.study.planning.inputs import Inputs
-from tracked_harness.study.work import tuning_metric
 from tracked_harness.text import listing, quoted
 
 
@@ -114,7 +114,7 @@ def _restore(plan: Plan, info: Candidate, dataset: Dataset, supplied: Supplied) 
 def _restore_champion(info: Candidate, source: str, dataset: Dataset, supplied: Supplied) -> Algorithm:
     if is_model(source) and source not in supplied.trusted:
         raise NotRebuildable(f"loading a model runs its code, so it is done only with --trust {source}")
-    reading = Reading(**info.source.settings or {})
+    reading = ChampionReading(**info.source.settings or {})
     return Algorithm(info, champion.as_recorded(source, reading, dataset, supplied.tracking_uri).model)
 
 

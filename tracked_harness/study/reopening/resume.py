@@ -16,11 +16,12 @@ from tracked_harness.record.plan import Plan
 from tracked_harness.record.plan_files import PLAN_FILES, read_plan
 from tracked_harness.record.record import reading
 from tracked_harness.spec import parse_spec
+from tracked_harness.study.design import Design
 from tracked_harness.study.environment import current_user
 from tracked_harness.study.load import load
 from tracked_harness.study.planning.hook import with_hook
 from tracked_harness.study.planning.outside import with_outside_fits
-from tracked_harness.study.refit import Saving, refit
+from tracked_harness.study.refit import SaveOptions, refit
 from tracked_harness.study.reopening.extend import with_reused
 from tracked_harness.study.reopening.recorded_code import Supplied
 from tracked_harness.study.reopening.recorded_data import local_file
@@ -29,10 +30,9 @@ from tracked_harness.study.reopening.stored import open_study
 from tracked_harness.study.running.observer import Observer
 from tracked_harness.study.running.start import carry_out
 from tracked_harness.study.study import Study
-from tracked_harness.study.work import Work
 from tracked_harness.text import listing, quoted
 from tracked_harness.tracking import Tracker, open_tracker
-from tracked_harness.tracking.records import Query, StudyRun
+from tracked_harness.tracking.records import StudyFilter, StudyRun
 
 
 def resume(
@@ -57,22 +57,22 @@ def resume(
             supplied = replace(supplied, trusted=[*supplied.trusted, *_modules_named(plan)])
             if supplied.inputs.data is None and "://" in plan.info.data.source:
                 supplied = replace(supplied, inputs=replace(supplied.inputs, data=plan.info.data.source))
-        work = _restore_work(plan, replace(supplied, tracking_uri=tracker.uri), tracker)
+        design = _restore_design(plan, replace(supplied, tracking_uri=tracker.uri), tracker)
         jobs = None if "scheduler" in settings else plan.info.spec.jobs
         execution = parse_spec({"jobs": jobs, "timeout": plan.info.spec.timeout} | settings)
-        with work.executor(execution) as executor:
-            return carry_out(work, executor, tracker, journal, run, observer)
+        with design.executor(execution) as executor:
+            return carry_out(design, executor, tracker, journal, run, observer)
 
 
 def _find_unfinished(tracker: Tracker, wanted: str) -> tuple[StudyRun | None, str]:
     """The study's run, which a study killed in its first moments does not have, and its token."""
     if wanted == "last":
-        newest = next(tracker.studies(Query(user=current_user(), page_size=1)), None)
+        newest = next(tracker.studies(StudyFilter(user=current_user(), page_size=1)), None)
         newest_start = datetime.fromisoformat(newest.started).timestamp() if newest else 0
         for created, token in Journal.unfinished(tracker.name)[:1]:
-            if created > newest_start and not any(tracker.studies(Query(token=token, deleted_too=True))):
+            if created > newest_start and not any(tracker.studies(StudyFilter(token=token, deleted_too=True))):
                 return None, token
-        if newest is None and not any(tracker.studies(Query(page_size=1))):
+        if newest is None and not any(tracker.studies(StudyFilter(page_size=1))):
             raise InputError(f"No study has begun in {tracker.name}, so there is nothing to resume. Run it again.")
     run = tracker.find(wanted, current_user())
     return run, run.tags.get(index.TOKEN, "")
@@ -87,7 +87,7 @@ def _with_planned_model(tracker: Tracker, run: StudyRun, supplied: Supplied) -> 
         or any(model.is_finished for model in tracker.models(run))
     ):
         return study
-    model = refit(run.run_id, supplied, Saving(spec.register_as, spec.allow_pickle), Claim(), tracker.uri)
+    model = refit(run.run_id, supplied, SaveOptions(spec.register_as, spec.allow_pickle), Claim(), tracker.uri)
     return replace(load(run.run_id, tracker.uri), model=model)
 
 
@@ -119,15 +119,15 @@ def _modules_named(plan: Plan) -> Iterator[str]:
     yield from (module_of(path) for path in (*plan.info.spec.metrics, plan.info.spec.on_fit or "") if ":" in path)
 
 
-def _restore_work(plan: Plan, supplied: Supplied, tracker: Tracker) -> Work:
+def _restore_design(plan: Plan, supplied: Supplied, tracker: Tracker) -> Design:
     if plan.info.origin.kind == "joins":
         raise InputError("This joint ranking has no fits to make. Delete it, and run 'compare --save' again.")
     own = [name for name, info in plan.algorithms.items() if not info.reused_from]
     outside = [name for name in own if plan.algorithms[name].source.is_fitted_elsewhere]
     found = reopen(plan, supplied, [name for name in own if name not in outside])
-    if lacking := [metric.name for metric in found.work.plan.metrics if not metric.is_computable]:
+    if lacking := [metric.name for metric in found.design.plan.metrics if not metric.is_computable]:
         raise InputError(f"The study has its own metric {listing(lacking)}. Supply it with --metric module:name.")
-    work = found.whole()
+    design = found.whole()
     for package, version in package_versions(plan.algorithms[name] for name in own).items():
         if (began := plan.info.environment.versions.get(package, version)) != version:
             raise InputError(
@@ -139,14 +139,14 @@ def _restore_work(plan: Plan, supplied: Supplied, tracker: Tracker) -> Work:
                 raise RecordError(
                     f"The study {quoted(source)} that this one extends has another seal now. Run a new study."
                 )
-            work = with_reused(work, stored.record)
+            design = with_reused(design, stored.record)
     files = {
         name: supplied.algorithms[name]
         if name in supplied.algorithms
         else local_file(plan.algorithms[name].source.address or "", f"-a {name}=FILE")
         for name in outside
     }
-    return with_hook(with_outside_fits(work, files), plan.info.spec.on_fit and _hook(plan.info.spec.on_fit, supplied))
+    return with_hook(with_outside_fits(design, files), plan.info.spec.on_fit and _hook(plan.info.spec.on_fit, supplied))
 
 
 def _hook(path: str, supplied: Supplied) -> Any:

@@ -29,7 +29,7 @@ _VERIFY = "Run 'tracked-harness verify' for the whole picture."
 
 
 @dataclass(frozen=True, eq=False)
-class Stored:
+class StoredStudy:
     """A private copy of a study's files, unchecked. An export has no `tracker` and no `run`."""
 
     folder: Path
@@ -115,7 +115,7 @@ def is_export(study: str | Path) -> bool:
 
 
 @contextmanager
-def open_study(study: StudyId, tracking_uri: str | None, or_suite: bool = False) -> Iterator[Stored]:
+def open_study(study: StudyId, tracking_uri: str | None, or_suite: bool = False) -> Iterator[StoredStudy]:
     study, tracking_uri = address_of(study, tracking_uri)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
@@ -123,11 +123,11 @@ def open_study(study: StudyId, tracking_uri: str | None, or_suite: bool = False)
             extract_archive(Path(study), folder)
             if (folder / SUITE).exists() and not or_suite:
                 raise IsSuite
-            yield Stored(folder)
+            yield StoredStudy(folder)
             return
         with open_tracker(tracking_uri) as tracker:
             run = tracker.find(str(study), current_user(), or_suite=or_suite)
             tracker.fetch(run, [MANIFEST], folder)
             if (folder / MANIFEST).exists():
                 tracker.fetch(run, [*read_manifest(folder).files, DECISIONS, MODELS], folder)
-            yield Stored(folder, tracker, run)
+            yield StoredStudy(folder, tracker, run)

@@ -6,9 +6,9 @@ from dataclasses import replace
 from itertools import pairwise
 
 from tracked_harness import findings
-from tracked_harness.algorithms.fitting import Fit
+from tracked_harness.algorithms.fitting.fold import Fit
 from tracked_harness.execution.executor import Executor
-from tracked_harness.execution.job import Assignment
+from tracked_harness.execution.trainer import Assignment
 from tracked_harness.inference.comparing.race import after_look
 from tracked_harness.inference.verdict.final_test import finalists, score_final_test
 from tracked_harness.inference.verdict.infer import infer
@@ -17,8 +17,8 @@ from tracked_harness.record.plan import FINAL, Fits, Plan
 from tracked_harness.record.record import Record
 from tracked_harness.record.result import Result
 from tracked_harness.report.text.wording import worded
+from tracked_harness.study.design import Design
 from tracked_harness.study.running.observer import Observer
-from tracked_harness.study.work import Work
 
 Keep = Callable[[Fit], None]
 SplitDone = Callable[[Plan, int], None]
@@ -27,14 +27,14 @@ SplitDone = Callable[[Plan, int], None]
 def _ignore(plan: Plan, step: int) -> None: ...
 
 
-def fit_all(work: Work, executor: Executor, fits: Fits, keep: Keep, split_done: SplitDone = _ignore) -> Work:
+def fit_all(design: Design, executor: Executor, fits: Fits, keep: Keep, split_done: SplitDone = _ignore) -> Design:
     """Adds to `fits` those that the plan calls for and it lacks. In a race, the plan that comes back has its drops."""
-    plan = work.plan
+    plan = design.plan
     looks = plan.info.race.looks if plan.info.race else ()
     for start, end in pairwise([0, *looks, None]):
         plan = after_look(plan, fits, start) if start else plan
         _fit_steps(plan, plan.steps[start:end], executor, fits, keep, split_done)
-    return replace(work, plan=plan)
+    return replace(design, plan=plan)
 
 
 def _fit_steps(plan: Plan, steps: list[int], executor: Executor, fits: Fits, keep: Keep, split_done: SplitDone) -> None:
@@ -53,8 +53,8 @@ def _fit_steps(plan: Plan, steps: list[int], executor: Executor, fits: Fits, kee
     _fit_lacking(plan, wanted, executor, fits, keep_and_tell)
 
 
-def fit_final(work: Work, executor: Executor, fits: Fits, keep: Keep, names: Iterable[str]) -> None:
-    _fit_lacking(work.plan, {FINAL: tuple(names)}, executor, fits, keep)
+def fit_final(design: Design, executor: Executor, fits: Fits, keep: Keep, names: Iterable[str]) -> None:
+    _fit_lacking(design.plan, {FINAL: tuple(names)}, executor, fits, keep)
 
 
 def _fit_lacking(plan: Plan, wanted: dict[int, tuple[str, ...]], executor: Executor, fits: Fits, keep: Keep) -> None:
@@ -70,12 +70,12 @@ def _fit_lacking(plan: Plan, wanted: dict[int, tuple[str, ...]], executor: Execu
                 keep(fit)
 
 
-def conclude(work: Work, executor: Executor, fits: Fits, keep: Keep) -> Record:
+def conclude(design: Design, executor: Executor, fits: Fits, keep: Keep) -> Record:
     """The verdict, and only then the final test."""
-    plan = work.plan
+    plan = design.plan
     result = infer(plan, fits)
-    fit_final(work, executor, fits, keep, [name for name in finalists(plan, result) if name in work.algorithms])
-    return recorded(plan, fits, result, findings.find("scores", findings.Evidence(plan, work.dataset, fits)))
+    fit_final(design, executor, fits, keep, [name for name in finalists(plan, result) if name in design.algorithms])
+    return recorded(plan, fits, result, findings.find("scores", findings.Evidence(plan, design.dataset, fits)))
 
 
 def recorded(plan: Plan, fits: Fits, result: Result, found: Iterable[Finding] = ()) -> Record:
@@ -92,8 +92,8 @@ def recorded(plan: Plan, fits: Fits, result: Result, found: Iterable[Finding] = 
     return Record(plan, fits, worded(plan, fits, result))
 
 
-def run_untracked(work: Work, executor: Executor, observer: Observer) -> Record:
-    fits = work.plan.all_scored(work.done)
-    observer.started(work.plan, None, len(work.plan.steps) * len(work.plan.algorithms), len(fits))
-    work = fit_all(work, executor, fits, lambda fit: observer.fitted())
-    return conclude(work, executor, fits, lambda fit: None)
+def run_untracked(design: Design, executor: Executor, observer: Observer) -> Record:
+    fits = design.plan.all_scored(design.done)
+    observer.started(design.plan, None, len(design.plan.steps) * len(design.plan.algorithms), len(fits))
+    design = fit_all(design, executor, fits, lambda fit: observer.fitted())
+    return conclude(design, executor, fits, lambda fit: None)

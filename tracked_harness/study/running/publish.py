@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tracked_harness.algorithms.fitting import Fit
+from tracked_harness.algorithms.fitting.fold import Fit
 from tracked_harness.execution.executor import Executor
 from tracked_harness.outcome.judging import judge
 from tracked_harness.record.fit_files import unpack, write_fits
@@ -20,11 +20,11 @@ from tracked_harness.report.html.page import pages
 from tracked_harness.report.runs import captions
 from tracked_harness.report.runs import entries as runs
 from tracked_harness.report.runs.notes import opening_lines
+from tracked_harness.study.design import Design
 from tracked_harness.study.running.fit import conclude, fit_all
 from tracked_harness.study.running.observer import Observer
 from tracked_harness.study.running.reuse import find_reusable
 from tracked_harness.study.running.stopping import explained_stop
-from tracked_harness.study.work import Work
 from tracked_harness.tracking import Tracker
 from tracked_harness.tracking.records import StudyRun
 
@@ -33,17 +33,22 @@ if TYPE_CHECKING:
 
 
 def run_tracked(
-    work: Work, executor: Executor, tracker: Tracker, journal: Journal, existing: StudyRun | None, observer: Observer
+    design: Design,
+    executor: Executor,
+    tracker: Tracker,
+    journal: Journal,
+    existing: StudyRun | None,
+    observer: Observer,
 ) -> tuple[Record, StudyRun]:
     """`journal` is locked and holds the plan. `existing` is the study's run, if it has one."""
-    plan = work.plan
+    plan = design.plan
     writer = tracker.writer(plan, journal, observer.notice)
     with explained_stop(tracker, writer):
         writer.begin(runs.planned_study(plan), existing)
         run = writer.run
         assert run
         made_before = [*journal.fits(), *(_stored_fits(plan, writer) if existing else ())]
-        fits = plan.all_scored(work.done | {(fit.algorithm, fit.split): fit for fit in made_before})
+        fits = plan.all_scored(design.done | {(fit.algorithm, fit.split): fit for fit in made_before})
 
         def keep(fit: Fit) -> None:
             journal.add(fit)
@@ -51,11 +56,11 @@ def run_tracked(
             if not fit.reused_from:
                 observer.fitted()
 
-        executor.reusable = find_reusable(work, executor, tracker)
+        executor.reusable = find_reusable(design, executor, tracker)
         at_hand = {*fits, *(key for key in executor.reusable.fits if key[1] != FINAL)}
         observer.started(plan, run.run_id, len(plan.steps) * len(plan.algorithms), len(at_hand))
-        work = fit_all(work, executor, fits, keep, partial(_add_fold, writer, fits))
-        record = replace(conclude(work, executor, fits, journal.add), run_id=run.run_id)
+        design = fit_all(design, executor, fits, keep, partial(_add_fold, writer, fits))
+        record = replace(conclude(design, executor, fits, journal.add), run_id=run.run_id)
         record = _seal_and_finish(record, run, writer, journal.record)
     journal.discard()
     return record, run

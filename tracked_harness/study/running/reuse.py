@@ -8,15 +8,15 @@ from tracked_harness.execution.executor import Executor
 from tracked_harness.execution.fingerprints import fingerprints
 from tracked_harness.execution.reusable import Reusable
 from tracked_harness.record.plan import FINAL
+from tracked_harness.study.design import Design
 from tracked_harness.study.reopening.stored import open_study
-from tracked_harness.study.work import Work
 from tracked_harness.tracking import Tracker
 
 
-def find_reusable(work: Work, executor: Executor, tracker: Tracker) -> Reusable:
+def find_reusable(design: Design, executor: Executor, tracker: Tracker) -> Reusable:
     """A tag only says where to look. What counts is each fit's own fingerprint, in a record that matches its seal."""
-    plan = work.plan
-    found = Reusable({} if executor.is_remote else fingerprints(work.job, work.dataset.summary))
+    plan = design.plan
+    found = Reusable({} if executor.is_remote else fingerprints(design.trainer, design.dataset.summary))
     if plan.info.spec.reuse is False:
         return found
     steps = [*plan.steps, *[FINAL] * bool(len(plan.rows.final_test))]
@@ -31,7 +31,7 @@ def find_reusable(work: Work, executor: Executor, tracker: Tracker) -> Reusable:
                     found.fits.setdefault((name, step), replace(fit, reused_from=run_id))
 
     def lacks_fits(name: str) -> bool:
-        return any((name, step) not in found.fits and (name, step) not in work.done for step in plan.steps)
+        return any((name, step) not in found.fits and (name, step) not in design.done for step in plan.steps)
 
     with suppress(HarnessError):  # the fits can be made while the store is away
         for name in filter(lacks_fits, found.algorithms):

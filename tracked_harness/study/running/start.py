@@ -11,6 +11,7 @@ from tracked_harness.outcome.inheritance import Parent, with_inheritance
 from tracked_harness.record.journal import Destination, Journal
 from tracked_harness.record.plan import Plan
 from tracked_harness.spec import Spec
+from tracked_harness.study.design import Design
 from tracked_harness.study.load import as_study, load, related_studies
 from tracked_harness.study.planning.hook import with_hook
 from tracked_harness.study.planning.inputs import Inputs
@@ -26,16 +27,15 @@ from tracked_harness.study.running.observer import Observer
 from tracked_harness.study.running.publish import run_tracked
 from tracked_harness.study.running.stopping import explain_disk
 from tracked_harness.study.study import Study
-from tracked_harness.study.work import Work
 from tracked_harness.text import printable
 from tracked_harness.tracking import Tracker, open_tracker, without_autologging
 from tracked_harness.tracking.records import StudyRun
 
 
-def make_plans(spec: Spec, inputs: Inputs, tracking_uri: str | None) -> list[Work]:
-    def completed(work: Work) -> Work:
-        work = with_outside_fits(after_trial(work, spec), spec.predictions | inputs.predictions)
-        return with_hook(work, inputs.on_fit or spec.on_fit)
+def make_plans(spec: Spec, inputs: Inputs, tracking_uri: str | None) -> list[Design]:
+    def completed(design: Design) -> Design:
+        design = with_outside_fits(after_trial(design, spec), spec.predictions | inputs.predictions)
+        return with_hook(design, inputs.on_fit or spec.on_fit)
 
     with without_autologging():
         if spec.extend is None:
@@ -46,27 +46,27 @@ def make_plans(spec: Spec, inputs: Inputs, tracking_uri: str | None) -> list[Wor
             home = source.run.experiment if source.run else None
             parent = Parent(source.record, source.decisions())
         request = spec.model_copy(update={"extend": where, "experiment": spec.experiment or home})
-        work = completed(plan_extension(request, inputs, parent.record, tracking_uri))
+        design = completed(plan_extension(request, inputs, parent.record, tracking_uri))
         # Last, since only now is each newcomer what it will be, and an earlier algorithm can be known in it.
-        return [replace(work, plan=with_inheritance(work.plan, "extends", [parent]))]
+        return [replace(design, plan=with_inheritance(design.plan, "extends", [parent]))]
 
 
-def start_untracked(work: Work, spec: Spec, observer: Observer) -> Study:
-    with work.executor(spec) as executor, without_autologging():
-        return Study(run_untracked(work, executor, observer))
+def start_untracked(design: Design, spec: Spec, observer: Observer) -> Study:
+    with design.executor(spec) as executor, without_autologging():
+        return Study(run_untracked(design, executor, observer))
 
 
-def start(work: Work, spec: Spec, tracking_uri: str | None, observer: Observer, may_adopt: bool = False) -> Study:
+def start(design: Design, spec: Spec, tracking_uri: str | None, observer: Observer, may_adopt: bool = False) -> Study:
     # The workers start first, and import their libraries while this process imports MLflow.
-    with work.executor(spec) as executor, open_tracker(tracking_uri) as tracker, ExitStack() as stack:
-        destination = tracker.destination(work.plan.info.spec.experiment, may_adopt, is_named=bool(spec.experiment))
-        if would_gain_from_a_race(work.plan):
+    with design.executor(spec) as executor, open_tracker(tracking_uri) as tracker, ExitStack() as stack:
+        destination = tracker.destination(design.plan.info.spec.experiment, may_adopt, is_named=bool(spec.experiment))
+        if would_gain_from_a_race(design.plan):
             observer.notice("With this many algorithms, --race would save most of the time.")
-        work = work.with_info(earlier=related_studies(tracker, work.plan, None))
-        journal = Journal(work.plan.info.token)
+        design = design.with_info(earlier=related_studies(tracker, design.plan, None))
+        journal = Journal(design.plan.info.token)
         stack.callback(journal.unlock)
-        begin_journal(journal, work.plan, destination)
-        return carry_out(work, executor, tracker, journal, None, observer)
+        begin_journal(journal, design.plan, destination)
+        return carry_out(design, executor, tracker, journal, None, observer)
 
 
 def begin_journal(journal: Journal, plan: Plan, destination: Destination) -> None:
@@ -79,12 +79,17 @@ def begin_journal(journal: Journal, plan: Plan, destination: Destination) -> Non
 
 
 def carry_out(
-    work: Work, executor: Executor, tracker: Tracker, journal: Journal, existing: StudyRun | None, observer: Observer
+    design: Design,
+    executor: Executor,
+    tracker: Tracker,
+    journal: Journal,
+    existing: StudyRun | None,
+    observer: Observer,
 ) -> Study:
     """The study, and then the model if the plan calls for one."""
     with without_autologging():
-        record, run = run_tracked(work, executor, tracker, journal, existing, observer)
-    if not (spec := work.plan.info.spec).saves_model:
+        record, run = run_tracked(design, executor, tracker, journal, existing, observer)
+    if not (spec := design.plan.info.spec).saves_model:
         return as_study(record, tracker, run)
     with open_study(run.run_id, tracker.uri) as stored:
         if not (outcome := stored.outcome()).passed or not outcome.ships:
@@ -96,5 +101,5 @@ def carry_out(
             )
             say(printable(why_nothing_ships(record, outcome)))
             return as_study(record, tracker, run)
-        model = save_model(work, stored, outcome, spec)
+        model = save_model(design, stored, outcome, spec)
     return replace(load(run.run_id, tracker.uri), model=model)

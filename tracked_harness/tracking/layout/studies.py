@@ -16,7 +16,7 @@ from tracked_harness.record.formats import format_1
 from tracked_harness.record.plan import Listing
 from tracked_harness.text import key, quoted
 from tracked_harness.tracking.layout.runs import as_study_run, is_abandoned
-from tracked_harness.tracking.records import IsSuite, Query, StudyRun
+from tracked_harness.tracking.records import IsSuite, StudyFilter, StudyRun
 from tracked_harness.tracking.store.connection import Store
 from tracked_harness.tracking.store.faults import NotFound
 
@@ -29,7 +29,7 @@ def _for_filter(value: str) -> str:
     return value if re.fullmatch(r"[\w-]+", value, re.ASCII) else key(value)
 
 
-def _search(store: Store, query: Query, experiments: dict[str, str]) -> Iterator[Run]:
+def _search(store: Store, query: StudyFilter, experiments: dict[str, str]) -> Iterator[Run]:
     ids = [number for number, name in experiments.items() if query.experiment in (None, name)]
     if query.experiment and not ids:
         hint = suggestion(query.experiment, experiments.values())
@@ -51,12 +51,12 @@ def _search(store: Store, query: Query, experiments: dict[str, str]) -> Iterator
 def _last_study(store: Store, user: str, deleted_too: bool) -> list[Run]:
     """A pipeline must never be handed a colleague's."""
     experiments = store.experiments(deleted_too)
-    for run in _search(store, Query(user=user, deleted_too=deleted_too, page_size=1), experiments):
+    for run in _search(store, StudyFilter(user=user, deleted_too=deleted_too, page_size=1), experiments):
         if parent := run.data.tags.get(index.PARENT):  # a table's study stands for its suite
             query = f"{_IS_SUITE} and tags.`{index.ID}` = '{_for_filter(parent)}'"
             run = next(store.search([run.info.experiment_id], query, deleted_too), run)
         return [run]
-    for run in _search(store, Query(deleted_too=deleted_too, page_size=1), experiments):
+    for run in _search(store, StudyFilter(deleted_too=deleted_too, page_size=1), experiments):
         raise InputError(
             f"No study in {store.name} is yours ({quoted(user)}), so 'last' means none. The newest is "
             f"{run.info.run_id[:12]}, by {quoted(run.data.tags.get(index.AUTHOR, '?'))}. Give its id to use that."
@@ -107,7 +107,7 @@ def fetch_files(store: Store, study: StudyRun, names: Sequence[str], folder: Pat
     store.download(store.get_run(study.run_id), names, folder)
 
 
-def list_studies(store: Store, query: Query) -> Iterator[Listing]:
+def list_studies(store: Store, query: StudyFilter) -> Iterator[Listing]:
     """Newest first."""
     if not store.exists:
         return iter(())
@@ -116,7 +116,7 @@ def list_studies(store: Store, query: Query) -> Iterator[Listing]:
     return (_listing(run, experiments, active) for run in _search(store, query, experiments) if _says(run, query))
 
 
-def _says(run: Run, query: Query) -> bool:
+def _says(run: Run, query: StudyFilter) -> bool:
     """Not left to MLflow's filters, which cannot hold every text."""
     tags, params = run.data.tags, run.data.params
     is_described = query.description.casefold() in tags.get(index.PURPOSE, "").casefold()

@@ -19,7 +19,7 @@ from tracked_harness.tracking.store.connection import Store
 LEASE_SECONDS = 1
 
 
-class Claim:
+class Lease:
     """A writer's hold on a study. A machine may sleep at any moment, so it is looked at before every write."""
 
     def __init__(self, store: Store, run_id: str, owner: str) -> None:
@@ -38,8 +38,8 @@ class Claim:
 
 
 class Children:
-    def __init__(self, store: Store, study: StudyRun, claim: Claim, user: str) -> None:
-        self._store, self._study, self._claim, self._user = store, study, claim, user
+    def __init__(self, store: Store, study: StudyRun, lease: Lease, user: str) -> None:
+        self._store, self._study, self._lease, self._user = store, study, lease, user
         self._runs: dict[str, Run] = {}
         self._fetched: dict[str, dict[str, str]] = {}  # by run id, the hashes of the files that were downloaded
         self.written: dict[str, RunEntry] = {}  # by run id
@@ -51,9 +51,9 @@ class Children:
         found = [run for run in found if not is_abandoned(run)]
         for run in sorted(found, key=lambda run: (run.info.run_id not in self.written, not _is_whole(run))):
             # A writer that is only asleep may yet finish a request on a run that it began.
-            is_usable = _is_whole(run) or run.data.tags.get(index.OWNER) == self._claim.owner
+            is_usable = _is_whole(run) or run.data.tags.get(index.OWNER) == self._lease.owner
             if not is_usable or self._runs.setdefault(run.data.tags[index.KEY], run) is not run:
-                self._claim.require()
+                self._lease.require()
                 retire(self._store, run)
 
     def fetch(self, key: str, names: Sequence[str], folder: Path) -> bool:
@@ -70,11 +70,11 @@ class Children:
             self.written[run.info.run_id] = with_author(entry, run)
             return
         if run and not _can_become(run, entry):  # an earlier release wrote it, or someone edited it
-            self._claim.require()
+            self._lease.require()
             retire(self._store, self._runs.pop(entry.key))
         if entry.key not in self._runs:
-            self._claim.require()
-            owned = replace(entry, tags=entry.tags | {index.OWNER: self._claim.owner})
+            self._lease.require()
+            owned = replace(entry, tags=entry.tags | {index.OWNER: self._lease.owner})
             self._runs[entry.key] = create_child(self._store, self._study, owned, start, self._user)
         self._fill(self._runs[entry.key], entry, seconds, files)
 
@@ -86,15 +86,15 @@ class Children:
 
     def _fill(self, run: Run, entry: RunEntry, seconds: float, files: Mapping[str, bytes]) -> None:
         """The status is set last, so a run that has one is whole."""
-        self._claim.require()
+        self._lease.require()
         entry = log_entry(self._store, run, entry)
         if files:
             with self._store.errors(), tempfile.TemporaryDirectory() as folder:
                 for name, content in files.items():
                     Path(folder, name).write_bytes(content)
-                self._claim.require()
+                self._lease.require()
                 self._store.upload(run, Path(folder))
-        self._claim.require()
+        self._lease.require()
         with self._store.errors():
             self._store.client.set_terminated(run.info.run_id, entry.status, run.info.start_time + int(seconds * 1000))
         self.written[run.info.run_id] = with_author(entry, run)
@@ -103,7 +103,7 @@ class Children:
         """Those that this writer began, as the store has them now."""
         query = f"tags.`{index.STUDY}` = '{self._study.run_id}' and attributes.status = 'RUNNING'"
         runs = self._store.search([self._study.experiment_id], query)
-        return [run for run in runs if run.data.tags.get(index.OWNER) == self._claim.owner]
+        return [run for run in runs if run.data.tags.get(index.OWNER) == self._lease.owner]
 
 
 def _is_whole(run: Run) -> bool:

@@ -28,7 +28,7 @@ from tracked_harness.tracking.store.caller import create_study_run
 from tracked_harness.tracking.store.caller_state import in_own_thread
 from tracked_harness.tracking.store.connection import Store, without_retries
 from tracked_harness.tracking.store.faults import Unavailable, patience
-from tracked_harness.tracking.writing.children import LEASE_SECONDS, Children, Claim
+from tracked_harness.tracking.writing.children import LEASE_SECONDS, Children, Lease
 
 HEARTBEAT_SECONDS = 10
 _PATIENCE_SECONDS = 60
@@ -43,7 +43,7 @@ def _deciding_first(entry: RunEntry, metric: str) -> RunEntry:
 class StudyWriter:
     """Each method raises `StudyLost` once another writer has taken over."""
 
-    _claim: Claim
+    _lease: Lease
     _children: Children
     _claimed_tags: dict[str, str]
 
@@ -82,14 +82,14 @@ class StudyWriter:
         with self._store.needing("EDIT", existing.experiment_id) if existing else nullcontext():
             self._retrying(lambda: self._claim_run(entry))
         if takes_over:
-            time.sleep(LEASE_SECONDS)  # by then the other writer, should it be awake, has looked at its claim
+            time.sleep(LEASE_SECONDS)  # by then the other writer, should it be awake, has looked at its lease
         self._retrying(lambda: self._store_plan(entry))
         self._awaited.clear()
         self._thread.start()
 
     def _hold(self, run: Run) -> None:
-        self._claim = Claim(self._store, run.info.run_id, self._journal.owner)
-        self._children = Children(self._store, as_study_run(run), self._claim, self._plan.info.environment.user)
+        self._lease = Lease(self._store, run.info.run_id, self._journal.owner)
+        self._children = Children(self._store, as_study_run(run), self._lease, self._plan.info.environment.user)
         self._made = run
 
     def _claim_run(self, entry: RunEntry) -> None:
@@ -137,7 +137,7 @@ class StudyWriter:
     def _resynchronise(self) -> None:
         if not self._unsure:
             return
-        self._claim.require()
+        self._lease.require()
         for run in self._runs_with_token([self._study.info.experiment_id]):
             if run.info.run_id != self._study.info.run_id:
                 retire(self._store, run)
@@ -177,7 +177,7 @@ class StudyWriter:
             self._error = error
 
     def _beat(self) -> None:
-        self._claim.require()
+        self._lease.require()
         with self._store.errors():
             self._store.client.set_tag(self._study.info.run_id, index.HEARTBEAT, str(time.time()), synchronous=True)
 
@@ -239,7 +239,7 @@ class StudyWriter:
         self._resynchronise()
         for name in (*read_manifest(self._journal.record).files, MANIFEST):
             if name not in PLAN_FILES:
-                self._claim.require()
+                self._lease.require()
                 store.upload(run, self._journal.record / name)
         note = f"{sealed.description}\n\nSeal: {record.seal}"
         run = store.get_run(run.info.run_id)  # a resume has since set some of its tags back to the plan's
@@ -248,10 +248,10 @@ class StudyWriter:
         if earlier and "[report]: " not in earlier:
             note += f"\n\n{earlier}"
         tags = sealed.study.tags | {index.SEAL: record.seal, index.NOTE: note[:LONGEST_DESCRIPTION]}
-        self._claim.require()
+        self._lease.require()
         log_entry(store, run, replace(sealed.study, tags=tags, params={}))
         save_view(store, run.info.run_id)
-        self._claim.require()
+        self._lease.require()
         with store.errors():
             store.client.set_terminated(run.info.run_id, "FINISHED")
 
@@ -268,7 +268,7 @@ class StudyWriter:
     @without_retries()
     def _mark(self, status: str) -> None:
         try:
-            self._claim.require()
+            self._lease.require()
         except StudyLost:
             for run in self._children.unfinished():  # made in the moment of waking
                 retire(self._store, run)

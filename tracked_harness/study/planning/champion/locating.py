@@ -9,8 +9,8 @@ import pandas as pd
 from tracked_harness.algorithms.algorithm import Algorithm
 from tracked_harness.algorithms.champion import (
     CHAMPION,
-    Output,
-    Reading,
+    ChampionOutput,
+    ChampionReading,
     champion_algorithm,
     fixed_predictions,
     is_model,
@@ -85,13 +85,13 @@ def find_champion(
             f"The champion has no prediction for {counted(len(lacking), 'tested row')}, first at row position "
             f"{lacking[0]}. Fill them in or remove them, so that all are judged on the same rows."
         )
-    reading = settled_reading(output, dataset.rows, Reading(spec.champion_codes, columns), is_model(wanted))
+    reading = settled_reading(output, dataset.rows, ChampionReading(spec.champion_codes, columns), is_model(wanted))
     if model and not (columns or model.input_names or dataset.summary.feature_places):
         _refuse_other_order(model, dataset, reading)
     return CHAMPION, champion_algorithm(source, output, dataset.rows, reading)
 
 
-def as_recorded(source: str, reading: Reading, dataset: Dataset, tracking_uri: str | None) -> Algorithm:
+def as_recorded(source: str, reading: ChampionReading, dataset: Dataset, tracking_uri: str | None) -> Algorithm:
     """Runs the code of a stored model."""
     if not is_model(source):
         return champion_algorithm(source, _output_in(source, dataset), dataset.rows, reading)
@@ -125,8 +125,8 @@ def plan_behind(model: LoadedModel, tracking_uri: str | None) -> Plan | None:
         return None
 
 
-def _output_in(column: str, dataset: Dataset) -> Output:
-    return Output(f"The champion {quoted(column)}", dataset.frame[column])
+def _output_in(column: str, dataset: Dataset) -> ChampionOutput:
+    return ChampionOutput(f"The champion {quoted(column)}", dataset.frame[column])
 
 
 def _inputs_for(model: LoadedModel, dataset: Dataset, columns: Sequence[str]) -> pd.DataFrame:
@@ -143,7 +143,7 @@ def _inputs_for(model: LoadedModel, dataset: Dataset, columns: Sequence[str]) ->
     return pd.DataFrame(dict(zip(names, values, strict=True)))
 
 
-def _output_of(model: LoadedModel, inputs: pd.DataFrame, dataset: Dataset) -> Output:
+def _output_of(model: LoadedModel, inputs: pd.DataFrame, dataset: Dataset) -> ChampionOutput:
     rows, owner = dataset.rows, f"The champion {model.uri}"
     try:
         with caught_warnings():
@@ -155,16 +155,16 @@ def _output_of(model: LoadedModel, inputs: pd.DataFrame, dataset: Dataset) -> Ou
         raise InputError(f"{owner} cannot predict these rows ({shorten(str(error), 400)}).{model.remedy}") from error
     if made.shape[1] == 1:
         is_a_label = probabilities is None or np.isin(made[:, 0], probabilities.columns).all()
-        return Output(owner, pd.Series(made[:, 0]), probabilities if is_a_label else None)
+        return ChampionOutput(owner, pd.Series(made[:, 0]), probabilities if is_a_label else None)
     if not (rows.classes and made.dtype.kind == "f" and made.min() >= 0 and np.allclose(made.sum(axis=1), 1, 1e-3)):
         raise InputError(
             f"{owner} gives {made.shape[1]} values a row. Put the one to judge in a column, and name that."
         )
     served = pd.DataFrame(made, columns=getattr(answer if probabilities is None else probabilities, "columns", None))
-    return Output(owner, served.idxmax(axis=1), served, has_labels=False)
+    return ChampionOutput(owner, served.idxmax(axis=1), served, has_labels=False)
 
 
-def _refuse_other_order(model: LoadedModel, dataset: Dataset, reading: Reading) -> None:
+def _refuse_other_order(model: LoadedModel, dataset: Dataset, reading: ChampionReading) -> None:
     """A model that names no inputs gets the table's order. That is wrong if it does better with two of them swapped."""
     rows = dataset.rows
     sample = rows.order[:: 1 + len(rows.order) // _ROWS_FOR_SWAPS]

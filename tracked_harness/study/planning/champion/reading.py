@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import stats
 from scipy.optimize import linear_sum_assignment
 
-from tracked_harness.algorithms.champion import Output, Reading, as_code, class_place, fixed_predictions
+from tracked_harness.algorithms.champion import ChampionOutput, ChampionReading, as_code, class_place, fixed_predictions
 from tracked_harness.data.rows import Rows
 from tracked_harness.data.screening.missing_codes import find_missing_codes
 from tracked_harness.errors import InputError
@@ -20,7 +20,7 @@ _NEEDLESS_POINT = re.compile(r"(?<=\d)\.0+$")
 _MOST_EXAMINED = 5_000
 
 
-def settled_reading(output: Output, rows: Rows, given: Reading, is_model: bool) -> Reading:
+def settled_reading(output: ChampionOutput, rows: Rows, given: ChampionReading, is_model: bool) -> ChampionReading:
     """What the user said, completed from the selection rows."""
     known = rows.order[output.values.notna().to_numpy()[rows.order]]
     codes = {_NEEDLESS_POINT.sub("", as_code(code)): meaning for code, meaning in given.codes.items()}
@@ -64,7 +64,7 @@ def _half_is_no_threshold(scores: np.ndarray, is_positive: np.ndarray) -> bool:
     return bool(levels[0] > 0.5 or levels[-1] <= 0.5) or is_clear_gain(gains, _BACKWARDS)
 
 
-def _refuse_missing_codes(output: Output, rows: Rows, explained: dict[str, str]) -> None:
+def _refuse_missing_codes(output: ChampionOutput, rows: Rows, explained: dict[str, str]) -> None:
     if (numbers := output.numbers) is None or output.probabilities is not None:
         return
     counts = pd.Series(numbers).value_counts().sort_index()
@@ -88,7 +88,7 @@ def _refuse_missing_codes(output: Output, rows: Rows, explained: dict[str, str])
             )
 
 
-def _class_codes(output: Output, rows: Rows, known: np.ndarray, explained: dict[str, str]) -> dict[str, str]:
+def _class_codes(output: ChampionOutput, rows: Rows, known: np.ndarray, explained: dict[str, str]) -> dict[str, str]:
     """Whole numbers may be the classes, their places in sorted order as LabelEncoder gives them, or a flag.
 
     The reading is the only one of those that no other pairing of codes and classes clearly beats.

@@ -28,7 +28,7 @@ _REASONS = {
 
 
 @dataclass(frozen=True, eq=False)
-class Guarded:
+class GuardedTable:
     """The groups, units and times are in the rows, and so on the record: nothing is ever detected a second time."""
 
     dataset: Dataset
@@ -80,7 +80,7 @@ def leaves_splits_open(spec: Spec, strategy: str, cv: object) -> bool:
     return strategy == AUTO and cv is None and not (spec.splits or spec.folds or spec.test_size)
 
 
-def guard(dataset: Dataset, layout: TableLayout, spec: Spec, is_open: bool) -> Guarded:
+def guard(dataset: Dataset, layout: TableLayout, spec: Spec, is_open: bool) -> GuardedTable:
     """Against as many of the leaks as still leaves the table possible to split, if the splits are open."""
     kept = dataset.named(spec.keep)
     for chosen in _choices(layout, dataset.rows, kept) if is_open else ():
@@ -90,7 +90,7 @@ def guard(dataset: Dataset, layout: TableLayout, spec: Spec, is_open: bool) -> G
             break
     if dataset.rows.time is not None and layout.units:
         dataset = replace(dataset, rows=replace(dataset.rows, unit=layout.units[0].levels))
-    return Guarded(dataset, layout)
+    return GuardedTable(dataset, layout)
 
 
 def _choices(layout: TableLayout, rows: Rows, kept: set[str]) -> Iterator[Sequence[Leak]]:

@@ -9,8 +9,8 @@ from tracked_harness.algorithms.adapting.abilities import is_pairwise
 from tracked_harness.algorithms.adapting.outputs import checked_values, predict
 from tracked_harness.algorithms.adapting.view import View
 from tracked_harness.algorithms.algorithm import Algorithm, Function
-from tracked_harness.algorithms.fitting import Fold
-from tracked_harness.algorithms.seeding import seeded
+from tracked_harness.algorithms.fitting.fold import Fold
+from tracked_harness.algorithms.fitting.seeding import seeded
 from tracked_harness.scoring.prediction import Prediction
 from tracked_harness.scoring.series import naive_errors
 
@@ -19,7 +19,7 @@ class Probe:
     """It scores on the study's deciding metric. A plain function keeps no model, so it is called anew each time."""
 
     def __init__(self, fold: Fold, algorithm: Algorithm) -> None:
-        self._fold, self._algorithm, self._view = fold, algorithm, fold.problem.view(algorithm.info)
+        self._fold, self._algorithm, self._view = fold, algorithm, fold.task.view(algorithm.info)
         self._model, self._threshold = algorithm.model, None
         if not fold.has_one_view(algorithm):
             raise ValueError("its members take the table in different forms")
@@ -49,26 +49,26 @@ class Probe:
         return self._score(take(np.arange(len(positions))), positions)
 
     def _score(self, inputs: object, positions: np.ndarray) -> float:
-        problem, model = self._fold.problem, self._model
-        rows, answers = problem.rows, problem.rows.answers(positions)
+        task, model = self._fold.task, self._model
+        rows, answers = task.rows, task.rows.answers(positions)
         with seeded(self._fold.seed_for(self._algorithm)):
             if isinstance(model, Function):
                 prediction = self._call(model, inputs)
-            elif problem.metric.of_estimator:
-                whole = problem.labelling.around(model, self._threshold, rows)
-                return problem.metric.of_estimator(whole, inputs, answers.labels(answers.actual), answers.weight)
+            elif task.metric.of_estimator:
+                whole = task.labelling.around(model, self._threshold, rows)
+                return task.metric.of_estimator(whole, inputs, answers.labels(answers.actual), answers.weight)
             else:
                 prediction = predict(model, inputs, len(positions), rows)
-        if problem.metric.is_scaled:
+        if task.metric.is_scaled:
             prediction = replace(prediction, scale=naive_errors(rows, self._fold.train, positions))
-        return problem.metric.score(answers, problem.labelling.applied(prediction, self._threshold, rows))
+        return task.metric.score(answers, task.labelling.applied(prediction, self._threshold, rows))
 
     def _call(self, function: Function, test: object) -> Prediction:
         assert isinstance(test, list)
         fold = self._fold
-        labels = fold.problem.labels(fold.train).tolist()
+        labels = fold.task.labels(fold.train).tolist()
         train = [[*row, label] for row, label in zip(self._view.as_lists(fold.train), labels, strict=True)]
         made = function.call(
             train, [[*row, None] for row in test], *deepcopy(function.args), **deepcopy(function.kwargs)
         )
-        return Prediction(checked_values(made, len(test), fold.problem.rows))
+        return Prediction(checked_values(made, len(test), fold.task.rows))

@@ -29,7 +29,7 @@ class VarianceComponent:
         return variance, min(self.degrees, 2 / max(unevenness, 1e-12))
 
 
-class Spread:
+class Variance:
     """Parts whose variances add up."""
 
     def __init__(self, *parts: VarianceComponent) -> None:

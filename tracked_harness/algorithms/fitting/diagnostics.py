@@ -16,8 +16,8 @@ from pydantic_core import to_json
 
 from tracked_harness import limits
 from tracked_harness.algorithms.algorithm import Algorithm
-from tracked_harness.algorithms.fitting import Fit, Fold
-from tracked_harness.algorithms.seeding import seeded
+from tracked_harness.algorithms.fitting.fold import Fit, Fold
+from tracked_harness.algorithms.fitting.seeding import seeded
 from tracked_harness.shared_state import caught_warnings
 from tracked_harness.text import key
 
@@ -45,15 +45,15 @@ def diagnosed(fit: Fit, fold: Fold, algorithm: Algorithm, hook: Hook) -> Fit:
     """`fit` is the fold's latest. The hook gets copies of all that another fit might use."""
     if fit.prediction is None or fit.split < 0 or algorithm.info.is_reference:
         return fit
-    problem, numbers, files = fold.problem, dict[str, float](), dict[str, bytes]()
+    task, numbers, files = fold.task, dict[str, float](), dict[str, bytes]()
     try:
         with caught_warnings(), seeded(fit.seed):
             model = fold.fit_whole(algorithm) if algorithm.members else fold.latest_model
             model = deepcopy(model) if algorithm.shared_steps or algorithm.members else model
             sides = [
-                one for rows in (fold.train, fold.test) for one in (fold.inputs(algorithm, rows), problem.labels(rows))
+                one for rows in (fold.train, fold.test) for one in (fold.inputs(algorithm, rows), task.labels(rows))
             ]
-            given = deepcopy([*sides, problem.rows.labels(fit.prediction.values)])
+            given = deepcopy([*sides, task.rows.labels(fit.prediction.values)])
             for name, value in dict(hook(FinishedFit(fit.algorithm, fit.split, model, *given)) or {}).items():
                 if not isinstance(value, Real | np.bool_):
                     files |= _as_file(str(name), value)
@@ -62,7 +62,7 @@ def diagnosed(fit: Fit, fold: Fold, algorithm: Algorithm, hook: Hook) -> Fit:
         limits.enforce(len(numbers) + len(files), limits.DIAGNOSTICS, "numbers and files", "Return a table.")
         limits.enforce(sum(map(len, files.values())), limits.DIAGNOSTIC_BYTES, "bytes of files", "Return fewer.")
     except (Exception, SystemExit) as raised:
-        cause = problem.for_the_record(type(raised), raised, algorithm.secrets)
+        cause = task.for_the_record(type(raised), raised, algorithm.secrets)
         return replace(fit, warnings=(*fit.warnings, HOOK_FAILED + cause))
     return replace(fit, diagnostics=numbers, files=files)
 

@@ -1,4 +1,4 @@
-"""The fits to be made, and how a process makes one."""
+"""What a process needs to make a study's fits, and which of them it is to make."""
 
 import threading
 from collections.abc import Generator, Iterator, Sequence
@@ -12,8 +12,8 @@ import sklearn
 from threadpoolctl import ThreadpoolController
 
 from tracked_harness.algorithms.algorithm import Algorithm
-from tracked_harness.algorithms.diagnostics import Hook, diagnosed
-from tracked_harness.algorithms.fitting import Fit, Fold, Problem
+from tracked_harness.algorithms.fitting.diagnostics import Hook, diagnosed
+from tracked_harness.algorithms.fitting.fold import Fit, Fold, LearningTask
 from tracked_harness.algorithms.recipes.configuration import settings_with
 from tracked_harness.algorithms.recipes.modules import is_local
 from tracked_harness.algorithms.recipes.recipe import module_of
@@ -35,14 +35,14 @@ class Assignment:
 
 
 @dataclass(frozen=True, eq=False)
-class Job:
-    problem: Problem
+class Trainer:
+    task: LearningTask
     algorithms: dict[str, Algorithm]
     on_fit: Hook | None = None
     sklearn_config: dict[str, Any] = field(default_factory=sklearn.get_config)
 
     def fold(self, split: Split) -> Fold:
-        return Fold(self.problem, split.index, split.train, split.test)
+        return Fold(self.task, split.index, split.train, split.test)
 
     @contextmanager
     def conditions(self, name: str) -> Iterator[None]:
@@ -70,9 +70,7 @@ class Job:
     @property
     def has_local_code(self) -> bool:
         paths = [path for algorithm in self.algorithms.values() for path in algorithm.info.code]
-        has_own_metric = any(metric.origin == "own" for metric in self.problem.tuning.values()) or bool(
-            self.problem.scorers
-        )
+        has_own_metric = any(metric.origin == "own" for metric in self.task.tuning.values()) or bool(self.task.scorers)
         return has_own_metric or self.on_fit is not None or any(is_local(module_of(path)) for path in paths)
 
 

@@ -5,11 +5,11 @@ from typing import Any
 
 from tracked_harness.algorithms.algorithm import Algorithm
 from tracked_harness.algorithms.candidate import Candidate
-from tracked_harness.algorithms.diagnostics import Hook
-from tracked_harness.algorithms.fitting import Problem
+from tracked_harness.algorithms.fitting.diagnostics import Hook
+from tracked_harness.algorithms.fitting.fold import LearningTask
 from tracked_harness.data.dataset import Dataset
 from tracked_harness.execution.executor import Executor
-from tracked_harness.execution.job import Job
+from tracked_harness.execution.trainer import Trainer
 from tracked_harness.record.plan import Fits, Plan
 from tracked_harness.scoring.metric import Metric
 from tracked_harness.scoring.resolve import restore_metric
@@ -24,7 +24,7 @@ def tuning_metric(plan: Plan, info: Candidate) -> Metric:
 
 
 @dataclass(frozen=True, eq=False)
-class Work:
+class Design:
     plan: Plan
     dataset: Dataset
     algorithms: dict[str, Algorithm]
@@ -32,11 +32,11 @@ class Work:
     on_fit: Hook | None = None
 
     @property
-    def job(self) -> Job:
+    def trainer(self) -> Trainer:
         plan, dataset = self.plan, self.dataset
         infos = {one.name: one.info for whole in self.algorithms.values() for one in (*whole.members, whole)}
         wants_given = any(info.handling.as_given for info in infos.values())
-        problem = Problem(
+        task = LearningTask(
             dataset.features,
             dataset.summary.layout,
             plan.rows,
@@ -49,10 +49,10 @@ class Work:
             tuning={name: tuning_metric(plan, info) for name, info in infos.items()},
             labelling=plan.labelling,
         )
-        return Job(problem, self.algorithms, self.on_fit)
+        return Trainer(task, self.algorithms, self.on_fit)
 
     def executor(self, spec: Spec) -> Executor:
-        return Executor(self.job, len(self.plan.steps), spec.jobs, spec.timeout, spec.scheduler)
+        return Executor(self.trainer, len(self.plan.steps), spec.jobs, spec.timeout, spec.scheduler)
 
-    def with_info(self, **changes: Any) -> "Work":
+    def with_info(self, **changes: Any) -> "Design":
         return replace(self, plan=self.plan.with_info(**changes))

@@ -24,13 +24,13 @@ from tracked_harness.algorithms.candidate import Candidate
 from tracked_harness.algorithms.catalogue.baselines import BestConstant, LastValue
 from tracked_harness.algorithms.champion import FixedPredictions
 from tracked_harness.algorithms.ensemble.blend import Blend, as_numbers, as_prediction, keeps_held_out, own_held_out
-from tracked_harness.algorithms.nested.inner_splits import Training, count_folds
+from tracked_harness.algorithms.fitting.seeding import fill_in, seeded
+from tracked_harness.algorithms.nested.inner_splits import TrainingRows, count_folds
 from tracked_harness.algorithms.nested.labelling import TUNING_FOLDS, Labelling
 from tracked_harness.algorithms.nested.routing import Router
 from tracked_harness.algorithms.nested.search import chosen_params, search_in
 from tracked_harness.algorithms.nested.tuning import Scorer
 from tracked_harness.algorithms.recipes.configuration import settings_with
-from tracked_harness.algorithms.seeding import fill_in, seeded
 from tracked_harness.data.given import Given
 from tracked_harness.data.rows import Rows
 from tracked_harness.resampling.strategies import Strategy
@@ -66,7 +66,7 @@ class Fit:
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class LearningTask:
     """All that a worker needs to fit anything, sent to it once."""
 
     features: pd.DataFrame
@@ -88,7 +88,7 @@ class Problem:
         return self._views[key]
 
     @cached_property
-    def for_inner_fits(self) -> "Problem":
+    def for_inner_fits(self) -> "LearningTask":
         return replace(self, scorers=(), labelling=Labelling())
 
     def labels(self, positions: np.ndarray) -> np.ndarray:
@@ -117,8 +117,8 @@ def _leaves_input_alone(model: Any, info: Candidate) -> bool:
 class Fold:
     """One split's rows. It prepares them once for all the algorithms that prepare alike."""
 
-    def __init__(self, problem: Problem, index: int, train: np.ndarray, test: np.ndarray) -> None:
-        self.problem, self.index, self.train, self.test = problem, index, train, test
+    def __init__(self, task: LearningTask, index: int, train: np.ndarray, test: np.ndarray) -> None:
+        self.task, self.index, self.train, self.test = task, index, train, test
         self._prepared: tuple[object, Any, Any] | None = None
         self._steps: Any = None
         self.latest_model: Any = None
@@ -132,7 +132,7 @@ class Fold:
 
     def seed_for(self, algorithm: Algorithm, purpose: str | None = None) -> int:
         """That of its fit, or of a step that all algorithms share."""
-        study_seed, name = algorithm.info.fitted_as(self.problem.seed)
+        study_seed, name = algorithm.info.fitted_as(self.task.seed)
         return fit_seed(study_seed, purpose or name, self.index)
 
     def fit(self, algorithm: Algorithm) -> Fit:
@@ -146,16 +146,16 @@ class Fold:
                 with seeded(seed):
                     fit = self._predicted(fit, algorithm, shared)
             except (Exception, SystemExit) as raised:
-                fit = replace(fit, error=self.problem.for_the_record(type(raised), raised, algorithm.secrets))
+                fit = replace(fit, error=self.task.for_the_record(type(raised), raised, algorithm.secrets))
             seconds = time.perf_counter() - started
         distinct = [(category, text) for category, text in dict.fromkeys(caught) if category is not ResourceWarning]
-        notes = tuple(self.problem.for_the_record(category, text, algorithm.secrets) for category, text in distinct[:5])
+        notes = tuple(self.task.for_the_record(category, text, algorithm.secrets) for category, text in distinct[:5])
         fit = self._made[algorithm.name] = replace(fit, seconds=fit.seconds + seconds, warnings=notes)
         return fit if len(self.train) <= _MOST_HELD_OUT * len(self.test) else replace(fit, held_out=None)
 
     def fit_whole(self, algorithm: Algorithm) -> Any:
         """The model that `fit` predicts with, as one estimator."""
-        if isinstance(algorithm.model, LastValue) and self.problem.rows.unit is not None:
+        if isinstance(algorithm.model, LastValue) and self.task.rows.unit is not None:
             raise ValueError("each unit's last value is a look-up in your own table, and makes no model")
         seed = self.seed_for(algorithm)
         with caught_warnings():
@@ -169,10 +169,10 @@ class Fold:
 
     def inputs(self, algorithm: Algorithm, positions: np.ndarray) -> Any:
         """X for some rows. A precomputed kernel keeps only the columns of the training rows."""
-        inputs = self.problem.view(algorithm.info).take(positions)
+        inputs = self.task.view(algorithm.info).take(positions)
         if not is_pairwise(algorithm.model):
             return inputs
-        if inputs.shape[1] != len(self.problem.rows.role):
+        if inputs.shape[1] != len(self.task.rows.role):
             raise ValueError("a precomputed kernel or distance needs a square X, with a column for each row")
         return inputs.iloc[:, self.train] if isinstance(inputs, pd.DataFrame) else inputs[:, self.train]
 
@@ -180,16 +180,16 @@ class Fold:
         return Pipeline([*self._steps.steps, (algorithm.model.steps[-1][0], last)])
 
     def _fit_model(self, info: Candidate, model: Any, seed: int, inputs: Any) -> Any:
-        model, problem = copy_of(model), self.problem
+        model, task = copy_of(model), self.task
         if isinstance(model, BestConstant):
             return model.fitted(
-                problem.metric, problem.rows, self.train, self.test, seed, lambda at: problem.view(info).take(at)
+                task.metric, task.rows, self.train, self.test, seed, lambda at: task.view(info).take(at)
             )
         fill_in(model, seed, everywhere=info.handling.routed)
         if (search := search_in(model)) is not None:
-            scorer = Scorer(problem.tuning.get(info.name, problem.metric), problem.rows)
+            scorer = Scorer(task.tuning.get(info.name, task.metric), task.rows)
             search.scoring = scorer if search.scoring is None else search.scoring
-            training = Training(problem.rows, self.train, seed, problem.gap)
+            training = TrainingRows(task.rows, self.train, seed, task.gap)
             if not info.handling.routed and (training.is_constrained or isinstance(search.cv, Strategy)):
                 search.cv = scorer.usable(training, training.folds(count_folds(search.cv)))
         self._call_on_training_rows(info, model, "fit", inputs, seed)
@@ -197,21 +197,19 @@ class Fold:
 
     def _call_on_training_rows(self, info: Candidate, model: Any, method: str, inputs: Any, seed: int) -> Any:
         """The one place where an estimator learns."""
-        rows, labels = self.problem.rows, self.problem.labels(self.train)
+        rows, labels = self.task.rows, self.task.labels(self.train)
         if not info.handling.routed:
             return getattr(model, method)(inputs, labels)
         weight = None if rows.weight is None else rows.weight[self.train]
-        router = Router(Training(rows, self.train, seed, self.problem.gap), weight, info.handling.weighted)
+        router = Router(TrainingRows(rows, self.train, seed, self.task.gap), weight, info.handling.weighted)
         return router.fit(model, inputs, labels, method)
 
     def _predicted(self, fit: Fit, algorithm: Algorithm, shared: Any) -> Fit:
-        problem, model = self.problem, algorithm.model
+        task, model = self.task, algorithm.model
         if algorithm.members:
             return self._averaged(fit, algorithm)
         if isinstance(model, Function):
-            return replace(
-                fit, prediction=Prediction(checked_values(self._call(algorithm), len(self.test), problem.rows))
-            )
+            return replace(fit, prediction=Prediction(checked_values(self._call(algorithm), len(self.test), task.rows)))
         if isinstance(model, FixedPredictions):
             return self._looked_up(fit, model)
         if shared:
@@ -222,36 +220,36 @@ class Fold:
             train, test = self._bare_inputs(algorithm)
         fitted = self._fit_model(algorithm.info, model, fit.seed, train)
         search = search_in(fitted)
-        prediction = predict(fitted, test, len(self.test), problem.rows)
-        if problem.labelling.is_set and prediction.probabilities is None and gives_probabilities(fitted):
+        prediction = predict(fitted, test, len(self.test), task.rows)
+        if task.labelling.is_set and prediction.probabilities is None and gives_probabilities(fitted):
             raise BadPredictions("its predict_proba gives no probabilities, so a threshold or costs cannot apply")
         threshold = self.threshold_for(algorithm, fitted)
-        whole = problem.labelling.around(self._whole(algorithm, fitted) if shared else fitted, threshold, problem.rows)
+        whole = task.labelling.around(self._whole(algorithm, fitted) if shared else fitted, threshold, task.rows)
         self.latest_model = whole
-        scores = self._estimator_scores(algorithm, whole) if problem.scorers else {}
+        scores = self._estimator_scores(algorithm, whole) if task.scorers else {}
         return replace(
             fit,
-            prediction=problem.labelling.applied(prediction, threshold, problem.rows),
+            prediction=task.labelling.applied(prediction, threshold, task.rows),
             chosen={} if search is None else settings_without_secrets(chosen_params(search), algorithm.secrets),
             estimator_scores=scores,
             threshold=threshold,
-            held_out=own_held_out(fitted, problem.rows) if keeps_held_out(algorithm) else None,
+            held_out=own_held_out(fitted, task.rows) if keeps_held_out(algorithm) else None,
         )
 
     def _averaged(self, fit: Fit, ensemble: Algorithm) -> Fit:
         """Its seconds are also those of its members, since nobody can have it without them."""
-        problem, earlier = self.problem, dict(self._made)
+        task, earlier = self.task, dict(self._made)
         blend = self._blend(ensemble, self._member_predictions)
         threshold, scores = self.threshold_for(ensemble, blend.model()), {}
-        if problem.scorers and self.has_one_view(ensemble):
-            whole = problem.labelling.around(self.fit_whole(ensemble), threshold, problem.rows)
+        if task.scorers and self.has_one_view(ensemble):
+            whole = task.labelling.around(self.fit_whole(ensemble), threshold, task.rows)
             scores = self._estimator_scores(ensemble, whole)
         return replace(
             fit,
             seconds=sum(
                 made.seconds for name, made in earlier.items() if name in blend.weights and made is self._made[name]
             ),
-            prediction=problem.labelling.applied(blend.prediction(), threshold, problem.rows),
+            prediction=task.labelling.applied(blend.prediction(), threshold, task.rows),
             estimator_scores=scores,
             threshold=threshold,
             weights=blend.weights,
@@ -259,12 +257,12 @@ class Fold:
 
     def has_one_view(self, algorithm: Algorithm) -> bool:
         """Whether one X suits all its members."""
-        own, views = self.problem.view(algorithm.info), (self.problem.view(one.info) for one in algorithm.members)
+        own, views = self.task.view(algorithm.info), (self.task.view(one.info) for one in algorithm.members)
         return all(view is own or (view.layout == own.layout and view.frame.equals(own.frame)) for view in views)
 
     def _blend(self, ensemble: Algorithm, make: Callable[[Algorithm], tuple[Any, np.ndarray | None]]) -> Blend:
         """The weights come from inner splits of the training rows, so its score is as honest as any other."""
-        made, held_out, rows = {}, {}, self.problem.rows
+        made, held_out, rows = {}, {}, self.task.rows
         for member in ensemble.members:
             try:
                 if member.name in self._made and (error := self._made[member.name].error):
@@ -287,26 +285,26 @@ class Fold:
             self.fit(member)
         if (fit := self._made[member.name]).prediction is None:
             raise ValueError(fit.error)
-        return as_numbers(fit.prediction, self.problem.rows), fit.held_out
+        return as_numbers(fit.prediction, self.task.rows), fit.held_out
 
     def _member_model(self, member: Algorithm) -> tuple[Any, np.ndarray | None]:
         fitted = self.fit_whole(member)
-        return fitted, own_held_out(fitted, self.problem.rows) if keeps_held_out(member) else None
+        return fitted, own_held_out(fitted, self.task.rows) if keeps_held_out(member) else None
 
     def _estimator_scores(self, algorithm: Algorithm, model: Any) -> dict[str, float]:
         """Unless they follow in time, the rows are shuffled, since a scorer may favour the first of tied ones."""
-        problem, test = self.problem, self.test
-        if problem.rows.time is None and self.train.max() > test.min():
-            test = np.random.RandomState(fit_seed(problem.seed, "scorers", self.index)).permutation(test)
-        return score_estimator(problem.scorers, model, lambda: self.inputs(algorithm, test), problem.rows.answers(test))
+        task, test = self.task, self.test
+        if task.rows.time is None and self.train.max() > test.min():
+            test = np.random.RandomState(fit_seed(task.seed, "scorers", self.index)).permutation(test)
+        return score_estimator(task.scorers, model, lambda: self.inputs(algorithm, test), task.rows.answers(test))
 
     def threshold_for(self, algorithm: Algorithm, fitted: Any) -> float | None:
         """From the training rows alone. None leaves the labels to the algorithm."""
-        labelling, rows = self.problem.labelling, self.problem.rows
+        labelling, rows = self.task.labelling, self.task.rows
         has_probabilities = hasattr(fitted, "predict_proba")
         if rows.positive is None or not labelling.is_set or labelling.metric is None:
             return None
-        if isinstance(algorithm.model, BestConstant) and labelling.metric is self.problem.metric:
+        if isinstance(algorithm.model, BestConstant) and labelling.metric is self.task.metric:
             said = np.unique(fitted.values)  # its labels are already the best
             return None if len(said) > 1 else ALWAYS if said[0] == rows.classes[rows.positive] else NEVER
         if algorithm.info.is_baseline and (labelling.tunes or labelling.costs):  # the better of the two constants
@@ -330,12 +328,12 @@ class Fold:
         """Places among the training rows, each predicted by a model that has not seen it."""
         if algorithm.name in self._inner:
             return self._inner[algorithm.name]
-        problem = self.problem
+        task = self.task
         seed = self.seed_for(algorithm, "threshold")
         if seed not in self._inner_folds:
             self._inner_folds[seed] = [
-                (test, Fold(problem.for_inner_fits, self.index, self.train[train], self.train[test]))
-                for train, test in Training(problem.rows, self.train, seed, problem.gap).folds(TUNING_FOLDS)
+                (test, Fold(task.for_inner_fits, self.index, self.train[train], self.train[test]))
+                for train, test in TrainingRows(task.rows, self.train, seed, task.gap).folds(TUNING_FOLDS)
             ]
         held_out, made = [], []
         for test, fold in self._inner_folds[seed]:
@@ -347,7 +345,7 @@ class Fold:
 
     def _looked_up(self, fit: Fit, known: FixedPredictions) -> Fit:
         """Bare scores get a threshold as an algorithm's would, or a challenger could win by its threshold alone."""
-        labelling, rows, prediction = self.problem.labelling, self.problem.rows, known.prediction.take(self.test)
+        labelling, rows, prediction = self.task.labelling, self.task.rows, known.prediction.take(self.test)
         if known.has_labels or labelling.metric is None:
             return replace(fit, prediction=prediction)
         threshold = labelling.fixed
@@ -375,15 +373,15 @@ class Fold:
     def _bare_inputs(self, algorithm: Algorithm) -> tuple[Any, Any]:
         info, model = algorithm.info, algorithm.model
         is_plain = _leaves_input_alone(model, info) and not (is_pairwise(model) or info.inner_fits)
-        view = self.problem.view(info) if is_plain else object()
+        view = self.task.view(info) if is_plain else object()
         if self._prepared is None or self._prepared[0] is not view:
             self._prepared = None
             self._prepared = (view, self.inputs(algorithm, self.train), self.inputs(algorithm, self.test))
         return self._prepared[1:]
 
     def _call(self, algorithm: Algorithm) -> Any:
-        function, view = algorithm.model, self.problem.view(algorithm.info)
-        labels = self.problem.labels(self.train).tolist()
+        function, view = algorithm.model, self.task.view(algorithm.info)
+        labels = self.task.labels(self.train).tolist()
         train = [[*row, label] for row, label in zip(view.as_lists(self.train), labels, strict=True)]
         test = [[*row, None] for row in view.as_lists(self.test)]
         return function.call(train, test, *deepcopy(function.args), **deepcopy(function.kwargs))
