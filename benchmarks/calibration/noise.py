@@ -12,7 +12,7 @@ from benchmarks.calibration.__main__ import line, print_header
 from benchmarks.calibration.cases import Case
 from benchmarks.calibration.problems import Simulated
 from benchmarks.calibration.trials import one_trial, template_plan
-from tracked_harness.algorithms.fitting.fold import LearningTask
+from tracked_harness.algorithms.fitting.task import LearningTask
 from tracked_harness.inference.comparing.baseline import strongest_baseline
 from tracked_harness.inference.verdict.infer import infer
 from tracked_harness.scoring.built_in import BUILT_IN, built_in

@@ -16,7 +16,7 @@ from benchmarks.calibration.learners import BASELINE, TWENTY_EQUALS, Learner, li
 from benchmarks.calibration.problems import Simulated
 from benchmarks.calibration.trials import template_plan
 from tracked_harness.algorithms.candidate import with_champion
-from tracked_harness.algorithms.fitting.fold import Fit
+from tracked_harness.algorithms.fitting.fit import Fit
 from tracked_harness.data.rows import Segment
 from tracked_harness.inference.comparing.race import after_look
 from tracked_harness.inference.verdict.infer import infer

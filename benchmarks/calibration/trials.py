@@ -11,7 +11,7 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 import tracked_harness as th
 from benchmarks.calibration import learners
 from benchmarks.calibration.truth import OWN, true_score
-from tracked_harness.algorithms.fitting.fold import Fit
+from tracked_harness.algorithms.fitting.fit import Fit
 from tracked_harness.record.plan import APPARENT
 from tracked_harness.resampling.build import build_splits
 from tracked_harness.resampling.choose import choose_strategy

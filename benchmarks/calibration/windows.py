@@ -9,7 +9,7 @@ from benchmarks.calibration.__main__ import line, print_header
 from benchmarks.calibration.cases import EVEN, Case
 from benchmarks.calibration.problems import Simulated
 from benchmarks.calibration.trials import template_plan
-from tracked_harness.algorithms.fitting.fold import Fit
+from tracked_harness.algorithms.fitting.fit import Fit
 from tracked_harness.inference.comparing.gaps import PairedTest
 from tracked_harness.inference.variance.subsets import on_first_splits
 from tracked_harness.scoring.prediction import Prediction

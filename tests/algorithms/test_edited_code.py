@@ -15,7 +15,7 @@ from packaging.requirements import Requirement
 
 import tracked_harness as th
 from tests.support.tables import houses
-from tracked_harness.algorithms.recipes.reached_code import code_changes, hash_code, is_proven_same
+from tracked_harness.algorithms.recipes.reached_code import code_changes, hash_code
 from tracked_harness.algorithms.recipes.recipe import Describer
 
 CELL = """
@@ -87,7 +87,7 @@ def test_an_edit_to_anything_that_the_model_reaches_is_named(old, new, named):
 def test_a_cell_that_ran_again_with_comments_and_other_edits_is_proven_the_same():
     again = CELL.replace("UNUSED = 10", "# a note\n\nUNUSED = 11")
     used = in_notebook(again).fit(houses()[["age"]], houses().price)
-    assert is_proven_same(hashes(in_notebook(CELL)), hashes(used))
+    assert hashes(in_notebook(CELL)) == hashes(used) and not hashes(used).unproven
 
 
 @pytest.mark.parametrize(
@@ -98,8 +98,7 @@ def test_state_and_outside_input_are_no_change_and_no_proof(setup, use):
     model = in_notebook(setup + CELL.replace("        return self\n", f"        {use}\n        return self\n"))
     before = hashes(model)
     after = hashes(model.fit(houses()[["age"]], houses().price))
-    assert not code_changes(before, after) and not is_proven_same(before, after)
-    assert not is_proven_same(None, None)
+    assert not code_changes(before, after) and (before != after or before.unproven)
 
 
 def test_what_a_library_wraps_around_a_method_is_not_hashed_and_the_method_is():

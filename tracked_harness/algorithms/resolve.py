@@ -1,11 +1,9 @@
-"""From what the user names or passes to algorithms that are ready to fit."""
+"""From loaded entries to algorithms that are ready to fit a study's table."""
 
 import hashlib
-import inspect
 import itertools
 import json
-import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +11,6 @@ import numpy as np
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
 
-from tracked_harness import limits
 from tracked_harness.algorithms.adapting import adapting
 from tracked_harness.algorithms.adapting.abilities import (
     is_known,
@@ -29,6 +26,7 @@ from tracked_harness.algorithms.algorithm import Algorithm, Function
 from tracked_harness.algorithms.candidate import Candidate, Handling, Source
 from tracked_harness.algorithms.catalogue import named as catalogue
 from tracked_harness.algorithms.catalogue.baselines import BestConstant
+from tracked_harness.algorithms.entries import default_name
 from tracked_harness.algorithms.nested.search import build_search, count_inner_fits, is_search, last_step
 from tracked_harness.algorithms.recipes.configuration import changed_settings, fix_outputs
 from tracked_harness.algorithms.recipes.defaults import without_defaults
@@ -37,70 +35,10 @@ from tracked_harness.algorithms.recipes.recipe import Describer
 from tracked_harness.algorithms.recipes.secrets import secrets_of
 from tracked_harness.data.dataset import Dataset
 from tracked_harness.errors import InputError, suggestion
-from tracked_harness.importing import import_object
 from tracked_harness.spec import AlgorithmSpec, Search, Spec, Task
 from tracked_harness.text import HIDDEN, is_secret, quoted, shorten, without_secrets
 
 _SIMPLICITY = {"linear_model": 0, "naive_bayes": 0, "discriminant_analysis": 0, "dummy": 0, "tree": 1, "neighbors": 1}
-
-
-def load_entries(spec: Spec) -> list[tuple[AlgorithmSpec, Any]]:
-    """Each entry with its variants spelled out, beside the catalogue name, estimator or Function that it means."""
-    entries = spec.algorithms or [AlgorithmSpec(use=name) for name in catalogue.DEFAULTS]
-    count = sum(math.prod(map(len, entry.variants.values())) for entry in entries)
-    limits.enforce(count, limits.ALGORITHMS, "algorithms", "Turn variants into a search, which counts as one.")
-    secrets = secrets_of(entries)
-    return [(variant, load_entry(variant)) for entry in entries for variant in _variants(entry, secrets)]
-
-
-def _variants(entry: AlgorithmSpec, secrets: frozenset[str]) -> Iterator[AlgorithmSpec]:
-    def shown(name: str, place: int, value: Any) -> str:
-        is_hidden = is_secret(name, value) or without_secrets(str(value), secrets) != str(value)
-        return f"{name}=(hidden {place})" if is_hidden else f"{name}={value}"
-
-    for values in itertools.product(*(enumerate(values, 1) for values in entry.variants.values())):
-        chosen = {name: value for name, (_, value) in zip(entry.variants, values, strict=True)}
-        suffix = " ".join(shown(name, *value) for name, value in zip(entry.variants, values, strict=True))
-        name = f"{without_secrets(entry.name or _default_name(entry.use), secrets)} {suffix}".strip()
-        yield entry.model_copy(update={"name": name, "params": entry.params | chosen, "variants": {}})
-
-
-def _default_name(use: Any) -> str:
-    if isinstance(use, str):
-        return use.rpartition(":")[2]
-    thing = use.call if isinstance(use, Function) else last_step(use)
-    return getattr(thing, "__name__", type(thing).__name__)
-
-
-def load_entry(entry: AlgorithmSpec) -> Any:
-    thing = entry.use
-    if isinstance(thing, str) and ":" not in thing:
-        name = thing.strip().casefold().replace("_", "-")
-        if name not in catalogue.NAMES:
-            hint = suggestion(thing, catalogue.NAMES)
-            raise InputError(f"Unknown algorithm {quoted(thing)}. {hint} Your own is written module:name.")
-        return name
-    thing = import_object(thing) if isinstance(thing, str) else thing
-    try:
-        if isinstance(thing, type):
-            return thing(*entry.args, **entry.params)
-        if inspect.isfunction(thing) and _is_factory(thing):
-            thing = thing()
-    except Exception as error:
-        cause = without_secrets(str(error), secrets_of(entry))
-        raise InputError(f"Cannot create {quoted(entry.name)}: {cause}. Check its params.") from error
-    if isinstance(thing, Function):
-        return Function(thing.call, thing.args + entry.args, thing.kwargs | entry.params)
-    # Stacking has no `predict` until it is fitted.
-    if hasattr(thing, "fit") and (hasattr(thing, "predict") or kind_of(thing) in ("classifier", "regressor")):
-        return thing
-    if callable(thing):
-        return Function(thing, entry.args, entry.params)
-    raise InputError(f"{quoted(entry.name)} is neither an estimator with fit and predict nor a function(train, test).")
-
-
-def _is_factory(call: Any) -> bool:
-    return not inspect.signature(call).parameters
 
 
 def implied_task(thing: Any) -> Task | None:
@@ -156,9 +94,6 @@ def resolve_algorithm(
             fix_outputs(model)
         if prepared:
             model = adapting.prepared(model, dataset, named, blanked)
-    describer = Describer(secrets)
-    recipe = without_defaults(describer.describe(model))
-    reached, in_code = hash_code(describer.outside)
     address = thing if named else entry.use if isinstance(entry.use, str) else None
     info = Candidate(
         name=entry.name,
@@ -169,10 +104,8 @@ def resolve_algorithm(
         ),
         role="baseline" if is_reference else "challenger",
         summary=_summary(core, named) + (" (tuned)" if is_search(last_step(core)) else ""),
-        recipe=recipe,
+        recipe=None,
         params=_flat_params(core, secrets),
-        code=describer.code,
-        reached=reached,
         simplicity=catalogue.SIMPLICITY.get(address or "", _simplicity(innermost(core))),
         inner_fits=count_inner_fits(model),
         handling=Handling(
@@ -192,7 +125,7 @@ def resolve_algorithm(
         unprepared = resolve_algorithm(
             entry.model_copy(update={"prepare": False}), thing, spec, dataset, assemble, secrets
         )
-    return Algorithm(info, model, _shared_steps(model, info), unprepared, secrets | in_code)
+    return replace(with_model(info, model, secrets), unprepared=unprepared)
 
 
 def _without_members(entry: AlgorithmSpec) -> Algorithm:
@@ -243,9 +176,10 @@ def _plain_settings(entry: AlgorithmSpec, secrets: frozenset[str]) -> dict[str, 
     return None if secrets_of(settings) or without_secrets(text, secrets) != text else json.loads(text)
 
 
-def with_model(info: Candidate, model: Any) -> Algorithm:
-    """An algorithm from the record, described afresh so that changes in its code show."""
-    describer = Describer(secrets := secrets_of(model))
+def with_model(info: Candidate, model: Any, secrets: frozenset[str] | None = None) -> Algorithm:
+    """With its recipe and code as they are now. `secrets` are by default the model's own."""
+    secrets = secrets_of(model) if secrets is None else secrets
+    describer = Describer(secrets)
     recipe = without_defaults(describer.describe(model))
     reached, in_code = hash_code(describer.outside)
     described = replace(info, recipe=recipe, code=describer.code, reached=reached)
@@ -274,7 +208,7 @@ def _configured(estimator: Any, entry: AlgorithmSpec, search: Search | None) -> 
 
 def _summary(core: Any, named: bool) -> str:
     steps = [step for _, step in core.steps] if named and isinstance(core, Pipeline) else [innermost(core)]
-    return " + ".join(map(_default_name, steps))
+    return " + ".join(map(default_name, steps))
 
 
 def innermost(model: Any) -> Any:
@@ -318,15 +252,8 @@ def _shared_steps(model: Any, info: Candidate) -> str | None:
     text = json.dumps(describer.describe([step for _, step in model.steps[:-1]]))
     if describer.code or '"random_state": null' in text or '"opaque"' in text:
         return None
-    text += repr(
-        (
-            info.handling.as_given,
-            info.handling.blanked,
-            info.handling.routed,
-            info.handling.config,
-            info.variant.features,
-        )
-    )
+    handling = info.handling
+    text += repr((handling.as_given, handling.blanked, handling.routed, handling.config, info.variant.features))
     if any(is_predictor(part) for _, step in model.steps[:-1] for part in parts(step)):
-        text += repr(info.handling.weighted)
+        text += repr(handling.weighted)
     return hashlib.sha256(text.encode()).hexdigest()

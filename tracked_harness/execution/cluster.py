@@ -10,7 +10,7 @@ from typing import Any
 
 import cloudpickle
 
-from tracked_harness.algorithms.fitting.fold import Fit
+from tracked_harness.algorithms.fitting.fit import Fit
 from tracked_harness.algorithms.recipes.modules import is_local
 from tracked_harness.algorithms.recipes.recipe import module_of
 from tracked_harness.errors import HarnessError, InputError

@@ -9,7 +9,7 @@ from typing import Any, Self
 import joblib
 
 from tracked_harness.algorithms.fitting.diagnostics import HOOK_FAILED
-from tracked_harness.algorithms.fitting.fold import Fit
+from tracked_harness.algorithms.fitting.fit import Fit
 from tracked_harness.errors import InputError
 from tracked_harness.execution import cluster, pool
 from tracked_harness.execution.reusable import Reusable

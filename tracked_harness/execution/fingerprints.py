@@ -20,7 +20,6 @@ from tracked_harness.algorithms.nested.search import search_in
 from tracked_harness.algorithms.recipes.configuration import settings_with
 from tracked_harness.algorithms.recipes.modules import own_path
 from tracked_harness.algorithms.recipes.packages import requirements_of
-from tracked_harness.algorithms.recipes.reached_code import is_proven_same
 from tracked_harness.algorithms.recipes.secrets import holds_secret
 from tracked_harness.data.dataset import DataSummary
 from tracked_harness.execution.trainer import Trainer
@@ -106,7 +105,7 @@ def _fingerprint(algorithm: Algorithm, trainer: Trainer, data: DataSummary, shar
 
 def _is_predictable(algorithm: Algorithm) -> bool:
     info = algorithm.info
-    if info.source.is_fixed or info.handling.pretrained or not (info.reached and is_proven_same(*[info.reached] * 2)):
+    if info.source.is_fixed or info.handling.pretrained or not info.reached or info.reached.unproven:
         return False
     if holds_secret(info.recipe) or (info.code and algorithm.secrets) or 'filename"' in json.dumps(info.recipe):
         return False

@@ -19,7 +19,7 @@ from typing import Any
 import cloudpickle
 
 from tracked_harness.algorithms.algorithm import fit_seed
-from tracked_harness.algorithms.fitting.fold import Fit
+from tracked_harness.algorithms.fitting.fit import Fit
 from tracked_harness.errors import HarnessError
 from tracked_harness.execution.trainer import Assignment, Trainer
 from tracked_harness.resampling.splits import Split

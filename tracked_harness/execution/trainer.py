@@ -13,7 +13,9 @@ from threadpoolctl import ThreadpoolController
 
 from tracked_harness.algorithms.algorithm import Algorithm
 from tracked_harness.algorithms.fitting.diagnostics import Hook, diagnosed
-from tracked_harness.algorithms.fitting.fold import Fit, Fold, LearningTask
+from tracked_harness.algorithms.fitting.fit import Fit
+from tracked_harness.algorithms.fitting.fold import Fold
+from tracked_harness.algorithms.fitting.task import LearningTask
 from tracked_harness.algorithms.recipes.configuration import settings_with
 from tracked_harness.algorithms.recipes.modules import is_local
 from tracked_harness.algorithms.recipes.recipe import module_of

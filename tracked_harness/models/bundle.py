@@ -11,6 +11,7 @@ from sklearn.pipeline import Pipeline
 from tracked_harness.algorithms.algorithm import Algorithm, Function
 from tracked_harness.algorithms.catalogue.self_tuning import SelfTuning
 from tracked_harness.algorithms.ensemble.average import WeightedAverage
+from tracked_harness.algorithms.fitting.thresholds import threshold_for
 from tracked_harness.algorithms.nested.search import is_search
 from tracked_harness.algorithms.recipes.packages import requirements_of
 from tracked_harness.algorithms.recipes.secrets import holds_secret
@@ -106,7 +107,7 @@ def fit_bundle(
     try:
         with trainer.conditions(name):
             fitted = fold.fit_whole(algorithm)
-            threshold = fold.threshold_for(algorithm, fitted)
+            threshold = threshold_for(fold, algorithm, fitted)
     except Exception as error:
         cause = without_secrets(str(error), algorithm.secrets)
         raise HarnessError(f"{quoted(name)} failed on all the rows: {type(error).__name__}: {cause}") from error

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tracked_harness.algorithms.fitting.fold import Fit
+from tracked_harness.algorithms.fitting.fit import Fit
 from tracked_harness.record.files import to_json
 from tracked_harness.record.plan import APPARENT, FINAL, Fits, Plan
 from tracked_harness.record.plan_files import label_column, label_values

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic_core import to_json
 
-from tracked_harness.algorithms.fitting.fold import Fit
+from tracked_harness.algorithms.fitting.fit import Fit
 from tracked_harness.errors import RecordError
 from tracked_harness.record.fit_files import own_files, pack, same_fits, unpack
 from tracked_harness.record.record import reading

@@ -14,7 +14,7 @@ from pathlib import Path
 import platformdirs
 from filelock import FileLock, Timeout
 
-from tracked_harness.algorithms.fitting.fold import Fit
+from tracked_harness.algorithms.fitting.fit import Fit
 from tracked_harness.errors import InputError
 from tracked_harness.record.files import as_plain, read_json, to_json, write_whole
 from tracked_harness.record.fit_files import pack, unpack

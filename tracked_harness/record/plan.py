@@ -9,7 +9,7 @@ import numpy as np
 
 from tracked_harness.algorithms.candidate import Candidate
 from tracked_harness.algorithms.catalogue.named import BASELINE
-from tracked_harness.algorithms.fitting.fold import Fit
+from tracked_harness.algorithms.fitting.fit import Fit
 from tracked_harness.algorithms.nested.labelling import TUNING_FOLDS, Labelling
 from tracked_harness.data.dataset import DataSummary
 from tracked_harness.data.rows import FINAL_TEST, SELECTION, Label, Rows

@@ -6,7 +6,7 @@ from typing import Any
 from tracked_harness.algorithms.algorithm import Algorithm
 from tracked_harness.algorithms.candidate import Candidate
 from tracked_harness.algorithms.fitting.diagnostics import Hook
-from tracked_harness.algorithms.fitting.fold import LearningTask
+from tracked_harness.algorithms.fitting.task import LearningTask
 from tracked_harness.data.dataset import Dataset
 from tracked_harness.execution.executor import Executor
 from tracked_harness.execution.trainer import Trainer

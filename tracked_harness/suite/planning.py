@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tracked_harness.algorithms.catalogue.named import DEFAULTS
-from tracked_harness.algorithms.resolve import load_entries
+from tracked_harness.algorithms.entries import load_entries
 from tracked_harness.errors import InputError
 from tracked_harness.execution import cluster
 from tracked_harness.spec import AlgorithmSpec, Spec, parse_spec

@@ -7,12 +7,12 @@ from sklearn.base import RegressorMixin
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold
 
-from tracked_harness.algorithms.catalogue.self_tuning import SelfTuning, relative
+from tracked_harness.algorithms.catalogue.self_tuning import SelfTuningLinear, relative
 
 STRENGTHS = np.array([0.001, 0.1, 1, 3, 10, 30, 100, 300, 1000, 10_000, 100_000])
 
 
-class TunedRidge(RegressorMixin, SelfTuning):
+class TunedRidge(RegressorMixin, SelfTuningLinear):
     """Tries all the strengths in one fit for each inner split, where RidgeCV would make one for each strength.
 
     RidgeCV is quick only with leave-one-out, which cannot keep groups whole, and which now and then chooses next to no
@@ -22,11 +22,6 @@ class TunedRidge(RegressorMixin, SelfTuning):
     def __init__(self, fit_intercept: bool = True, cv: Any = 5) -> None:
         self.fit_intercept = fit_intercept
         self.cv = cv
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
 
     def fit(self, X: Any, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
         weight = relative(sample_weight, len(y))

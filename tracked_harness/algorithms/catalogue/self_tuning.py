@@ -22,6 +22,13 @@ class SelfTuning(BaseEstimator):
         return [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in range(count)]
 
 
+class SelfTuningLinear(SelfTuning):
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
 def relative(weight: np.ndarray | None, count: int) -> np.ndarray:
     """With a mean of one, so that the weights' unit does not change a penalty."""
     return np.ones(count) if weight is None else np.asarray(weight) / np.mean(weight)

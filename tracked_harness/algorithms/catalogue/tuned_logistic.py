@@ -9,14 +9,14 @@ from scipy.special import softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils import check_array
 
-from tracked_harness.algorithms.catalogue.self_tuning import SelfTuning, relative
+from tracked_harness.algorithms.catalogue.self_tuning import SelfTuningLinear, relative
 
 STRENGTHS = (100, 20, 4, 0.8, 0.16, 0.03, 0.006)
 _LEAST_GAIN = 0.0005  # of the inner loss, for a weaker penalty to be worth its slower fit
 _MOST_ROTATED = 1_000  # columns
 
 
-class TunedLogistic(ClassifierMixin, SelfTuning):
+class TunedLogistic(ClassifierMixin, SelfTuningLinear):
     """Weakens the penalty until that stops helping.
 
     The models of all the inner splits and of all the rows are solved as one problem. LogisticRegressionCV would take
@@ -25,11 +25,6 @@ class TunedLogistic(ClassifierMixin, SelfTuning):
 
     def __init__(self, cv: Any = 5) -> None:
         self.cv = cv
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
 
     def fit(self, X: Any, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
         X, weight = check_array(X, accept_sparse="csr", dtype=float), relative(sample_weight, len(y))

@@ -16,7 +16,8 @@ from pydantic_core import to_json
 
 from tracked_harness import limits
 from tracked_harness.algorithms.algorithm import Algorithm
-from tracked_harness.algorithms.fitting.fold import Fit, Fold
+from tracked_harness.algorithms.fitting.fit import Fit
+from tracked_harness.algorithms.fitting.fold import Fold
 from tracked_harness.algorithms.fitting.seeding import seeded
 from tracked_harness.shared_state import caught_warnings
 from tracked_harness.text import key

@@ -1,17 +1,18 @@
 """One fit, asked for more than its test predictions: about its training rows, and about rows with a column shuffled."""
 
-from copy import deepcopy
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from tracked_harness.algorithms.adapting.abilities import is_pairwise
-from tracked_harness.algorithms.adapting.outputs import checked_values, predict
+from tracked_harness.algorithms.adapting.outputs import predict
 from tracked_harness.algorithms.adapting.view import View
 from tracked_harness.algorithms.algorithm import Algorithm, Function
+from tracked_harness.algorithms.fitting.averaging import has_one_view
 from tracked_harness.algorithms.fitting.fold import Fold
 from tracked_harness.algorithms.fitting.seeding import seeded
-from tracked_harness.scoring.prediction import Prediction
+from tracked_harness.algorithms.fitting.thresholds import threshold_for
 from tracked_harness.scoring.series import naive_errors
 
 
@@ -21,11 +22,11 @@ class Probe:
     def __init__(self, fold: Fold, algorithm: Algorithm) -> None:
         self._fold, self._algorithm, self._view = fold, algorithm, fold.task.view(algorithm.info)
         self._model, self._threshold = algorithm.model, None
-        if not fold.has_one_view(algorithm):
+        if not has_one_view(fold.task, algorithm):
             raise ValueError("its members take the table in different forms")
         if not isinstance(algorithm.model, Function):
             self._model = fold.fit_whole(algorithm)
-            self._threshold = fold.threshold_for(algorithm, self._model)
+            self._threshold = threshold_for(fold, algorithm, self._model)
 
     @property
     def columns(self) -> list[str]:
@@ -48,12 +49,12 @@ class Probe:
         take = view.as_lists if isinstance(self._model, Function) else view.take
         return self._score(take(np.arange(len(positions))), positions)
 
-    def _score(self, inputs: object, positions: np.ndarray) -> float:
+    def _score(self, inputs: Any, positions: np.ndarray) -> float:
         task, model = self._fold.task, self._model
         rows, answers = task.rows, task.rows.answers(positions)
         with seeded(self._fold.seed_for(self._algorithm)):
             if isinstance(model, Function):
-                prediction = self._call(model, inputs)
+                prediction = self._fold.call(self._algorithm, inputs)
             elif task.metric.of_estimator:
                 whole = task.labelling.around(model, self._threshold, rows)
                 return task.metric.of_estimator(whole, inputs, answers.labels(answers.actual), answers.weight)
@@ -62,13 +63,3 @@ class Probe:
         if task.metric.is_scaled:
             prediction = replace(prediction, scale=naive_errors(rows, self._fold.train, positions))
         return task.metric.score(answers, task.labelling.applied(prediction, self._threshold, rows))
-
-    def _call(self, function: Function, test: object) -> Prediction:
-        assert isinstance(test, list)
-        fold = self._fold
-        labels = fold.task.labels(fold.train).tolist()
-        train = [[*row, label] for row, label in zip(self._view.as_lists(fold.train), labels, strict=True)]
-        made = function.call(
-            train, [[*row, None] for row in test], *deepcopy(function.args), **deepcopy(function.kwargs)
-        )
-        return Prediction(checked_values(made, len(test), fold.task.rows))

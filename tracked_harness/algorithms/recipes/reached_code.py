@@ -62,7 +62,7 @@ def hash_code(things: Iterable[tuple[str, Any]]) -> tuple[CodeHashes, set[str]]:
 
 
 def code_changes(then: CodeHashes | None, now: CodeHashes | None) -> list[str]:
-    """What is known to differ. None of it is no proof that the code is the same: for that, see `is_proven_same`."""
+    """What is known to differ. That is no proof that the rest is the same, unless nothing is `unproven`."""
     if then is None or now is None:
         return []
     changes = []
@@ -73,11 +73,6 @@ def code_changes(then: CodeHashes | None, now: CodeHashes | None) -> list[str]:
         elif loaded != loaded_now and (then.python == now.python or written != written_now):
             changes.append(f"the code of {quoted(name)} has changed")
     return changes
-
-
-def is_proven_same(then: CodeHashes | None, now: CodeHashes | None) -> bool:
-    """Of the user's code. It says nothing of installed packages, nor of files and services that the code reads."""
-    return then is not None and then == now and not then.unproven
 
 
 def _hash(value: object) -> str:

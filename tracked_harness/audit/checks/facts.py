@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from tracked_harness.algorithms.algorithm import fit_seed
-from tracked_harness.algorithms.fitting.fold import Fit
+from tracked_harness.algorithms.fitting.fit import Fit
 from tracked_harness.audit.checks.conclusions import mismatches
 from tracked_harness.inference.verdict.final_test import finalists
 from tracked_harness.inference.verdict.infer import status_of

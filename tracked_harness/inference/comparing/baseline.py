@@ -9,7 +9,8 @@ import pandas as pd
 from tracked_harness.algorithms.algorithm import Algorithm
 from tracked_harness.algorithms.catalogue.baselines import BestConstant, LastValue, follows_the_metric
 from tracked_harness.algorithms.catalogue.named import BASELINE
-from tracked_harness.algorithms.fitting.fold import Fit, LearningTask
+from tracked_harness.algorithms.fitting.fit import Fit
+from tracked_harness.algorithms.fitting.task import LearningTask
 from tracked_harness.data.rows import Answers
 from tracked_harness.execution.trainer import Trainer
 from tracked_harness.inference.variance.measure import measure

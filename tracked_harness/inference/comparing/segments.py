@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tracked_harness.algorithms.fitting.fold import Fit
+from tracked_harness.algorithms.fitting.fit import Fit
 from tracked_harness.inference.comparing.families import as_family
 from tracked_harness.inference.comparing.gaps import PairedTest
 from tracked_harness.inference.variance.subsets import on_rows

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tracked_harness.algorithms.fitting.fold import Fit
+from tracked_harness.algorithms.fitting.fit import Fit
 from tracked_harness.inference.variance import formulas
 from tracked_harness.inference.variance.class_shares import class_share_deviations
 from tracked_harness.inference.variance.components import Variance, VarianceComponent, centred

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tracked_harness.algorithms.fitting.fold import Fit
+from tracked_harness.algorithms.fitting.fit import Fit
 from tracked_harness.inference.variance.measure import Measurement, from_rows, measure, predictions_of, with_scores
 from tracked_harness.inference.variance.out_of_fold import OutOfFoldRows
 from tracked_harness.inference.variance.over_rows import FEWEST

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from tracked_harness.algorithms.catalogue.named import BASELINE
-from tracked_harness.algorithms.fitting.fold import Fit
+from tracked_harness.algorithms.fitting.fit import Fit
 from tracked_harness.inference.comparing.families import Pairs, as_family
 from tracked_harness.inference.comparing.gaps import PairedTest
 from tracked_harness.inference.variance import formulas

@@ -10,7 +10,7 @@ import numpy as np
 
 from tracked_harness.algorithms.catalogue.named import BASELINE
 from tracked_harness.algorithms.ensemble.blend import mean_weights
-from tracked_harness.algorithms.fitting.fold import Fit
+from tracked_harness.algorithms.fitting.fit import Fit
 from tracked_harness.inference import METHOD
 from tracked_harness.inference.comparing.baseline import is_left_out_singly, stand_in
 from tracked_harness.inference.comparing.corrections import bootstrap_632, selection_optimism

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tracked_harness.algorithms.fitting.diagnostics import HOOK_FAILED
-from tracked_harness.algorithms.fitting.fold import Fit
+from tracked_harness.algorithms.fitting.fit import Fit
 from tracked_harness.outcome.outcome import Outcome
 from tracked_harness.record import index
 from tracked_harness.record.additions.decisions import Decision

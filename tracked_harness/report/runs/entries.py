@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from tracked_harness.algorithms.catalogue.named import BASELINE
-from tracked_harness.algorithms.fitting.fold import Fit
+from tracked_harness.algorithms.fitting.fit import Fit
 from tracked_harness.data.weights import weights_hash
 from tracked_harness.record import index
 from tracked_harness.record.index import RunEntry

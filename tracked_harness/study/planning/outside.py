@@ -11,7 +11,7 @@ import pandas as pd
 from tracked_harness.algorithms.algorithm import fit_seed
 from tracked_harness.algorithms.candidate import Candidate, Source
 from tracked_harness.algorithms.champion import class_place
-from tracked_harness.algorithms.fitting.fold import Fit
+from tracked_harness.algorithms.fitting.fit import Fit
 from tracked_harness.data.hashing import frame_hash
 from tracked_harness.data.reading import find_column, read_table
 from tracked_harness.errors import InputError

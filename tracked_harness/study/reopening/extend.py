@@ -9,8 +9,8 @@ from tracked_harness import findings, limits
 from tracked_harness.algorithms.algorithm import Algorithm
 from tracked_harness.algorithms.candidate import Candidate, FittedIn, with_champion
 from tracked_harness.algorithms.catalogue.named import BASELINE
+from tracked_harness.algorithms.entries import load_entries
 from tracked_harness.algorithms.feature_sets import resolve_on_sets
-from tracked_harness.algorithms.resolve import load_entries
 from tracked_harness.data.dataset import Dataset
 from tracked_harness.data.layout import find_layout
 from tracked_harness.data.reading.names import matching

@@ -6,7 +6,7 @@ from dataclasses import replace
 from tracked_harness import findings
 from tracked_harness.algorithms.candidate import Candidate, with_champion
 from tracked_harness.algorithms.catalogue.named import BASELINE
-from tracked_harness.algorithms.fitting.fold import Fit
+from tracked_harness.algorithms.fitting.fit import Fit
 from tracked_harness.data.weights import weights_hash
 from tracked_harness.errors import InputError
 from tracked_harness.inference.verdict.infer import infer

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from tracked_harness.algorithms.fitting.fold import Fit, Fold
+from tracked_harness.algorithms.fitting.fit import Fit
+from tracked_harness.algorithms.fitting.fold import Fold
 from tracked_harness.inference.comparing.gaps import PairedTest
 from tracked_harness.inference.variance.measure import measure
 from tracked_harness.inference.variance.out_of_fold import OutOfFoldRows

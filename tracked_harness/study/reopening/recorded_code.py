@@ -11,12 +11,13 @@ from tracked_harness.algorithms.candidate import Candidate
 from tracked_harness.algorithms.catalogue.baselines import follows_the_metric
 from tracked_harness.algorithms.champion import ChampionReading, is_model
 from tracked_harness.algorithms.ensemble.members import ensemble_of
+from tracked_harness.algorithms.entries import load_entry
 from tracked_harness.algorithms.recipes.configuration import settings_with
 from tracked_harness.algorithms.recipes.defaults import without_defaults
 from tracked_harness.algorithms.recipes.reached_code import code_changes
 from tracked_harness.algorithms.recipes.recipe import NotRebuildable, import_trusted, is_trusted, module_of, rebuild
 from tracked_harness.algorithms.recipes.secrets import is_same_but_for_secrets
-from tracked_harness.algorithms.resolve import load_entry, resolve_algorithm, with_model
+from tracked_harness.algorithms.resolve import resolve_algorithm, with_model
 from tracked_harness.data.dataset import Dataset
 from tracked_harness.errors import InputError, suggestion
 from tracked_harness.findings.caveats import different_features

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from tracked_harness import findings
-from tracked_harness.algorithms.fitting.fold import Fit
+from tracked_harness.algorithms.fitting.fit import Fit
 from tracked_harness.execution.executor import Executor
 from tracked_harness.execution.trainer import Assignment
 from tracked_harness.inference.comparing.race import after_look

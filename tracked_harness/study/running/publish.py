@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tracked_harness.algorithms.fitting.fold import Fit
+from tracked_harness.algorithms.fitting.fit import Fit
 from tracked_harness.execution.executor import Executor
 from tracked_harness.outcome.judging import judge
 from tracked_harness.record.fit_files import unpack, write_fits
