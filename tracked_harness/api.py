@@ -1,12 +1,9 @@
 """The Python interface."""
 
 from collections.abc import Mapping, Sequence
-from datetime import date
-from numbers import Integral
 from pathlib import Path
 from typing import Any, Unpack
 
-import numpy as np
 import pandas as pd
 
 from tracked_harness.audit.promote import Promotion, promote_study
@@ -18,17 +15,15 @@ from tracked_harness.models.bundle import SavedModel
 from tracked_harness.outcome.inheritance import Parent
 from tracked_harness.outcome.outcome import Claim
 from tracked_harness.record.additions.signatures import Signers
-from tracked_harness.scoring.outside.own import named
 from tracked_harness.shared_state import warnings_restored
-from tracked_harness.spec import Spec, as_list, parse_spec
+from tracked_harness.spec import parse_spec, without_none
+from tracked_harness.study.planning.arguments import as_request, by_spec_keys, metric_entries
 from tracked_harness.study.planning.idle_options import refuse_idle_untracked
-from tracked_harness.study.planning.inputs import Inputs
-from tracked_harness.study.planning.outside import Predictions
 from tracked_harness.study.refit import SaveOptions
 from tracked_harness.study.refit import refit as refit_study
 from tracked_harness.study.reopening.joint import joint_record
 from tracked_harness.study.reopening.probe import Questions
-from tracked_harness.study.reopening.recorded_code import Supplied
+from tracked_harness.study.reopening.recorded_code import as_supplied
 from tracked_harness.study.reopening.save_joint import save_joint
 from tracked_harness.study.reopening.stored import StudyId, address_of, open_study
 from tracked_harness.study.running.notebook import progress
@@ -94,7 +89,7 @@ def compare(
     values |= {"data": data, "time": time, "champion": champion, "final_test": final_test}
     values |= {"y": y, "cv": cv, "random_state": random_state, "n_jobs": n_jobs, "scoring": scoring, "groups": groups}
     values["extend"], tracking_uri = address_of(values.get("extend"), tracking_uri)
-    spec, inputs = _request(algorithms, _by_spec_keys(values))
+    spec, inputs = as_request(algorithms, by_spec_keys(values))
     if len(spec.strategy) > 1:
         raise InputError("th.compare makes one study. Call it once for each strategy.")
     if not track:
@@ -110,94 +105,10 @@ def benchmark(algorithms: Any, tables: Mapping[str, Any], *, tracking_uri: str |
 
     `tables` maps each name to that table's keywords of `compare`, such as `data` and `target`. `settings` are for all.
     """
-    shared, each = _by_spec_keys(settings), own_settings(tables)
-    requests = {name: _request(algorithms, shared | _by_spec_keys(own)) for name, own in each.items()}
+    shared, each = by_spec_keys(settings), own_settings(tables)
+    requests = {name: as_request(algorithms, shared | by_spec_keys(own)) for name, own in each.items()}
     with progress() as observer:
         return start_suite(requests, tracking_uri, observer)
-
-
-def _by_spec_keys(keywords: dict[str, Any]) -> dict[str, Any]:
-    values = {name: value for name, value in keywords.items() if value is not None}
-    for key, alias in {"seed": "random_state", "jobs": "n_jobs", "metrics": "scoring", "group": "groups"}.items():
-        _set_once(values, key, alias, values.pop(alias, None))
-    if isinstance(cv := values.get("cv"), str | Integral):
-        _set_once(values, "strategy" if isinstance(cv, str) else "folds", "cv", cv if isinstance(cv, str) else int(cv))
-        values["strategy"], values["cv"] = values.get("strategy") or "kfold", None
-    return values
-
-
-def _request(algorithms: Any, values: dict[str, Any]) -> tuple[Spec, Inputs]:
-    """What could stand in a spec file, and the objects that only Python can give."""
-    y, cv = values.pop("y", None), values.pop("cv", None)
-    values |= {"metrics": _metric_entries(values.get("metrics")) or None, "algorithms": _algorithm_entries(algorithms)}
-    objects = {name: values.get(name) for name in ("data", "group", "time", "final_test", "weight", "champion")}
-    plain: dict[str, Any] = {name: str(value) if isinstance(value, Path) else value for name, value in values.items()}
-    for name, value in objects.items():
-        is_plain = isinstance(value, str | Path | int | float | date | np.datetime64)
-        plain[name], objects[name] = (str(value), None) if is_plain else (None, value)
-    entries, hook = plain.get("algorithms") or [], plain.pop("on_fit", None)
-    outside = {
-        one.get("name") or "predictions": one["use"] for one in entries if isinstance(one.get("use"), Predictions)
-    }
-    if outside:  # with no other, the default ones would run
-        plain["algorithms"] = [one for one in entries if not isinstance(one.get("use"), Predictions)] or ["baseline"]
-    if isinstance(files := plain.get("predictions", {}), Mapping | None):  # or the spec says what is wrong with it
-        outside |= files or {}
-        plain["predictions"] = dict.fromkeys(outside, "given in Python") or None
-    spec = parse_spec({name: value for name, value in plain.items() if value is not None})
-    data, groups, times, final, weight, champion = objects.values()
-    return spec, Inputs(data, y, groups, times, final, cv, weight, champion, predictions=outside, on_fit=hook)
-
-
-def _set_once(values: dict[str, Any], key: str, other_name: str, value: Any) -> None:
-    if value is None:
-        return
-    held = values.get(key)
-    if held is not None and held is not value and not (np.isscalar(held) and np.isscalar(value) and held == value):
-        raise InputError(f"{other_name} and {key} set the same thing, and differ. Give one of them.")
-    values[key] = value
-
-
-def _algorithm_entries(algorithms: Any) -> list[dict[str, Any]]:
-    def entry(use: Any) -> dict[str, Any]:
-        return dict(use) if isinstance(use, dict) else {"use": use}
-
-    if isinstance(algorithms, Mapping):
-        return [entry(use) | {"name": name} for name, use in algorithms.items()]
-    if hasattr(algorithms, "shape"):
-        raise InputError(
-            "The algorithms come first, then the data: th.compare(['linear', 'forest'], table, target=...)."
-        )
-    return [entry(use) for use in as_list(algorithms)]
-
-
-def _metric_entries(scoring: Any) -> list[Any]:
-    if isinstance(scoring, Mapping):
-        return [named(use, name) for name, use in scoring.items()]
-    return as_list(scoring)
-
-
-def as_supplied(
-    data: Any = None,
-    y: Any = None,
-    *,
-    groups: Any = None,
-    time: Any = None,
-    final_test: Any = None,
-    weight: Any = None,
-    champion: Any = None,
-    query: str | None = None,
-    on_fit: Any = None,
-    algorithms: Mapping[str, Any] | None = None,
-    scoring: Any = None,
-    trust: str | Sequence[str] | None = None,
-) -> Supplied:
-    inputs = Inputs(data, y, groups, time, final_test, weight=weight, champion=champion, query=query, on_fit=on_fit)
-    return Supplied(inputs, algorithms or {}, _metric_entries(scoring), as_list(trust))
-
-
-def _execution(n_jobs: int | None, scheduler: str | None) -> dict[str, Any]:
-    return {name: value for name, value in {"jobs": n_jobs, "scheduler": scheduler}.items() if value is not None}
 
 
 @warnings_restored
@@ -232,6 +143,7 @@ def replay(
     y: Any = None,
     *,
     n_jobs: int | None = None,
+    timeout: float | None = None,
     scheduler: str | None = None,
     tracking_uri: str | None = None,
     **supplied: Any,
@@ -242,10 +154,9 @@ def replay(
     that may be imported), `query`, and the `groups`, `time`, `weight`, `champion` or `final_test` given as objects.
     """
     run_id, tracking_uri = address_of(run_id, tracking_uri)
+    execution = without_none(jobs=n_jobs, timeout=timeout, scheduler=scheduler)
     with progress() as observer:
-        return replay_study(
-            run_id, as_supplied(data, y, **supplied), _execution(n_jobs, scheduler), tracking_uri, observer
-        )
+        return replay_study(run_id, as_supplied(data, y, **supplied), execution, tracking_uri, observer)
 
 
 @warnings_restored
@@ -255,16 +166,16 @@ def resume(
     y: Any = None,
     *,
     n_jobs: int | None = None,
+    timeout: float | None = None,
     scheduler: str | None = None,
     tracking_uri: str | None = None,
     **supplied: Any,
 ) -> Study:
     """Finish a study or a suite that was stopped. `supplied` is as for `replay`; a suite's `data` is its `tables`."""
     run_id, tracking_uri = address_of(run_id, tracking_uri)
+    execution = without_none(jobs=n_jobs, timeout=timeout, scheduler=scheduler)
     with progress() as observer:
-        return resume_study(
-            run_id, as_supplied(data, y, **supplied), _execution(n_jobs, scheduler), tracking_uri, observer
-        )
+        return resume_study(run_id, as_supplied(data, y, **supplied), execution, tracking_uri, observer)
 
 
 @warnings_restored
@@ -347,7 +258,7 @@ def compare_studies(
         with open_study(run_id, tracking_uri) as stored:
             parents.append(Parent(stored.record, stored.decisions()))
             homes.append(stored.run.experiment if stored.run else None)
-    joint = joint_record(parents, _metric_entries(scoring))
+    joint = joint_record(parents, metric_entries(scoring))
     return save_joint(joint, name, experiment, homes[0], tracking_uri) if save else Study(joint)
 
 

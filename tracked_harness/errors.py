@@ -1,6 +1,7 @@
 """Errors that carry their remedy. The command line prints them without a traceback."""
 
 import difflib
+import errno
 import re
 from collections.abc import Callable, Iterable
 from functools import cache, wraps
@@ -96,3 +97,8 @@ def for_python(function: Callable[..., Any]) -> Callable[..., Any]:
 
     call.__module__ = "tracked_harness"  # where pickle finds it
     return call
+
+
+def is_disk_full(error: Exception) -> bool:
+    says_so = re.search("disk is full|No space left", str(error))
+    return bool(says_so) or getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)

@@ -21,6 +21,11 @@ def as_list(value: Any) -> list[Any]:
     return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
 
 
+def without_none(**settings: Any) -> dict[str, Any]:
+    """In Python, a setting that is None was not given."""
+    return {name: value for name, value in settings.items() if value is not None}
+
+
 def _as_algorithms(value: Any) -> Any:
     return [{"use": entry} if isinstance(entry, str) else entry for entry in as_list(value)]
 
@@ -255,6 +260,10 @@ class Spec(
     @property
     def saves_model(self) -> bool:
         return self.refit or bool(self.register_as)
+
+    @property
+    def group_and_time(self) -> tuple[str, ...]:
+        return tuple(name for name in (self.group, self.time) if name)
 
     @property
     def final_test_date(self) -> str | None:

@@ -10,6 +10,7 @@ from bs4 import UnicodeDammit
 
 from tracked_harness import limits
 from tracked_harness.errors import InputError
+from tracked_harness.spec import without_none
 from tracked_harness.text import quoted
 
 _SMALLER = "A spec holds settings; move anything bulky into Python."
@@ -80,7 +81,7 @@ def _settings(values: dict[Any, Any], path: Path) -> dict[str, Any]:
     if relative := re.fullmatch(r"(sqlite[+\w]*:///)(?!file:)(.+)", str(settings.get("data"))):
         settings["data"] = relative[1] + (path.parent / relative[2]).as_posix()
     settings["algorithms"] = _with_none(settings.get("algorithms"))
-    return {name: value for name, value in settings.items() if value is not None}
+    return without_none(**settings)
 
 
 def _with_none(value: Any) -> Any:

@@ -98,7 +98,7 @@ def test_state_and_outside_input_are_no_change_and_no_proof(setup, use):
     model = in_notebook(setup + CELL.replace("        return self\n", f"        {use}\n        return self\n"))
     before = hashes(model)
     after = hashes(model.fit(houses()[["age"]], houses().price))
-    assert not code_changes(before, after) and (before != after or before.unproven)
+    assert not code_changes(before, after) and before.unproven
 
 
 def test_what_a_library_wraps_around_a_method_is_not_hashed_and_the_method_is():

@@ -221,11 +221,11 @@ def test_a_hook_sees_every_fit(client):
 
 
 def fingerprint_of(algorithm):
-    from tracked_harness.api import _request
+    from tracked_harness.study.planning.arguments import as_request
     from tracked_harness.study.running.start import make_plans
 
     entry = {"use": algorithm, "prepare": False}
-    (design,) = make_plans(*_request({"it": entry}, {"data": customers(), "target": "churn"}), None)
+    (design,) = make_plans(*as_request({"it": entry}, {"data": customers(), "target": "churn"}), None)
     return fingerprints.fingerprints(design.trainer, design.dataset.summary).get("it")
 
 

@@ -5,12 +5,10 @@ from pathlib import Path
 
 from tracked_harness.audit.checks.approval import check_approval
 from tracked_harness.audit.verify import Verification, verify_stored
-from tracked_harness.errors import InputError
 from tracked_harness.outcome.judging import judge
 from tracked_harness.record.additions.decisions import read_decisions
 from tracked_harness.record.additions.model_records import read_model_records
 from tracked_harness.record.additions.signatures import Signers
-from tracked_harness.record.files import write_whole, writing
 from tracked_harness.record.record import MANIFEST, read_record
 from tracked_harness.report.dossier import Checked, Dossier
 from tracked_harness.report.html import page as html
@@ -20,7 +18,6 @@ from tracked_harness.study.load import other_studies
 from tracked_harness.study.reopening.probe import Questions, probe
 from tracked_harness.study.reopening.stored import StoredStudy, StudyId, champion_now, open_study
 from tracked_harness.study.running.observer import Observer
-from tracked_harness.text import key, quoted
 
 VALIDATION = "validation.html"  # in an export, where report.html is the sealed one
 
@@ -37,7 +34,7 @@ def dossier_of(stored: StoredStudy, verification: Verification, signers: Signers
         now(),
         check_approval(decisions, models, stored.folder, signers).signatures,
     )
-    champion = champion_now(record.plan, stored.tracker) if stored.tracker else None
+    champion = champion_now(record.plan, stored.tracker)
     judged = judge(record, decisions, None, champion, models, next(iter(verification.problems), None))
     return Dossier(record, judged, decisions, models, others, checked)
 
@@ -52,7 +49,7 @@ def write_validation(
     observer: Observer,
 ) -> tuple[Path, Verification]:
     if path is not None:
-        _require_writable(Path(path))
+        html.require_writable(Path(path))
     with open_study(wanted, tracking_uri) as stored:
         verification = verify_stored(stored, questions.supplied.inputs, seal, signers)
         dossier = dossier_of(stored, verification, signers)
@@ -66,21 +63,4 @@ def write_validation(
         refitted = probe(record.plan, names[: content.MOST_CONTENDERS], questions, observer)
         refitted.left_out.update(dict.fromkeys(names[content.MOST_CONTENDERS :], "it is too far down the ranking"))
         dossier = replace(dossier, refitted=refitted)
-    return save_page(html.report(dossier).encode(), path, record.run_id), verification
-
-
-def save_page(page: bytes, path: str | Path | None, run_id: str | None) -> Path:
-    target = Path(path or f"report-{key(run_id or '')[:12]}.html")
-    with writing(target):
-        write_whole(target, page)
-    return target
-
-
-def _require_writable(path: Path) -> None:
-    """An earlier report is replaced, but a slip must not cost a table or an export."""
-    if path.suffix.lower() == ".pdf":
-        raise InputError("A report is an HTML file. Name it report.html, open that in a browser, and print it as PDF.")
-    if not path.parent.is_dir():
-        raise InputError(f"There is no folder {quoted(path.parent)}. Name another file with --output.")
-    if path.exists() and (path.is_dir() or path.suffix.lower() not in (".html", ".htm")):
-        raise InputError(f"{quoted(path)} exists, and is no HTML file. Name another file with --output.")
+    return html.save_page(html.report(dossier).encode(), path, record.run_id), verification

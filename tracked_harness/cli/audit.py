@@ -62,16 +62,14 @@ def gate(study: str, as_json: bool, **demands: Any) -> None:
 @options.supplies
 @options.execution
 @options.output
-def replay(study: str, as_json: bool, tracking_uri: str | None, **supplies: Any) -> None:
+def replay(study: str, as_json: bool, **values: Any) -> None:
     """Fit a study or an export again, and compare the predictions. Nothing is written."""
-    from tracked_harness.api import as_supplied
-    from tracked_harness.audit.replay import replay_study
+    from tracked_harness import api
     from tracked_harness.cli.output import ProgressBar
 
-    settings = options.take_execution(supplies)
-    with ProgressBar() as progress:
-        outcome = replay_study(study, as_supplied(**options.keywords(supplies)), settings, tracking_uri, progress)
-    conclude(outcome, as_json)
+    with ProgressBar():
+        replayed = api.replay(study, **options.keywords(values))
+    conclude(replayed, as_json)
 
 
 @click.command()
@@ -97,10 +95,10 @@ def report(
     **supplies: Any,
 ) -> None:
     """Verify a study or an export, and write today's report of it as one HTML file."""
-    from tracked_harness.api import as_supplied
     from tracked_harness.cli.output import ProgressBar
     from tracked_harness.record.additions.signatures import Signers
     from tracked_harness.study.reopening.probe import Questions
+    from tracked_harness.study.reopening.recorded_code import as_supplied
     from tracked_harness.suite.stored import write_validation
 
     questions = Questions(importance, train_gap, as_supplied(**options.keywords(supplies)), learning_curve)

@@ -85,7 +85,7 @@ def show(study: str, as_json: bool, tracking_uri: str | None) -> None:
 @options.store
 def splits(study: str, output: str, tracking_uri: str | None, **values: Any) -> None:
     """Write a study's splits as split, row and part. With --data, each line has the features and the target too."""
-    from tracked_harness.api import as_supplied
+    from tracked_harness.study.reopening.recorded_code import as_supplied
     from tracked_harness.study.split_table import split_tables, write_splits
 
     write_splits(split_tables(study, as_supplied(**options.given(values)).inputs, tracking_uri), Path(output))

@@ -112,12 +112,7 @@ claim = together(
 )
 
 
-def take_execution(values: dict[str, Any]) -> dict[str, Any]:
-    """Removes the `execution` options from `values`, and returns those that were given."""
-    return given({name: values.pop(name) for name in ("jobs", "timeout", "scheduler")})
-
-
 def keywords(values: dict[str, Any]) -> dict[str, Any]:
     """Those that were given, as the Python interface takes them."""
     named = {name or use.rpartition(":")[2]: use for name, use in map(split_name, values.get("algorithms", ()))}
-    return given(values | {"algorithms": named})
+    return given(values | {"algorithms": named, "n_jobs": values.get("jobs"), "jobs": None})

@@ -9,7 +9,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from tracked_harness.models.bundle import SavedModel
 from tracked_harness.record.plan import Plan
 from tracked_harness.report.terminal import Terminal
-from tracked_harness.study.running.observer import Observer
+from tracked_harness.study.running.observer import Observer, listening
 from tracked_harness.study.study import Study
 from tracked_harness.suite.pages import grids, problems
 from tracked_harness.suite.suite import Suite
@@ -26,9 +26,11 @@ class ProgressBar(Observer):
         )
 
     def __enter__(self) -> Self:
+        self._token = listening.set(self)
         return self
 
     def __exit__(self, *raised: Any) -> None:
+        listening.reset(self._token)
         if self._bar.live.is_started:
             self._bar.stop()
 

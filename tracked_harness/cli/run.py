@@ -70,15 +70,13 @@ def _exit_for(studies: list[Any]) -> None:
 @options.supplies
 @options.execution
 @options.output
-def resume(study: str, as_json: bool, tracking_uri: str | None, **supplies: Any) -> None:
+def resume(study: str, as_json: bool, **values: Any) -> None:
     """Finish a study that was stopped, fitting only what it lacks."""
-    from tracked_harness.api import as_supplied
+    from tracked_harness import api
     from tracked_harness.cli.output import ProgressBar, print_study
-    from tracked_harness.suite.stored import resume as resume_study
 
-    settings = options.take_execution(supplies)
-    with ProgressBar() as progress:
-        finished = resume_study(study, as_supplied(**options.keywords(supplies)), settings, tracking_uri, progress)
+    with ProgressBar():
+        finished = api.resume(study, **options.keywords(values))
     print_study(finished, as_json)
     _exit_for([finished])
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from weakref import WeakKeyDictionary
 
 from tracked_harness.algorithms.catalogue.named import BASELINE
 from tracked_harness.findings.inflation import inflated_by
@@ -19,6 +20,7 @@ from tracked_harness.record.result import Gap, Result
 
 # Few rows cannot show that a sound champion beats the baseline. A misread one has next to none of the leader's gain.
 _SHARE_OF_THE_GAIN = 1 / 3
+_todays = WeakKeyDictionary[Record, Record]()  # one command may judge a record several times
 
 
 def judge(
@@ -64,9 +66,11 @@ def by_todays_method(record: Record) -> Record:
     stored = record.result
     if stored.method == METHOD or not record.plan.metric.is_computable:
         return record
-    today = todays_result(replace(record, fits=record.plan.all_scored(record.fits)))
-    assert today
-    return replace(record, result=replace(today, verdict=stored.verdict, findings=stored.findings))
+    if record not in _todays:
+        today = todays_result(replace(record, fits=record.plan.all_scored(record.fits)))
+        assert today
+        _todays[record] = replace(record, result=replace(today, verdict=stored.verdict, findings=stored.findings))
+    return _todays[record]
 
 
 def _candidate(plan: Plan, result: Result) -> str | None:

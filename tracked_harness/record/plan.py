@@ -144,6 +144,10 @@ class Plan:
         """The splits that an algorithm is fitted on, unless it is dropped."""
         return [*range(len(self.splits)), *([APPARENT] if self.has_apparent_fit else [])]
 
+    @property
+    def steps_and_final(self) -> list[int]:
+        return [*self.steps, FINAL] if len(self.rows.final_test) else self.steps
+
     def with_info(self, **changes: Any) -> "Plan":
         return replace(self, info=replace(self.info, **changes))
 

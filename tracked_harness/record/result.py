@@ -1,5 +1,6 @@
 """All that is derived from the predictions: fields and codes, and the words that `report` then gave them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -64,6 +65,10 @@ class Gap:
         """The gap and its interval, turned so that a positive number favours `first`."""
         turned = self if sign > 0 else self.reversed()
         return turned.gap, turned.ci_low, turned.ci_high
+
+
+def both_ways(gaps: Iterable[Gap]) -> dict[tuple[str, str], Gap]:
+    return {(gap.first, gap.second): gap for one in gaps for gap in (one, one.reversed())}
 
 
 @dataclass(frozen=True)

@@ -41,9 +41,7 @@ def as_study(record: Record, tracker: Tracker, run: StudyRun) -> Study:
 
 def related_studies(tracker: Tracker, plan: Plan, own_id: str | None) -> tuple[Listing, ...]:
     """The other studies of the same table or the same final test rows, in any experiment, deleted or not."""
-    queries = [
-        StudyFilter(data=plan.info.data.sha256, by_param=by_param, deleted_too=True) for by_param in (False, True)
-    ]
+    queries = [StudyFilter(data=plan.info.data.sha256, deleted_too=True)]
     if plan.info.final_rows:
         queries.append(StudyFilter(final_rows=plan.info.final_rows, deleted_too=True))
     found = {study.run_id: study for query in queries for study in tracker.studies(query)}

@@ -13,7 +13,7 @@ from tracked_harness.models.new_rows import model_inputs, read_new_rows, typed
 from tracked_harness.record.plan import Plan
 from tracked_harness.report.runs.entries import model_run
 from tracked_harness.shared_state import caught_warnings, warnings_restored
-from tracked_harness.spec import parse_spec
+from tracked_harness.spec import parse_spec, without_none
 from tracked_harness.study.refit import why_nothing_ships
 from tracked_harness.study.reopening.stored import open_study
 from tracked_harness.text import quoted, shorten, unused_name
@@ -33,9 +33,7 @@ def predict(
 
     A file is read as the study read its own, unless `separator`, `sheet` or `header` says otherwise.
     """
-    layout = {"separator": separator, "sheet": sheet, "header": header}
-    given = {name: value for name, value in layout.items() if value is not None}
-    return score_rows(run_id, data, given, tracking_uri)[0]
+    return score_rows(run_id, data, without_none(separator=separator, sheet=sheet, header=header), tracking_uri)[0]
 
 
 def score_rows(

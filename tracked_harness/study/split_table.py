@@ -9,7 +9,6 @@ import pandas as pd
 
 from tracked_harness.errors import InputError
 from tracked_harness.record.files import writing
-from tracked_harness.record.plan import FINAL
 from tracked_harness.study.planning.inputs import Inputs
 from tracked_harness.study.reopening.recorded_data import restore_dataset
 from tracked_harness.study.reopening.stored import open_study
@@ -25,7 +24,7 @@ def split_tables(study: Any, inputs: Inputs, tracking_uri: str | None) -> Iterat
         used = [one.name for one in plan.info.data.columns if one.role not in ("dropped", "identifier", "champion")]
         clashes = {name: f"{name}_in_data" for name in ("split", "row", "part")}
         table = restore_dataset(plan, inputs).frame[used].rename(columns=clashes)
-    for split in map(plan.split, [*plan.steps, *[FINAL] * bool(len(plan.rows.final_test))]):
+    for split in map(plan.split, plan.steps_and_final):
         parts = np.repeat(["train", "test"], [len(split.train), len(split.test)])
         lines = pd.DataFrame({"split": split.index, "row": np.r_[split.train, split.test], "part": parts})
         yield lines if table is None else lines.join(table, on="row")

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 import pyarrow as pa
 
-from tracked_harness.errors import InputError
 from tracked_harness.models.bundle import SavedModel
 from tracked_harness.outcome.judging import judge
 from tracked_harness.outcome.outcome import Outcome
@@ -169,9 +168,8 @@ class Study:
 
     def save_report(self, path: str | Path) -> None:
         """Write the report as one HTML file. `th.write_report` also verifies the study."""
-        if Path(path).suffix.lower() == ".pdf":
-            raise InputError("A report is an HTML file. Name it report.html, and print it as PDF from a browser.")
-        Path(path).write_bytes(html.report(self.dossier).encode())
+        html.require_writable(Path(path))
+        html.save_page(html.report(self.dossier).encode(), path, self.run_id)
 
     @property
     def dossier(self) -> Dossier:

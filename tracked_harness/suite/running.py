@@ -14,7 +14,6 @@ from tracked_harness.record.index import Index, RunEntry
 from tracked_harness.record.journal import Destination, Journal
 from tracked_harness.record.record import DESCRIPTION, INDEX, SUITE, seal_folder
 from tracked_harness.report.runs.entries import planned_study
-from tracked_harness.report.text.content import command
 from tracked_harness.study.design import Design
 from tracked_harness.study.environment import current_user
 from tracked_harness.study.load import load, related_studies
@@ -90,7 +89,7 @@ def finish_suite(plan: SuitePlan, tracker: Tracker, run: StudyRun, study_of: Cal
     except (KeyboardInterrupt, StoreError) as error:
         is_fault = isinstance(error, StoreError)
         tracker.stop_suite(run, "FAILED" if is_fault else "KILLED")
-        resume = command("resume", run.run_id, *(() if tracker.is_default else ("--tracking-uri", tracker.name)))
+        resume = tracker.command("resume", run.run_id)
         message = f"{str(error).partition(' To go on: ')[0] or 'Stopped.'} To go on: {resume}"
         raise StoreError(message) if is_fault else Interrupted(message, getattr(error, "signal_number", 2)) from None
     plan = replace(plan, errors=errors, seals={name: study.seal for name, study in studies.items()})

@@ -17,6 +17,7 @@ from tracked_harness.record.additions.signatures import Signers
 from tracked_harness.record.archive import write_archive
 from tracked_harness.record.files import as_plain, read_json
 from tracked_harness.record.record import MANIFEST, REPORT, SUITE, file_hash, read_index, read_manifest, reading
+from tracked_harness.report.html.page import save_page
 from tracked_harness.study import load as loading
 from tracked_harness.study.planning.inputs import Inputs
 from tracked_harness.study.reopening import resume as resuming
@@ -135,7 +136,7 @@ def _write_report(wanted: Any, path: Any, asked: Questions, seal: Any, signers: 
     if not (verification := _verify(wanted, asked.supplied.inputs, seal, uri, signers)):
         raise RecordError(f"The suite does not verify, so it gets no report. {verification.problems[0]}")
     with open_study(wanted, uri, or_suite=True) as stored:
-        return validation.save_page((stored.folder / REPORT).read_bytes(), path, verification.run_id), verification
+        return save_page((stored.folder / REPORT).read_bytes(), path, verification.run_id), verification
 
 
 def _either(of_study: Callable[Arguments, Value], of_suite: Callable[Arguments, Any]) -> Callable[Arguments, Value]:

@@ -12,6 +12,7 @@ from tracked_harness.inference import METHOD
 from tracked_harness.inference.comparing.families import as_family
 from tracked_harness.inference.verdict.rules import beats_baseline
 from tracked_harness.record.record import Record
+from tracked_harness.record.result import both_ways
 from tracked_harness.report.text.content import main_estimate, ranked
 from tracked_harness.suite.statistics import GapOverTables, Ranks, gap_over_tables, mean_ranks
 
@@ -47,7 +48,7 @@ def means_of(record: Record) -> dict[str, float]:
 class TableScores:
     def __init__(self, record: Record) -> None:
         self.record, self.means = record, means_of(record)
-        self._gaps = {(gap.first, gap.second): gap for one in record.result.gaps for gap in (one, one.reversed())}
+        self._gaps = both_ways(record.result.gaps)
 
     def loss(self, name: str) -> float:
         return float(f"{-self.record.plan.metric.sign * self.means[name]:.12g}") if name in self.means else np.inf
@@ -87,7 +88,7 @@ def infer_suite(records: Mapping[str, Record]) -> SuiteResult:
     gains = as_family(sorted((over_tables(name, BASELINE) for name in simplest_first), key=lambda gap: -gap.gap), 1)
     names = [gap.first for gap in gains]
     among = as_family([over_tables(*pair) for pair in combinations(names, 2)], 1)
-    beats = {(gap.first, gap.second) for one in among for gap in (one, one.reversed()) if gap.relation == "better"}
+    beats = {pair for pair, gap in both_ways(among).items() if gap.relation == "better"}
     failures = {name: [table for table, one in tables.items() if name not in one.means] for name in names}
     # One that fails more often than others leads only if it is shown to beat them all the same.
     reliable = [name for name in names if len(failures[name]) == min(map(len, failures.values()))]

@@ -74,7 +74,6 @@ class StudyFilter:
 
     experiment: str | None = None
     data: str | None = None  # the start of a table's hash
-    by_param: bool = False  # look for the whole of that hash in the params, which unlike tags cannot be removed
     final_rows: str | None = None
     token: str | None = None
     user: str | None = None

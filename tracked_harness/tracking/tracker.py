@@ -11,7 +11,7 @@ from tracked_harness.tracking.writing.writer import StudyWriter
 
 class Tracker:
     def __init__(self, store: Store) -> None:
-        self.uri, self.name, self.is_default = store.uri, store.name, store.is_default
+        self.uri, self.name, self.command = store.uri, store.name, store.command
         # Reading
         self.find = partial(studies.find_study, store)
         self.studies = partial(studies.list_studies, store)

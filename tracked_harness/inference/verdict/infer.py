@@ -24,7 +24,7 @@ from tracked_harness.inference.verdict.advice import advised
 from tracked_harness.inference.verdict.challenge import challenged
 from tracked_harness.inference.verdict.rules import choose
 from tracked_harness.record.plan import APPARENT, Fits, Plan
-from tracked_harness.record.result import Entry, Estimate, Gap, Result, Status
+from tracked_harness.record.result import Entry, Estimate, Gap, Result, Status, both_ways
 
 # Takes the baseline's place in the gaps, where noise would beat the baseline itself. No name is empty.
 _STAND_IN = ""
@@ -89,7 +89,7 @@ def _all_pairs(plan: Plan, paired: PairedTest, ranking: Sequence[str]) -> dict[t
     gaps = as_family(among, plan.metric.sign, plan.info.margin, math.comb(len(rivals) + len(plan.dropped), 2))
     gaps += against(plan, paired, names, BASELINE) if BASELINE in ranking else []
     gaps += against(plan, paired, rivals, plan.reference) if plan.champion in names else []
-    return {(gap.first, gap.second): gap for one in gaps for gap in (one, one.reversed())}
+    return both_ways(gaps)
 
 
 def _gap(paired: PairedTest, first: str, second: str) -> Gap:

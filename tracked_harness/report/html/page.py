@@ -2,17 +2,20 @@
 
 import base64
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import jinja2
 
+from tracked_harness.errors import InputError
 from tracked_harness.outcome.outcome import Outcome
+from tracked_harness.record.files import write_whole, writing
 from tracked_harness.record.record import DESCRIPTION, MAIN_PLOT, REPORT, Record
 from tracked_harness.report.dossier import Dossier
 from tracked_harness.report.runs.description import description
 from tracked_harness.report.text import content
 from tracked_harness.report.text.tables import TABLES
-from tracked_harness.text import printable
+from tracked_harness.text import key, printable, quoted
 
 
 @cache
@@ -70,3 +73,20 @@ def pages(record: Record, outcome: Outcome) -> dict[str, str]:
     """The record's files that are for people, by name."""
     page, main_plot = _drawn(Dossier(record, outcome))
     return {REPORT: page, MAIN_PLOT: main_plot, DESCRIPTION: description(record, outcome)}
+
+
+def save_page(page: bytes, path: str | Path | None, run_id: str | None) -> Path:
+    target = Path(path or f"report-{key(run_id or '')[:12]}.html")
+    with writing(target):
+        write_whole(target, page)
+    return target
+
+
+def require_writable(path: Path) -> None:
+    """An earlier report is replaced, but a slip must not cost a table or an export."""
+    if path.suffix.lower() == ".pdf":
+        raise InputError("A report is an HTML file. Name it report.html, open that in a browser, and print it as PDF.")
+    if not path.parent.is_dir():
+        raise InputError(f"There is no folder {quoted(path.parent)}. Name another file with --output.")
+    if path.exists() and (path.is_dir() or path.suffix.lower() not in (".html", ".htm")):
+        raise InputError(f"{quoted(path)} exists, and is no HTML file. Name another file with --output.")

@@ -5,7 +5,7 @@ from statistics import median
 
 from tracked_harness.algorithms.feature_sets import name_on
 from tracked_harness.record.record import Record
-from tracked_harness.record.result import Gap
+from tracked_harness.record.result import Gap, both_ways
 from tracked_harness.report.text.content import Grid, metric_in_units
 from tracked_harness.report.text.names import shown_name
 from tracked_harness.report.text.terms import thresholds_of
@@ -50,7 +50,7 @@ def thresholds(record: Record) -> Grid:
 
 def feature_sets(record: Record) -> Grid:
     """Each algorithm on each later set, against itself on the first."""
-    pairs = {(gap.first, gap.second): gap for one in record.result.gaps for gap in (one, one.reversed())}
+    pairs = both_ways(record.result.gaps)
     first_seen: dict[str, str] = {}
     rows = []
     for info in sorted(record.plan.info.algorithms, key=lambda info: info.reused_from is None):

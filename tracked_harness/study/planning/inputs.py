@@ -74,7 +74,7 @@ def read_tables(inputs: Inputs, spec: Spec) -> Tables:
     given = replace(
         _given(own, main, spec, matrix),
         in_x=() if inputs.y is None else tuple(main.frame.columns[: own.shape[1]]),
-        named=tuple(name for name in (spec.group, spec.time) if name),
+        named=spec.group_and_time,
     )
     if layout == "series":
         given = replace(given, labels={main.frame.columns[0]: getattr(inputs.data, "name", None)})

@@ -68,7 +68,7 @@ class _Lines:
     def fits(self) -> list[Fit]:
         """The final test may be left out whole, and then it does not score this model."""
         plan, name, whole = self._plan, self._name, self._prediction()
-        known = [*plan.steps, *[FINAL] * bool(len(plan.rows.final_test))]
+        known = plan.steps_and_final
         self._refuse(~np.isin(self._splits, known), "in no split of the study. Splits count from 0")
         if plan.metric.scorer_code or not plan.metric.accepts(whole):
             raise InputError(

@@ -39,8 +39,9 @@ def dataset_for_extension(plan: Plan, inputs: Inputs, spec: Spec) -> tuple[Datas
     recorded = {column.name: column for column in old.columns}
     columns = tuple(recorded.get(column.name, column) for column in fresh.summary.columns)
     summary = replace(fresh.summary, columns=columns, task_reason=old.task_reason)
-    named = tuple(name for name in (plan.info.spec.group, plan.info.spec.time) if name)
-    return replace(fresh, rows=rows, summary=summary, given=replace(fresh.given, named=named)), added
+    return replace(
+        fresh, rows=rows, summary=summary, given=replace(fresh.given, named=plan.info.spec.group_and_time)
+    ), added
 
 
 def _without(added: list[str], tables: Tables, old: DataSummary) -> Tables:

@@ -25,8 +25,9 @@ from tracked_harness.record.formats.estimators import unrouted
 from tracked_harness.record.formats.migrations import without_outputs
 from tracked_harness.record.plan import Plan
 from tracked_harness.scoring.resolve import supplied_metrics
-from tracked_harness.spec import AlgorithmSpec, Spec
+from tracked_harness.spec import AlgorithmSpec, Spec, as_list
 from tracked_harness.study.design import tuning_metric
+from tracked_harness.study.planning.arguments import metric_entries
 from tracked_harness.study.planning.champion import locating as champion
 from tracked_harness.study.planning.inputs import Inputs
 from tracked_harness.text import listing, quoted
@@ -143,3 +144,22 @@ def with_own_metrics(plan: Plan, supplied: Supplied) -> Plan:
                 f"{listing(metric.name for metric in plan.metrics)}. A name, direction and scorer's code must match."
             )
     return replace(plan, metrics=tuple(found.get(metric.info, metric) for metric in plan.metrics))
+
+
+def as_supplied(
+    data: Any = None,
+    y: Any = None,
+    *,
+    groups: Any = None,
+    time: Any = None,
+    final_test: Any = None,
+    weight: Any = None,
+    champion: Any = None,
+    query: str | None = None,
+    on_fit: Any = None,
+    algorithms: Mapping[str, Any] | None = None,
+    scoring: Any = None,
+    trust: str | Sequence[str] | None = None,
+) -> Supplied:
+    inputs = Inputs(data, y, groups, time, final_test, weight=weight, champion=champion, query=query, on_fit=on_fit)
+    return Supplied(inputs, algorithms or {}, metric_entries(scoring), as_list(trust))

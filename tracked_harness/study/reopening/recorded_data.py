@@ -93,7 +93,6 @@ def as_recorded(plan: Plan, tables: Tables) -> Dataset:
     if problems := data_differences(plan, tables):
         raise InputError(f"This is not the study's data. {' '.join(problems)} Give the original with --data.")
     summary = plan.info.data.read_from(tables.main, tables.final)
-    named = tuple(name for name in (plan.info.spec.group, plan.info.spec.time) if name)
-    given = replace(stack_given(tables.main, tables.final), named=named)
+    given = replace(stack_given(tables.main, tables.final), named=plan.info.spec.group_and_time)
     main = tables.main
     return Dataset(stack(main, tables.final), plan.rows, summary, given, main.spellings, main.hand_made)

@@ -68,7 +68,7 @@ class StoredStudy:
         return _intact(*read_model_records(self.folder))
 
     def outcome(self, claim: Claim | None = None, problem: str | None = None) -> Outcome:
-        now = champion_now(self.record.plan, self.tracker) if self.tracker else None
+        now = champion_now(self.record.plan, self.tracker)
         return judge(self.record, self.decisions(), claim, now, self.models(), problem)
 
     def in_store(self, verb: str) -> tuple[Tracker, StudyRun]:
@@ -90,8 +90,8 @@ def champion_alias(plan: Plan) -> str | None:
     return given if source.kind == "stored model" and given and given != source.address else None
 
 
-def champion_now(plan: Plan, tracker: Tracker) -> str | None:
-    if not (alias := champion_alias(plan)):
+def champion_now(plan: Plan, tracker: Tracker | None) -> str | None:
+    if tracker is None or not (alias := champion_alias(plan)):
         return None
     try:
         return tracker.locate_model(alias)[1]

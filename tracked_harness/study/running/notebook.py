@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from tracked_harness.record.plan import Plan
-from tracked_harness.study.running.observer import Observer
+from tracked_harness.study.running.observer import Observer, listening
 
 _QUIET_SECONDS, _REDRAW_SECONDS = 1.0, 0.5
 
@@ -55,9 +55,9 @@ class _NotebookProgress(Observer):
 
 @contextmanager
 def progress() -> Iterator[Observer]:
-    """Silent outside a notebook, as a library should be."""
-    if not ("IPython" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel")):
-        yield Observer()
+    """Silent outside a notebook and the command line, as a library should be."""
+    if listening.get() or not ("IPython" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel")):
+        yield listening.get() or Observer()
         return
     observer = _NotebookProgress()
     try:

@@ -1,5 +1,7 @@
 """Who hears how a study is going."""
 
+from contextvars import ContextVar
+
 from tracked_harness.record.plan import Plan
 
 
@@ -11,3 +13,6 @@ class Observer:
     def fitted(self) -> None: ...
 
     def notice(self, text: str) -> None: ...
+
+
+listening = ContextVar[Observer | None]("listening", default=None)  # the command line's, while it calls the API

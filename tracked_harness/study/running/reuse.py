@@ -7,7 +7,6 @@ from tracked_harness.errors import HarnessError
 from tracked_harness.execution.executor import Executor
 from tracked_harness.execution.fingerprints import fingerprints
 from tracked_harness.execution.reusable import Reusable
-from tracked_harness.record.plan import FINAL
 from tracked_harness.study.design import Design
 from tracked_harness.study.reopening.stored import open_study
 from tracked_harness.tracking import Tracker
@@ -19,8 +18,7 @@ def find_reusable(design: Design, executor: Executor, tracker: Tracker) -> Reusa
     found = Reusable({} if executor.is_remote else fingerprints(design.trainer, design.dataset.summary))
     if plan.info.spec.reuse is False:
         return found
-    steps = [*plan.steps, *[FINAL] * bool(len(plan.rows.final_test))]
-    wanted, opened = {step: found.fingerprints(plan.split(step)) for step in steps}, set()
+    wanted, opened = {step: found.fingerprints(plan.split(step)) for step in plan.steps_and_final}, set()
 
     def take_from(run_id: str) -> None:
         with suppress(HarnessError), open_study(run_id, tracker.uri) as stored:  # unfinished, damaged or forbidden

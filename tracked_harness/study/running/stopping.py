@@ -1,14 +1,12 @@
 """What happens, and what the user is told, when a tracked study stops early."""
 
-import errno
 import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from tracked_harness.errors import HarnessError, InputError, StoreError
-from tracked_harness.report.text.content import command
+from tracked_harness.errors import HarnessError, InputError, StoreError, is_disk_full
 from tracked_harness.system import system
 from tracked_harness.tracking import Tracker
 from tracked_harness.tracking.records import StudyLost
@@ -31,8 +29,7 @@ def explained_stop(tracker: Tracker, writer: "StudyWriter") -> Iterator[None]:
             yield
     except BaseException as error:
         writer.abandon("KILLED" if isinstance(error, KeyboardInterrupt) else "FAILED")
-        options = () if tracker.is_default else ("--tracking-uri", tracker.name)
-        resume = command("resume", writer.run.run_id if writer.run else "last", *options)
+        resume = tracker.command("resume", writer.run.run_id if writer.run else "last")
         if isinstance(error, KeyboardInterrupt):
             number = getattr(error, "signal_number", signal.SIGINT)
             raise Interrupted(f"Stopped. Finished fits are kept. To go on: {resume}", number) from None
@@ -43,9 +40,9 @@ def explained_stop(tracker: Tracker, writer: "StudyWriter") -> Iterator[None]:
 
 
 def explain_disk(error: Exception) -> str:
+    if isinstance(error, OSError) and is_disk_full(error):
+        return "The disk is full. Free some space, or set TRACKED_HARNESS_JOURNAL to a folder on another disk."
     if isinstance(error, OSError):
-        if error.errno in (errno.ENOSPC, errno.EDQUOT) or "No space left" in str(error):
-            return "The disk is full. Free some space, or set TRACKED_HARNESS_JOURNAL to a folder on another disk."
         return f"A file cannot be written ({error}). TRACKED_HARNESS_JOURNAL sets where unfinished studies are kept."
     return str(error)
 

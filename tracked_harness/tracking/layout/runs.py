@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from datetime import UTC, datetime
 from itertools import islice
 
 from mlflow.entities import Dataset, DatasetInput, Metric, Param, Run, RunTag
@@ -23,6 +24,10 @@ _CUT = " … (cut short by this store)"
 
 def now_ms() -> int:
     return int(time.time() * 1000)
+
+
+def iso_time(time_ms: int) -> str:
+    return datetime.fromtimestamp(time_ms / 1000, UTC).isoformat(timespec="milliseconds")
 
 
 def is_long_ago(time_ms: int) -> bool:

@@ -4,7 +4,6 @@ import heapq
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
 
@@ -15,7 +14,7 @@ from tracked_harness.record import index
 from tracked_harness.record.formats import format_1
 from tracked_harness.record.plan import Listing
 from tracked_harness.text import key, quoted
-from tracked_harness.tracking.layout.runs import as_study_run, is_abandoned
+from tracked_harness.tracking.layout.runs import as_study_run, is_abandoned, iso_time
 from tracked_harness.tracking.records import IsSuite, StudyFilter, StudyRun
 from tracked_harness.tracking.store.connection import Store
 from tracked_harness.tracking.store.faults import NotFound
@@ -36,10 +35,8 @@ def _search(store: Store, query: StudyFilter, experiments: dict[str, str]) -> It
         raise InputError(f"There is no experiment {quoted(query.experiment)}. {hint}")
     tags = {index.FINAL_ROWS: query.final_rows, index.TOKEN: query.token, index.USER: query.user and key(query.user)}
     clauses = [_IS_STUDY, *(f"tags.`{name}` = '{_for_filter(value)}'" for name, value in tags.items() if value)]
-    if query.data and query.by_param:
-        clauses[0] = f"params.`study.data_sha256` = '{_for_filter(query.data)}'"
-    elif query.data:
-        clauses.append(f"tags.`{index.DATA}` LIKE '{_for_filter(query.data)}%'")
+    if query.data:  # a param cannot be removed, as tags can, so no study of a table is hidden
+        clauses[0] = f"params.`study.data_sha256` LIKE '{_for_filter(query.data)}%'"
     if query.status:
         clauses.append(f"attributes.status = '{key(query.status.upper())}'")
     kinds = [clauses[0]] if query.data or query.final_rows or query.token else [_IS_STUDY, _IS_SUITE]
@@ -131,7 +128,7 @@ def _listing(run: Run, experiments: dict[str, str], active: dict[str, str]) -> L
         name=run.info.run_name or "",
         experiment=experiments.get(run.info.experiment_id, ""),
         user=tags.get(index.AUTHOR, ""),
-        started=datetime.fromtimestamp(run.info.start_time / 1000, UTC).isoformat(timespec="milliseconds"),
+        started=iso_time(run.info.start_time),
         status=run.info.status,
         strategy=params.get("study.strategy", ""),
         seed=params.get("study.seed", "?"),

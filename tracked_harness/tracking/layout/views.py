@@ -14,7 +14,7 @@ from tracked_harness.record.record import Record
 from tracked_harness.report.runs import links as addresses
 from tracked_harness.report.runs.captions import ROW, STANDING, score_tag
 from tracked_harness.report.runs.entries import INFLATED_BY, VERDICT
-from tracked_harness.report.text.content import command, short_id
+from tracked_harness.report.text.content import short_id
 from tracked_harness.text import key, metric_key, shorten
 from tracked_harness.tracking.records import Links, StudyRun
 from tracked_harness.tracking.store import server
@@ -122,7 +122,7 @@ def links(store: Store, study: StudyRun, record: Record, local_ui: str | None = 
     board = f"{base}/{addresses.leaderboard(study.experiment_id, study.run_id)}" if has_view else plain
     if served and has_view:
         return Links(board, plain)
-    opener = command("ui", study.run_id[:12], *([] if store.is_default else ["--tracking-uri", store.name]))
+    opener = store.command("ui", study.run_id[:12])
     if not served and server.is_usual_port_taken():
         doubt = f"Port {server.USUAL_PORT} may be showing another store."
         return Links(board, plain, f"{doubt} For this one, run: {opener}")

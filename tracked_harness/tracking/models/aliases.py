@@ -5,11 +5,11 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
 
 from tracked_harness.errors import StoreError
 from tracked_harness.record import index
 from tracked_harness.text import quoted
+from tracked_harness.tracking.layout.runs import iso_time
 from tracked_harness.tracking.models.held_models import version_uri
 from tracked_harness.tracking.records import NoSuchModel, Version
 from tracked_harness.tracking.store.connection import Store
@@ -29,7 +29,7 @@ def versions(store: Store, name: str) -> list[Version]:
     for number in range(1, 1 + max((int(one.version) for one in model.latest_versions or ()), default=0)):
         with suppress(NotFound):  # it was deleted
             one = store.ask(store.registry.get_model_version, name, str(number))
-            created = datetime.fromtimestamp(one.creation_timestamp / 1000, UTC).isoformat(timespec="milliseconds")
+            created = iso_time(one.creation_timestamp)
             promoted = {key.removeprefix(_PROMOTED): at for key, at in one.tags.items() if key.startswith(_PROMOTED)}
             aliases = tuple(alias for alias, named in model.aliases.items() if int(named) == number)
             found.append(Version(version_uri(one), created, one.tags.get(index.STUDY), aliases, promoted))

@@ -4,7 +4,6 @@ import json
 import tempfile
 from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, datetime
 from pathlib import Path
 
 import mlflow
@@ -29,6 +28,7 @@ from tracked_harness.tracking.layout.runs import (
     as_study_run,
     create_child,
     is_long_ago,
+    iso_time,
     log_entry,
     now_ms,
     retire,
@@ -77,7 +77,7 @@ def _fill_run(
         seal=study.seal or "",
         algorithm=algorithm,
         user=user,
-        time=datetime.now(UTC).isoformat(timespec="milliseconds"),
+        time=iso_time(now_ms()),
         uri=logged.model_uri if logged else held_models.in_run_uri(run),
         registered=None,
         run_id=run.info.run_id,

@@ -22,6 +22,7 @@ from mlflow.entities import Run, ViewType
 
 from tracked_harness.errors import HarnessError, InputError
 from tracked_harness.older_mlflow import FILES_TO_ANY_SERVER, require_client
+from tracked_harness.report.text.content import command
 from tracked_harness.text import quoted, without_secrets
 from tracked_harness.tracking.store import database, relocation
 from tracked_harness.tracking.store.caller_state import in_own_thread, quiet_and_impatient
@@ -96,9 +97,9 @@ class Store:
         seconds = None if self.file else FIRST_ANSWER_SECONDS
         return self._first_contact(lambda: in_own_thread(lambda: database.holds_a_store(uri), seconds))
 
-    @property
-    def is_default(self) -> bool:
-        return self.uri == resolve_uri("mlflow.db")
+    def command(self, verb: str, run_id: str) -> str:
+        """For the user to run on a study of this store."""
+        return command(verb, run_id, *(() if self.uri == resolve_uri("mlflow.db") else ("--tracking-uri", self.name)))
 
     @cached_property
     def client(self) -> MlflowClient:

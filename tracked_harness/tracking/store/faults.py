@@ -1,6 +1,5 @@
 """What went wrong with a store, sorted by what can be done about it, and put in words."""
 
-import errno
 import logging
 import os
 import re
@@ -8,7 +7,7 @@ import re
 import mlflow
 from mlflow.exceptions import MlflowException
 
-from tracked_harness.errors import StoreError
+from tracked_harness.errors import StoreError, is_disk_full
 from tracked_harness.text import printable, shorten, without_secrets
 
 FIRST_ANSWER_SECONDS = 5
@@ -53,11 +52,6 @@ def http_status(error: Exception) -> int | None:
     if isinstance(error, MlflowException):
         return int(error.get_http_status_code())
     return getattr(getattr(error, "response", None), "status_code", None)
-
-
-def is_disk_full(error: Exception) -> bool:
-    says_so = re.search("disk is full|No space left", str(error))
-    return bool(says_so) or getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
 
 
 def grant_needed(uri: str, lacking: str | None) -> str:
