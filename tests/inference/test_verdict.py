@@ -110,6 +110,7 @@ def test_the_leader_is_named_with_its_doubt_where_only_a_far_weaker_one_is_shown
     assert [entry(name).vs_baseline.relation for name in ("close", "steady")] == ["not shown to differ", "better"]
     assert (verdict.recommended, verdict.beats_baseline, verdict.reason) == ("close", False, "leader-in-doubt")
     assert "close, scores far better than steady" in verdict.text and "That beats" not in verdict.text
+    assert "The best bet is close." in verdict.text and "Choose" not in verdict.text and not study.outcome.passed
 
 
 def test_a_challenger_far_behind_the_leader_does_not_replace_the_champion():

@@ -144,3 +144,12 @@ def test_numbers_keep_their_digits_at_any_scale():
         "0.000",
         "3.00e-07",
     ]
+
+
+@pytest.mark.parametrize(("name", "cause"), [("table.csv", "is no HTML file"), ("nowhere/a.html", "no folder")])
+def test_saving_a_report_overwrites_no_table(name, cause, tmp_path):
+    (tmp_path / "table.csv").write_text("a,b")
+    study = th.compare(["tree"], houses(), target="price", cv=3, track=False)
+    with pytest.raises(th.InputError, match=cause):
+        study.save_report(name)
+    assert (tmp_path / "table.csv").read_text() == "a,b"

@@ -182,6 +182,28 @@ def test_an_extension_both_takes_and_gives(client):
     assert quick(["svm"]).record.reused["svm"] == {extended.run_id: 3}
 
 
+def test_a_study_that_was_stopped_after_reusing_fits_is_resumed_without_their_source(client, cli, monkeypatch):
+    def interrupt(self):
+        raise KeyboardInterrupt
+
+    source, field = quick(), ["naive-bayes", "tree", "knn"]
+    with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
+        patched.setattr("tracked_harness.study.running.observer.Observer.fitted", interrupt)
+        quick(field)
+    cli("delete", source.run_id)
+    resumed = th.resume("last", customers(), n_jobs=1)
+    assert resumed.record.reused["tree"][source.run_id] and th.verify(resumed).problems == ()
+    assert_same(resumed, quick(field, track=False))
+
+
+@pytest.mark.slow
+def test_fits_are_reused_through_a_server(server):
+    first = quick(tracking_uri=server.url, seed=271)
+    second = quick(["tree", "knn"], tracking_uri=server.url, seed=271)
+    assert second.record.reused["tree"] == {first.run_id: 3} and th.verify(second).problems == ()
+    assert_same(second, quick(["tree", "knn"], track=False, seed=271))
+
+
 def test_a_study_that_is_damaged_or_deleted_is_passed_over(client, cli):
     sound, deleted, damaged = (quick(reuse=False) for _ in range(3))
     cli("delete", deleted.run_id)

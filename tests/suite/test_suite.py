@@ -195,3 +195,32 @@ def test_the_run_of_mlflow_run_becomes_the_suite(client):
     many = th.load("last")
     assert client.get_run(many.run_id).data.tags["mlflow.project.entryPoint"] == "benchmark"
     assert list(many.studies) == ["a", "b"] and th.verify(many).problems == ()
+
+
+def test_a_suite_is_deleted_and_restored_whole_unless_one_of_its_models_is_registered(cli, client):
+    many = th.benchmark(["linear"], rents(2), cv=3, n_jobs=1)
+    th.refit(many.studies["t1"], rents(2)["t1"]["data"], register="rent")
+    experiments = [client.get_run(many.run_id).info.experiment_id]
+    every = {run.info.run_id for run in client.search_runs(experiments)}
+    assert len(every) == 1 + 2 * (1 + 3 + 2) + 1  # the suite, each study with its folds and algorithms, and the model
+    assert "models:/rent/1 may be in use" in cli("delete", "last", status=2).stderr
+    assert len(client.search_runs(experiments)) == len(every)
+
+    assert f"Deleted {len(every)} runs" in cli("delete", "last", "--registered").stdout
+    assert not client.search_runs(experiments) and not client.search_model_versions()
+    cli("restore", many.run_id)
+    assert {run.info.run_id for run in client.search_runs(experiments)} == every
+    assert th.verify(many).problems == () and "viewStateShareKey" in th.load(many.studies["t0"]).url
+
+
+@pytest.mark.slow
+def test_the_life_of_a_suite_on_a_server(cli, server, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", server.url)
+    (made,) = cli("benchmark", suite_file(["linear", "tree"], 2), "--experiment", "many", "--format", "json").objects
+    assert made["url"].startswith(server.url) and made["verdict"]["recommended"] == "linear"
+    cli("verify", made["run_id"], "--data", "specs/suite.yaml")
+    cli("delete", made["run_id"])
+    assert not cli("list", "--experiment", "many").stdout
+    cli("restore", made["run_id"])
+    assert len(cli("list", "--experiment", "many", "--format", "json").objects) == 3
+    cli("verify", th.export(made["run_id"]))

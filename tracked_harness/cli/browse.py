@@ -162,17 +162,12 @@ def _newest_finished(tracking_uri: str | None) -> str:
 @click.option("--registered", is_flag=True, help="Its models' versions in the registry too. Those cannot be restored.")
 @options.store
 def delete(study: str, registered: bool, tracking_uri: str | None) -> None:
-    """Delete a study with its child runs and models. It can be restored until 'mlflow gc' purges it."""
+    """Delete a study or a suite with its child runs and models. It can be restored until 'mlflow gc' purges it."""
     from tracked_harness.study.environment import current_user
     from tracked_harness.tracking import open_tracker
-    from tracked_harness.tracking.records import SILENCE_SECONDS
 
     with open_tracker(tracking_uri) as tracker:
-        run = tracker.find(study, current_user())
-        if run.seconds_silent < SILENCE_SECONDS:
-            raise InputError(
-                f"The study {quoted(run.name)} is running. Stop it first, or wait a minute if it has died."
-            )
+        run = tracker.find(study, current_user(), or_suite=True)
         change = tracker.delete(run, registered)
     summary = f"Deleted {counted(change.runs, 'run')}. To undo: tracked-harness restore {run.run_id}"
     click.echo("\n".join(map(printable, [summary, *change.notes])))
@@ -182,12 +177,12 @@ def delete(study: str, registered: bool, tracking_uri: str | None) -> None:
 @options.study_id
 @options.store
 def restore(study: str, tracking_uri: str | None) -> None:
-    """Bring back a deleted study with its child runs and models."""
+    """Bring back a deleted study or suite with its child runs and models."""
     from tracked_harness.study.environment import current_user
     from tracked_harness.tracking import open_tracker
 
     with open_tracker(tracking_uri) as tracker:
-        run = tracker.find(study, current_user(), deleted_too=True)
+        run = tracker.find(study, current_user(), deleted_too=True, or_suite=True)
         change = tracker.restore(run)
     summary = f"Restored {counted(change.runs, 'run')} of study {run.run_id}."
     click.echo("\n".join(map(printable, [summary, *change.notes])))

@@ -73,9 +73,10 @@ def _choice(plan: Plan, result: Result, chosen: Entry, aside: str) -> list[str]:
     verdict, metric, estimate = result.verdict, plan.metric.name, _estimate(plan, chosen)
     rivals = [name for name in verdict.could_be_best if name != chosen.algorithm]
     gain, low, high = chosen.vs_baseline.advantage(plan.metric.sign)
+    verb = "Choose" if verdict.beats_baseline else "The best bet is"
     margin = f"the baseline's {_baseline_score(plan, chosen)} by {number(gain)} ({span(low, high)})"
     return [
-        *(_replace(plan, chosen, aside) if plan.champion else [f"Choose {shown_name(chosen.algorithm)}{aside}."]),
+        *(_replace(plan, chosen, aside) if plan.champion else [f"{verb} {shown_name(chosen.algorithm)}{aside}."]),
         _how_sure(plan, result, rivals) if verdict.beats_baseline else _in_doubt(plan, result, chosen),
         f"Its expected {metric} is {number(estimate.mean)} (95% interval {span(estimate.ci_low, estimate.ci_high)}).",
         f"That {'beats' if verdict.beats_baseline else 'is ahead of'} {margin}.",

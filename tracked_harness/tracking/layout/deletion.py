@@ -1,4 +1,4 @@
-"""Deletes a study so that `mlflow gc` purges all of it, and restores it."""
+"""Deletes a study or a suite so that `mlflow gc` purges all of it, and restores it."""
 
 from contextlib import suppress
 
@@ -9,9 +9,9 @@ from tracked_harness.errors import InputError
 from tracked_harness.record import index
 from tracked_harness.text import quoted
 from tracked_harness.tracking.layout import views
-from tracked_harness.tracking.layout.runs import children_of
+from tracked_harness.tracking.layout.runs import as_study_run, children_of
 from tracked_harness.tracking.models import held_models
-from tracked_harness.tracking.records import Change, StudyRun
+from tracked_harness.tracking.records import SILENCE_SECONDS, Change, StudyRun
 from tracked_harness.tracking.store.connection import Store
 from tracked_harness.tracking.store.faults import NotFound
 
@@ -24,9 +24,22 @@ def _may_hold_a_model(run: Run) -> bool:
     return run.data.tags.get(index.ROLE) in ("model", index.ABANDONED)
 
 
+def _with_its_studies(store: Store, run: StudyRun) -> list[StudyRun]:
+    """A suite goes and comes back whole."""
+    return [run, *map(as_study_run, children_of(store, run, True, role="study") if run.is_suite else ())]
+
+
+def _runs_below(store: Store, run: StudyRun) -> list[Run]:
+    return [child for one in _with_its_studies(store, run) for child in children_of(store, one, deleted_too=True)]
+
+
 def delete_study(store: Store, study: StudyRun, registered_too: bool) -> Change:
+    studies, children = _with_its_studies(store, study), _runs_below(store, study)
+    for running in (one for one in studies if one.seconds_silent < SILENCE_SECONDS):
+        raise InputError(
+            f"The study {quoted(running.name)} is running. Stop it first, or wait a minute if it has died."
+        )
     store.prepare_to_write()
-    children = list(children_of(store, study, deleted_too=True))
     models = [(run, held_models.registered_versions(store, run)) for run in filter(_may_hold_a_model, children)]
     for run, versions in models:
         if versions != [] and not registered_too:
@@ -40,7 +53,8 @@ def delete_study(store: Store, study: StudyRun, registered_too: bool) -> Change:
         # The study goes first, so that a user who may not delete it has changed nothing.
         if not study.is_deleted:
             store.ask(store.client.delete_run, study.run_id)
-        views.remove_view(store, study)
+        for one in studies:
+            views.remove_view(store, one)
         for run, versions in models:
             notes += [_unregister(store, version) for version in versions or ()]
             held_models.move_into_run(store, run)
@@ -58,9 +72,9 @@ def _unregister(store: Store, version: ModelVersion) -> str:
 
 
 def _restore_children(store: Store, study: StudyRun) -> list[Run]:
-    """A KILLED child is one that a fault left over, and stays deleted."""
-    children = children_of(store, study, deleted_too=True)
-    coming = [run for run in children if not _is_active(run) and run.info.status != "KILLED"]
+    """A KILLED run that is no study is one that a fault left over, and stays deleted."""
+    deleted = [run for run in reversed(_runs_below(store, study)) if not _is_active(run)]
+    coming = [run for run in deleted if run.info.status != "KILLED" or run.data.tags.get(index.ROLE) == "study"]
     for run in coming:
         store.ask(store.client.restore_run, run.info.run_id)
     return coming
@@ -73,8 +87,9 @@ def restore_study(store: Store, study: StudyRun) -> Change:
         if study.is_deleted:
             store.ask(store.client.restore_run, study.run_id)
             coming += _restore_children(store, study)  # those that a delete took meanwhile
-    if study.is_finished:
-        views.save_view(store, study.run_id)
+    for one in _with_its_studies(store, study):
+        if one.is_finished and not one.is_suite:
+            views.save_view(store, one.run_id)
     notes = [
         f"Its model is back as {held_models.in_run_uri(run)}. MLflow cannot restore a models:/ address."
         for run in filter(_may_hold_a_model, coming)
