@@ -5,14 +5,16 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
+import mlflow
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression
+from sklearn.tree import DecisionTreeRegressor
 
 import tracked_harness as th
 from tests.support.challenges import challenge, refuted
-from tests.support.tables import saved
+from tests.support.tables import houses, saved
 from tracked_harness.tracking.models import aliases
 
 PROD = "models:/sales@prod"
@@ -122,6 +124,37 @@ def test_a_study_that_is_refuted_or_never_met_the_live_version_moves_nothing(cli
     for target in ("sales", "sales@latest", "sales/1", "@prod"):
         with pytest.raises(th.InputError, match="as in churn@prod"):
             th.promote(first, target)
+
+
+def test_on_the_live_models_own_table_its_algorithm_stands_in_for_it(client):
+    table, field = houses(300), {"stump": DecisionTreeRegressor(max_depth=1), "line": LinearRegression()}
+    assert th.promote(th.compare({"old": field["stump"]}, table, target="price", cv=5), "sales@prod", table)
+    with pytest.raises(th.InputError, match="unfair edge"):
+        th.compare(field, table, target="price", cv=5, champion="models:/sales@prod")
+
+    others = [
+        (field | {"stump": DecisionTreeRegressor(max_depth=1, min_samples_leaf=99)}, table, {"champion": "stump"}),
+        (field, houses(300, seed=1), {"champion": "stump"}),
+        (field, table, {"champion": "stump", "drop": "age"}),
+        (field, table, {}),
+    ]
+    for algorithms, data, settings in others:
+        refused = th.promote(th.compare(algorithms, data, target="price", cv=5, **settings), "sales@prod", data)
+        assert refused.gate.passed and not refused and "did not challenge that version" in str(refused)
+    promotion = th.promote(th.compare(field, table, target="price", cv=5, champion="stump"), "sales@prod", table)
+    assert (promotion.previous, promotion.version) == ("models:/sales/1", "models:/sales/2")
+
+
+def test_predict_takes_the_alias_whatever_study_came_last(client, cli):
+    table = houses()
+    th.promote(th.compare(["least-squares"], table, target="price", cv=3), "sales@prod", table)
+    th.compare(["tree"], table, target="price", cv=3, refit=True)
+    assert "least-squares (models:/sales/1)" in cli("predict", "models:/sales@prod", saved(table), "-o", "a.csv").stdout
+    served = mlflow.pyfunc.load_model(th.load(th.history("sales")[0].study).models[0].uri)
+    assert pd.read_csv("a.csv").predicted.tolist() == pytest.approx(served.predict(table.drop(columns="price")))
+    assert (
+        "no model 'models:/sales@test'" in cli("predict", "models:/sales@test", "table.csv", "-o", "b", status=2).stderr
+    )
 
 
 def test_of_two_promotions_at_once_one_wins(client, first, monkeypatch):

@@ -158,3 +158,10 @@ def test_the_corrected_score_lies_between_the_algorithms():
 )
 def test_a_rare_class_is_decided_on_the_ranking_where_every_algorithm_gives_one(algorithms, settings, metric):
     assert run(algorithms, line().assign(y=lambda table: table.y > 2.8), **settings).to_dict()["metric"] == metric
+
+
+@pytest.mark.parametrize(("windows", "remedy"), [({}, "history"), ({"folds": 12, "horizon": 20}, "more-windows")])
+def test_more_history_is_not_advised_where_the_windows_are_fixed(windows, remedy):
+    table = line(400).assign(day=np.arange(400))
+    verdict = run(slopes(a=2, b=1.7), table, time="day", cv=None, rule="best", **windows).verdict
+    assert verdict.next_step.remedy == remedy and ("--folds" in verdict.text) == bool(windows)

@@ -5,18 +5,23 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
+from tracked_harness.algorithms.candidate import Candidate
 from tracked_harness.audit.gate import Gate, gate_stored
 from tracked_harness.audit.history import describe_history
-from tracked_harness.errors import InputError
+from tracked_harness.errors import HarnessError, InputError
 from tracked_harness.outcome.outcome import Claim
 from tracked_harness.record import index
+from tracked_harness.record.additions.model_records import name_and_version
 from tracked_harness.record.additions.signatures import Signers
+from tracked_harness.record.plan import Plan
 from tracked_harness.study.environment import current_user, now
 from tracked_harness.study.refit import SaveOptions, refit_stored
+from tracked_harness.study.reopening.added_columns import have_same_rows
 from tracked_harness.study.reopening.recorded_code import Supplied
 from tracked_harness.study.reopening.stored import StoredStudy, StudyId, open_study
 from tracked_harness.text import printable, quoted
 from tracked_harness.tracking.records import NoSuchModel
+from tracked_harness.tracking.tracker import Tracker
 
 # MLflow keeps "latest" and "v3" for itself.
 _TARGET = re.compile(r"(?:models:/)?([^/:@]+)@(?!(?:latest|v\d+)$)([\w-]{1,200})", re.ASCII | re.IGNORECASE)
@@ -50,7 +55,10 @@ class Promotion:
         elif self.ok:
             line = f"Already promoted: {self.alias} names {self.version}."
         elif self.gate.passed:
-            line += f" The study did not meet that version. Run one with --champion {self.alias}"
+            line += (
+                f" This study did not challenge that version. Run one on new rows with --champion {self.alias}, or "
+                "one on the same table with that version's algorithm as the --champion."
+            )
         return f"{self.gate}\n{printable(line)}"
 
 
@@ -78,8 +86,8 @@ def promote_study(
         refusal = Promotion(gate, address, previous, previous)
         if not gate.passed:
             return refusal
-        own, plan = _registered(stored, name, gate.algorithm, saving.all_rows), stored.record.plan
-        if previous not in (None, plan.algorithms[plan.reference].source.address, *own):
+        own = _registered(stored, name, gate.algorithm, saving.all_rows)
+        if previous and previous not in own and not _was_challenged(previous, stored.record.plan, tracker):
             return refusal
         version = previous if previous in own else next(reversed(own), None)
         version = version or refit_stored(stored, gate.outcome, supplied, replace(saving, register=name)).registered
@@ -87,6 +95,24 @@ def promote_study(
         if named == version:
             describe_history(tracker, name)
         return Promotion(gate, address, previous, named, named == version)
+
+
+def _was_challenged(version: str, plan: Plan, tracker: Tracker) -> bool:
+    """As the champion. A model cannot be tested on the table that it learnt from, so there its algorithm stands in."""
+    champion = plan.algorithms[plan.reference]
+    if champion.source.is_fixed or not plan.champion:
+        return champion.source.address == version
+    study = next(one.study for one in tracker.versions(name_and_version(version)[0]) if one.uri == version)
+    with suppress(HarnessError), open_study(study or "", tracker.uri) as stored:
+        theirs, models = stored.record.plan, stored.models()
+        is_alike = theirs.info.data.target == plan.info.data.target and have_same_rows(theirs.info.data, plan.info.data)
+        live = [theirs.algorithms[one.algorithm] for one in models if one.registered == version and is_alike]
+        return any(_as_fitted(one, theirs) == _as_fitted(champion, plan) for one in live)
+    return False
+
+
+def _as_fitted(algorithm: Candidate, plan: Plan) -> tuple[Any, ...]:
+    return algorithm.recipe, algorithm.code, algorithm.variant.features or tuple(plan.info.data.feature_kinds)
 
 
 def _registered(stored: StoredStudy, name: str, algorithm: str | None, all_rows: bool) -> list[str]:

@@ -55,7 +55,7 @@ class Verification:
         if self.ok:
             lines = [f"Verified: {'; '.join(self.checked)}."]
             lines.append(f"Recomputed from the predictions: {'; '.join(self.recomputed) or 'nothing'}.")
-            lines.append(f"Resting on the seal: {'; '.join(self.on_the_seal)}.")
+            lines.append(f"Unchanged since it was sealed, but not recomputed: {'; '.join(self.on_the_seal)}.")
         else:
             lines = ["NOT VERIFIED. These things differ:", *(f"- {problem}" for problem in self.problems)]
         if self.ok and self.todays_verdict:
@@ -140,7 +140,7 @@ def check_seal(verification: Verification, stored: StoredStudy, kept_seal: str |
 
 def _check_facts(verification: Verification, record: Record, folder: Path) -> None:
     verification.problems += (*facts.plan_problems(record), *facts.score_problems(record, folder))
-    verification.checked += ("the splits' promises", "the seeds")
+    verification.checked += ("that the splits keep training and test apart", "the seeds")
     if record.plan.computable_metrics:
         verification.recomputed += ("the score on every split, and the means",)
     for metric in record.plan.metrics:

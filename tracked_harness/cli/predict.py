@@ -11,7 +11,7 @@ from tracked_harness.text import counted, printable
 
 
 @click.command()
-@options.study_id
+@click.argument("study", metavar="ID|MODEL")
 @click.argument("file")
 @click.option("--output", "-o", type=click.Path(path_type=Path), required=True, help="The CSV file to write.")
 @click.option("--separator", help="The file's separator. [the study's]")
@@ -19,7 +19,7 @@ from tracked_harness.text import counted, printable
 @click.option("--sheet", help="The workbook's sheet. [the study's]")
 @options.store
 def predict(study: str, file: str, output: Path, tracking_uri: str | None, **layout: Any) -> None:
-    """Score the rows in FILE with the study's saved model. Loading a model runs its code."""
+    """Score the rows in FILE with a study's saved model, or one such as models:/NAME@ALIAS. Loading runs its code."""
     from tracked_harness.models.scored_file import write_scored
     from tracked_harness.study.predict import score_rows
 
@@ -29,4 +29,5 @@ def predict(study: str, file: str, output: Path, tracking_uri: str | None, **lay
         raise InputError("--output is a folder. Name a file, such as scored.csv.")
     scored, model = score_rows(study, file, options.given(layout), tracking_uri)
     write_scored(scored, output)
-    click.echo(printable(f"Scored {counted(len(scored), 'row')} with {model.algorithm} ({model.uri}) into {output}"))
+    used = f"{model.metadata['algorithm']} ({model.uri})"
+    click.echo(printable(f"Scored {counted(len(scored), 'row')} with {used} into {output}"))

@@ -13,8 +13,9 @@ from tracked_harness.text import counted, listing, markdown, number, quoted, sho
 
 _FEW_TABLES = 10
 _GAPS = (
-    "A table's gap is a share of the largest of the two losses and the baseline's, and is -1 for an algorithm that "
-    "failed there. The verdict rests on a t-test over the tables, with Holm's correction. Wilcoxon's p is uncorrected."
+    "A gap of +0.1 means a tenth less loss, measured against the baseline's loss (or the worse algorithm's, if that is "
+    "larger). A failure counts as -1. The verdict rests on a t-test over the tables, with Holm's correction. "
+    "Wilcoxon's p is uncorrected."
 )
 
 
@@ -32,7 +33,7 @@ def sentences(suite: Suite) -> Iterator[str]:
     elif verdict.recommended is None:
         yield f"No default: over {tables}, the leader {leader} is not shown to beat the baseline."
     elif rivals := [name for name in verdict.could_be_best if name != verdict.leader]:
-        yield f"Default to {leader}. It leads over {tables}, but is not shown to beat {listing(rivals)}."
+        yield f"Default to {leader}. It is best on average over {tables}, but is not shown to beat {listing(rivals)}."
     else:
         yield f"Default to {leader}. Over {tables}, it is shown to be the best."
     if any((gap.first, gap.second) == (verdict.recommended, BASELINE) and gap.relation != "better" for gap in gaps):

@@ -75,7 +75,9 @@ def _next_step(plan: Plan, gap: Gap, paired: PairedTest, tail: float) -> NextSte
     if tested.windows:
         if len(plan.splits) < 10 and len(tested.distinct) >= 200:
             return NextStep("windows", gap.first, gap.second)
-        remedy, count = "history", n_rows
+        # Where the user has fixed the windows, a longer history would only add rows that nothing tests.
+        are_fixed = plan.info.spec.folds and plan.info.spec.horizon
+        remedy, count = ("more-windows", len(plan.splits)) if are_fixed else ("history", n_rows)
     elif 2 * len(tested.distinct) < n_rows and growth < 4:
         return NextStep("test-every-row", gap.first, gap.second)
     elif may_repeat and growth < 3:

@@ -106,7 +106,8 @@ def confusion(record: Record, name: str) -> Iterator[Plot]:
     axes.invert_yaxis()
     for (row, column), share in np.ndenumerate(shares):
         if share or size <= 4:
-            text, ink = "<1" if 0 < share < 0.005 else f"{100 * share:.0f}", "w" if share > 0.55 else "k"
+            text = ("<1" if 0 < share < 0.005 else f"{100 * share:.0f}") + "%" * (len(shown) < 8)
+            ink = "w" if share > 0.55 else "k"
             axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", color=ink, size=9 if size < 10 else 7)
     yield Plot(axes, note)
 

@@ -81,7 +81,8 @@ def _evidence(record: Record, outcome: Outcome) -> str:
     if (final := result.final_test) is None:
         return f"{line} There is no final test."
     if name not in final.estimates:
-        return f"{line} It has no score on the {counted(final.n_rows, 'final test row')}."
+        lack = "has no score" if (name, FINAL) in record.fits else "was not tried"
+        return f"{line} It {lack} on the {counted(final.n_rows, 'final test row')}."
     own_there, theirs_there = (number(final.estimates[one][metric].mean) for one in (name, plan.reference))
     return f"{line} On {counted(final.n_rows, 'final test row')}: {own_there} and {theirs_there}."
 
@@ -104,7 +105,7 @@ def _objections(record: Record, outcome: Outcome) -> Iterator[str]:
         "rejected": f"a decision has rejected {name}",
         "not-verified": f"the study does not verify. {outcome.problem}",
         "inflated": with_warning("", leaks).replace("The", "the", 1).strip(". "),
-        "weak-champion": "the champion is no better than the baseline, so its output may be misread "
+        "weak-champion": "the champion is no better than the baseline, so it is misread or out of date "
         "(if it is really that weak, say so with --accept weak-champion=REASON)",
         "champion-unscored": "the champion has no score",
         "champion-replaced": f"{plan.info.spec.champion} is {outcome.champion_now or 'not to be found'} now, and the "
@@ -151,7 +152,7 @@ def decided(decision: Decision, signature: str | None = None) -> str:
 
 def saved(model: ModelRecord) -> str:
     threshold = model.run.metrics.get(index.THRESHOLD, {}).get(0)
-    where = f"Shipped {shown_name(model.algorithm)} as {model.registered}"
+    where = f"Registered {shown_name(model.algorithm)} as {model.registered}"
     if not model.registered:
         where = f"Saved {shown_name(model.algorithm)}, unregistered"
     where += " and trained on the final rows too" * (index.ALL_ROWS in model.run.tags)
@@ -168,9 +169,8 @@ def gate_reason(record: Record, outcome: Outcome) -> str:
         gain, low, high = outcome.gap.advantage(plan.metric.sign)
         advantage = f"advantage {number(gain, signed=True)}, 95% interval {span(low, high)}"
         if outcome.least_gain is not None and len(plan.challengers) > 1:
-            advantage += (
-                f"; at least {number(outcome.least_gain, signed=True)} with {len(plan.challengers)} algorithms tried"
-            )
+            least = number(outcome.least_gain, signed=True)
+            advantage += f"; at least {least} after allowing for the {len(plan.challengers)} algorithms tried"
         if "baseline-not-beaten" not in outcome.reasons or plan.reference == BASELINE:
             sentences[-1] += f" on {plan.metric.name} ({advantage})"
     doubts = "; ".join(_doubts(record, outcome))

@@ -216,7 +216,7 @@ def coverage(plan: Plan) -> str:
     seen = plan.info.scheme.coverage
     side = "out of bag" if plan.has_apparent_fit else "tested"
     return (
-        f"{counted(len(plan.splits), 'split')}, each with {seen.test_share:.1%} of its rows {side} on average; "
+        f"{counted(len(plan.splits), 'split')}, with {seen.test_share:.1%} of the rows in each {side} on average; "
         f"{counted(seen.never_tested, 'row')} never tested, {seen.never_trained:,} never trained on"
     )
 

@@ -27,6 +27,7 @@ _NEXT_STEPS = {
     "test-every-row": "Testing on every row, with --strategy repeated-kfold, may settle the gap between {pair}.",
     "repeats": "More repeats, such as --repeats 5, may settle the gap between {pair}.",
     "windows": "More test windows, such as --folds 20, may settle the gap between {pair}.",
+    "more-windows": "Settling the gap between {pair} would take roughly {count:,} test windows, set by --folds.",
     "history": "Settling the gap between {pair} would take a longer history, of roughly {count:,} rows.",
     "groups": "Settling the gap between {pair} would take roughly {count:,} groups.",
     "rows": "Settling the gap between {pair} would take roughly {count:,} rows.",
