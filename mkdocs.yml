@@ -56,6 +56,7 @@ nav:
       - reference/spec.md
       - reference/python.md
       - reference/codes.md
+      - glossary.md
   - Data and algorithms:
       - files.md
       - strategies.md
