@@ -10,8 +10,9 @@ import pandas as pd
 import pyarrow as pa
 
 from tracked_harness.data.reading import bucket, database, sources
-from tracked_harness.data.reading.cells.kinds import ColumnReader, Request, meant_as
+from tracked_harness.data.reading.cells.kinds import ColumnReader, meant_as
 from tracked_harness.data.reading.cells.labels import STRINGS
+from tracked_harness.data.reading.cells.request import ColumnRequest
 from tracked_harness.data.reading.formats import arff_file, not_data, typed_formats, workbook
 from tracked_harness.data.reading.formats.delimited import read_delimited
 from tracked_harness.data.reading.formats.header import Wanted
@@ -56,13 +57,13 @@ def read_table(
         column = raw.columns.pop(position)
         expected = like.kinds.get(name) if like else meant_as(column, is_target=name == target)
         is_strict = name == target or bool(group and matching(group, [name]))
-        request = Request(name, expected, name in as_written, position in raw.declared_labels, is_strict)
+        request = ColumnRequest(name, expected, name in as_written, position in raw.declared_labels, is_strict)
         try:
             columns[name], kinds[name] = reader.read(column, request)
             spellings[name] = request.spelling
         except InputError as error:
             if matching(name, dropped):
-                columns[name], kinds[name] = reader.read(column, Request(name, as_written=True))
+                columns[name], kinds[name] = reader.read(column, ColumnRequest(name, as_written=True))
             else:
                 problems[name] = str(error)
         del column

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tracked_harness.data.reading.cells.levels import Levels, matches
+from tracked_harness.data.reading.cells.request import ColumnRequest
 from tracked_harness.data.spelling import Spelling
 from tracked_harness.errors import InputError
 from tracked_harness.text import quoted
@@ -33,14 +34,12 @@ DATE = re.compile(_STAMP, re.I)
 _ORDERS = {"dmy": "day", "mdy": "month"}
 
 
-def read_dates(
-    levels: Levels, order: str | None, required: bool, notes: list[str], spelling: Spelling
-) -> pd.Series | None:
+def read_dates(levels: Levels, request: ColumnRequest) -> pd.Series | None:
     """None if the column does not hold dates."""
+    order, required = request.spelling.date_order, request.expected is not None
     if not required and not any(map(DATE.fullmatch, levels.values[:20].to_pylist())):
         return None
     days, clocks = _days_and_clocks(levels.values)
-    written = days.dictionary.to_pylist()
     year_last = matches(days.dictionary, _YEAR_LAST)[days.indices.to_numpy()]
     readings = _readings(days, clocks, list(_ORDERS) if year_last.any() and not order else [order or "dmy"])
     best = max(readings, key=lambda way: levels.share(~np.isnat(readings[way])))
@@ -51,7 +50,7 @@ def read_dates(
         # Seasons such as 2011-12 and 2012-13 look like months until they pass December.
         are_seasons = matches(levels.values, "[0-9]{4}.[0-9]{2}").all()
         other_order = "mdy" if order == "dmy" else "dmy"
-        swapped = order and year_last.all() and all(_day(day, other_order) for day in written)
+        swapped = order and year_last.all() and all(_day(day, other_order) for day in days.dictionary.to_pylist())
         if required or contradicts_order or swapped or (levels.share(fits) >= 0.5 and not are_seasons):
             levels.refuse_stray(fits, f"{dates} (--date-order)" if year_last.any() else dates)
         return None
@@ -61,14 +60,14 @@ def read_dates(
                 f"Column {quoted(levels.name)} has {levels.cite(int(np.argmax(differs)))}, and none of its dates "
                 "shows whether the day or the month comes first. Pass --date-order dmy or --date-order mdy."
             )
-    notes.append(f"Read {{}} as {dates}.")
+    request.notes.append(f"Read {{}} as {dates}.")
     if matches(days.dictionary, "[^0-9]*[0-9]{1,2}[^0-9].*[^0-9][0-9]{2}").any():
-        notes.append("Read two-digit years as 1969 to 2068 in {}.")
+        request.notes.append("Read two-digit years as 1969 to 2068 in {}.")
     if matches(clocks.dictionary, ".*[-+].*").any():
-        notes.append("Converted the times in {} to UTC.")
+        request.notes.append("Converted the times in {} to UTC.")
     # Dates such as 01/01/2020 fit either order, and settle nothing.
-    is_settled = any(np.isnat(other).any() for other in readings.values())
-    spelling.date_order = best if is_settled else order
+    if any(np.isnat(other).any() for other in readings.values()):
+        request.spelling.date_order = best
     return levels.spread(readings[best])
 
 

@@ -3,7 +3,6 @@
 import re
 from collections import Counter, defaultdict
 from contextlib import suppress
-from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -16,6 +15,7 @@ from tracked_harness.data.reading.cells.labels import STRINGS, read_booleans, re
 from tracked_harness.data.reading.cells.levels import Levels
 from tracked_harness.data.reading.cells.missing import MARKERS
 from tracked_harness.data.reading.cells.numbers import DecimalMark, plain_numbers, written_numbers
+from tracked_harness.data.reading.cells.request import ColumnRequest
 from tracked_harness.data.reading.raw import RawColumn, RawTable, as_cells, spelled
 from tracked_harness.data.spelling import Spelling
 from tracked_harness.data.table import Kind
@@ -29,19 +29,6 @@ _SAMPLED_CELLS = 50_000
 _MOST_CLASSES_IN_DIGITS = 20
 _LABELS = ("category", "text")
 _GAP_DTYPES = {"category": STRINGS, "text": STRINGS, "date": "datetime64[us]"}
-
-
-@dataclass
-class Request:
-    """How one column is to be read, and what was decided on the way."""
-
-    name: str
-    expected: Kind | None = None  # its kind in the table that this one must resemble
-    as_written: bool = False
-    nominal: bool = False  # the file declares that it holds labels
-    is_strict: bool = False  # "Yes" beside "yes" stops the reading
-    notes: list[str] = field(default_factory=list)
-    spelling: Spelling = field(default_factory=Spelling)
 
 
 class ColumnReader:
@@ -60,7 +47,7 @@ class ColumnReader:
         self._columns_by_note: dict[str, list[str]] = defaultdict(list)
         self._columns_by_marker: dict[str, Counter[str]] = defaultdict(Counter)
 
-    def read(self, column: RawColumn, request: Request) -> Typed:
+    def read(self, column: RawColumn, request: ColumnRequest) -> Typed:
         if request.expected == "empty" or (request.as_written and request.expected not in _LABELS):
             request.expected = None
         name, expected = request.name, request.expected
@@ -121,7 +108,7 @@ class ColumnReader:
                 column = pd.Series(column.to_numpy(np.float64, na_value=np.nan))
         return column, "boolean" if dtype.kind == "b" else "number"
 
-    def _spell(self, column: pd.Series, request: Request) -> pa.ChunkedArray:
+    def _spell(self, column: pd.Series, request: ColumnRequest) -> pa.ChunkedArray:
         if types.infer_dtype(column) == "string":
             with suppress(pa.ArrowException, UnicodeError):
                 cells = pa.array(column, pa.large_string(), from_pandas=True)
@@ -134,9 +121,9 @@ class ColumnReader:
         texts = (spelled(value, self._options.decimal).encode(errors="backslashreplace").decode() for value in values)
         return as_cells([text or None for text in texts])
 
-    def _from_cells(self, cells: pa.ChunkedArray, request: Request) -> Typed:
-        expected, notes, spelling = request.expected, request.notes, request.spelling
-        is_verbatim = spelling.is_verbatim = request.as_written or request.nominal
+    def _from_cells(self, cells: pa.ChunkedArray, request: ColumnRequest) -> Typed:
+        expected = request.expected
+        is_verbatim = request.spelling.is_verbatim = request.as_written or request.nominal
         cells = pc.utf8_trim_whitespace(cells)
         is_missing = pc.is_in(
             cells, pa.array(["", *self._given_markers, *(() if is_verbatim else MARKERS)], cells.type)
@@ -149,21 +136,17 @@ class ColumnReader:
             return pd.Series(np.full(len(cells), np.nan)), "empty"
         is_open = expected is None and not is_verbatim
         may_be_number = is_open or expected == "number"
-        if may_be_number and (values := plain_numbers(cells, self._decimal, notes, spelling)) is not None:
+        if may_be_number and (values := plain_numbers(cells, self._decimal, request)) is not None:
             return values, "number"
-        levels, required = Levels.of(cells, request.name, self._places), expected is not None
+        levels = Levels.of(cells, request.name, self._places)
         may_be_boolean = expected in (None, "boolean") and not request.as_written
-        if may_be_boolean and (values := read_booleans(levels, required)) is not None:
+        if may_be_boolean and (values := read_booleans(levels, required=expected is not None)) is not None:
             return values, "boolean"
-        may_be_date = is_open or expected == "date"
-        if (
-            may_be_date
-            and (values := read_dates(levels, self._options.date_order, required, notes, spelling)) is not None
-        ):
+        if (is_open or expected == "date") and (values := read_dates(levels, request)) is not None:
             return values, "date"
-        if may_be_number and (values := written_numbers(levels, self._decimal, required, notes, spelling)) is not None:
+        if may_be_number and (values := written_numbers(levels, self._decimal, request)) is not None:
             return values, "number"
-        return read_labels(levels, is_verbatim, request.is_strict, notes)
+        return read_labels(levels, request)
 
     def _without_numeric_markers(self, name: str, values: pd.Series) -> pd.Series:
         """A marker such as -999 also stands for -999.0."""

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tracked_harness.data.reading.cells.levels import Levels, matches
+from tracked_harness.data.reading.cells.request import ColumnRequest
 from tracked_harness.data.spelling import Spelling
 from tracked_harness.errors import InputError
 from tracked_harness.text import quoted
@@ -78,9 +79,7 @@ def _marks_that_fit(cell: str) -> list[str]:
     return [mark for mark, number in _NUMBER.items() if number.fullmatch(cell)]
 
 
-def plain_numbers(
-    cells: pa.ChunkedArray, decimal: DecimalMark, notes: list[str], spelling: Spelling
-) -> pd.Series | None:
+def plain_numbers(cells: pa.ChunkedArray, decimal: DecimalMark, request: ColumnRequest) -> pd.Series | None:
     """The fast way, for a column with nothing to settle: no thousands marks, units or words."""
     probe = cells.drop_null()[:_PROBED].to_pylist()
     marks = [mark for mark in decimal.given or ".," if all(map(_NUMBER[mark].fullmatch, probe))]
@@ -89,16 +88,16 @@ def plain_numbers(
     if "," in marks and _holds(cells, ".") and not ("." in marks and decimal.points_are_decimal):
         return None
     try:
-        numbers = _convert(cells if "." in marks else pc.replace_substring(cells, ",", "."), notes)
+        numbers = _convert(cells if "." in marks else pc.replace_substring(cells, ",", "."), request.notes)
     except pa.ArrowInvalid:
         return None
     if numbers is None or np.isnan(numbers).sum() > cells.null_count:
         return None
     if "." not in marks and _holds(cells, ","):
-        notes.append("Read the comma as the decimal mark in {}.")
-        spelling.decimal = ","
+        request.notes.append("Read the comma as the decimal mark in {}.")
+        request.spelling.decimal = ","
     elif numbers.dtype.kind == "f" and _holds(cells, "."):
-        spelling.decimal = "."
+        request.spelling.decimal = "."
     return pd.Series(numbers, copy=False)
 
 
@@ -125,10 +124,9 @@ def _convert(cells: Cells, notes: list[str], has_gaps: bool = False) -> np.ndarr
     return None
 
 
-def written_numbers(
-    levels: Levels, decimal: DecimalMark, required: bool, notes: list[str], spelling: Spelling
-) -> pd.Series | None:
+def written_numbers(levels: Levels, decimal: DecimalMark, request: ColumnRequest) -> pd.Series | None:
     """Numbers as people write them. None if the column is one of labels."""
+    required, notes, spelling = request.expected is not None, request.notes, request.spelling
     unit = _usual_unit(levels.values[:200].to_pylist())
     bare, has_unit = _without_unit(levels.values, unit)
     values = _with_plain_sign(bare)
