@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from tracked_harness.data.reading.cells.dates import dates_spelled
 from tracked_harness.data.reading.cells.labels import STRINGS
-from tracked_harness.data.reading.cells.missing import LOST_BY_PANDAS, MARKERS
+from tracked_harness.data.reading.cells.missing import LOST_BY_PANDAS, MARKERS, numeric_markers
 from tracked_harness.data.reading.cells.numbers import numbers_spelled
 from tracked_harness.data.reading.names import tidy
 from tracked_harness.data.reading.raw import spelled
@@ -75,8 +75,8 @@ class Numbers(Column):
             self._require_points_kept(values.to_numpy())
         else:
             values = self._by_level(values, self._read_levels)
-        for word in self.markers:
-            if re.fullmatch(r"-?([0-9]+(\.[0-9]*)?|inf)", word) and (found := values == float(word)).any():
+        for word in numeric_markers(self.markers):
+            if (found := values == float(word)).any():
                 values = values.astype(float).mask(found)
         return self._in_own_type(values)
 

@@ -1,6 +1,5 @@
 """Deciding what each column holds."""
 
-import re
 from collections import Counter, defaultdict
 from contextlib import suppress
 
@@ -13,7 +12,7 @@ from pandas.api import types
 from tracked_harness.data.reading.cells.dates import read_dates
 from tracked_harness.data.reading.cells.labels import STRINGS, read_booleans, read_labels
 from tracked_harness.data.reading.cells.levels import Levels
-from tracked_harness.data.reading.cells.missing import MARKERS
+from tracked_harness.data.reading.cells.missing import MARKERS, numeric_markers
 from tracked_harness.data.reading.cells.numbers import DecimalMark, plain_numbers, written_numbers
 from tracked_harness.data.reading.cells.request import ColumnRequest
 from tracked_harness.data.reading.raw import RawColumn, RawTable, as_cells, spelled
@@ -149,9 +148,8 @@ class ColumnReader:
         return read_labels(levels, request)
 
     def _without_numeric_markers(self, name: str, values: pd.Series) -> pd.Series:
-        """A marker such as -999 also stands for -999.0."""
-        for word in self._given_markers:
-            if re.fullmatch(r"-?([0-9]+(\.[0-9]*)?|inf)", word) and (found := values == float(word)).any():
+        for word in numeric_markers(self._given_markers):
+            if (found := values == float(word)).any():
                 self._columns_by_marker[word][name] += int(found.sum())
                 values = values.astype(np.float64).mask(found)
         return values

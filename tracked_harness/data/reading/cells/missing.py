@@ -1,5 +1,8 @@
 """The ways to write that a value is missing."""
 
+import re
+from collections.abc import Iterable
+
 # Matched with their letter case: "Na" is sodium and "Nan" a name. "None" is a level, as in "no garage".
 MARKERS = (
     *("?", "NA", "N/A", "n/a", "NaN", "nan", "NAN", "NaT", "<NA>", "NULL", "null", "\\N"),
@@ -12,3 +15,8 @@ LOST_BY_PANDAS = frozenset(
         *("#N/A", "#N/A N/A", "#NA", "1.#IND", "-1.#IND", "1.#QNAN", "-1.#QNAN"),
     )
 )
+
+
+def numeric_markers(words: Iterable[str]) -> list[str]:
+    """Those that are matched as numbers, so that -999 also stands for -999.0."""
+    return [word for word in words if re.fullmatch(r"-?([0-9]+(\.[0-9]*)?|inf)", word)]
