@@ -3,13 +3,14 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
+from tracked_harness.data.codes import connected_groups
 from tracked_harness.data.dataset import Dataset
 from tracked_harness.data.layout.copies import find_copies
-from tracked_harness.data.layout.leak import COPIES, DRIFT, ENTITY, Leak, joined, lies_within
+from tracked_harness.data.layout.leak import COPIES, DRIFT, ENTITY, Leak
 from tracked_harness.data.layout.periods import calendars, find_period, occasions, with_drift
 from tracked_harness.data.layout.units import FEWEST_UNITS, find_panel, find_unit
 
-__all__ = ["COPIES", "DRIFT", "ENTITY", "FEWEST_UNITS", "Leak", "TableLayout", "find_layout", "joined", "lies_within"]
+__all__ = ["COPIES", "DRIFT", "ENTITY", "FEWEST_UNITS", "Leak", "TableLayout", "find_layout"]
 
 _MOST_UNITS = 2  # such as visits, and the patients who made them
 
@@ -52,10 +53,10 @@ def find_layout(dataset: Dataset, kept: Collection[str] = ()) -> TableLayout:
     panel = dated or find_panel(dataset, occasions(dataset), is_calendar=False)
     units, tied = [panel[0]] if panel else [], rows.group
     for leak in filter(None, (copies, *units)):
-        tied = joined(tied, leak.levels)
+        tied = connected_groups(tied, leak.levels)
     while len(units) < _MOST_UNITS and (unit := find_unit(dataset, tied, kept)):
         units.append(unit)
-        tied = joined(tied, unit.levels)
+        tied = connected_groups(tied, unit.levels)
     if dated:
         return TableLayout(copies, tuple(units), with_drift(dated[1], dataset, tied), is_panel=True)
     period = find_period(dataset, periods, tied, kept)

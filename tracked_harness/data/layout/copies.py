@@ -1,8 +1,11 @@
 """Rows that were copied, as opposed to rows that repeat because few different ones are possible."""
 
+import math
+
 import numpy as np
 import pandas as pd
 
+from tracked_harness.data.codes import interaction, is_first, tied_pairs
 from tracked_harness.data.dataset import Dataset
 from tracked_harness.data.layout.dissimilarity import (
     FeatureDissimilarity,
@@ -43,7 +46,7 @@ def _identities(dataset: Dataset) -> np.ndarray:
         own, levels = pd.factorize(dataset.frame[name].take(alike))
         if len(levels) == len(alike):
             return np.arange(count)
-        codes = pd.factorize(codes * (count + 1) + own + 1)[0]
+        codes = interaction(codes, own)
         has_twin = np.bincount(codes)[codes] > 1
         alike, codes = alike[has_twin], codes[has_twin]
         if not len(alike):
@@ -55,7 +58,7 @@ def _identities(dataset: Dataset) -> np.ndarray:
 
 def _is_pasted(identity: np.ndarray, actual: np.ndarray) -> bool:
     """Every row is there twice, or three times, which chance never does."""
-    whole_rows = pd.factorize(identity * len(actual) + pd.factorize(actual)[0])[0]
+    whole_rows = interaction(identity, pd.factorize(actual)[0])
     return bool(np.gcd.reduce(np.bincount(whole_rows)) > 1)
 
 
@@ -63,7 +66,7 @@ def _parts_with_repeats(dataset: Dataset, identity: np.ndarray) -> list[np.ndarr
     """Places in the rows' order. Each class is looked at alone, since often only the rare one was copied."""
     rows = dataset.rows
     part = rows.actual[rows.order] if rows.classes else np.zeros(len(identity), dtype=int)
-    is_repeat = pd.Series(identity * (part.max() + 1) + part).duplicated().to_numpy()
+    is_repeat = ~is_first(interaction(identity, part))
     repeats, sizes = np.bincount(part, is_repeat), np.bincount(part)
     shares = np.where(repeats >= _FEWEST_REPEATS, repeats / np.maximum(sizes, 1), 0)
     most = np.argsort(-shares, kind="stable")[:_MOST_CLASSES]
@@ -71,8 +74,7 @@ def _parts_with_repeats(dataset: Dataset, identity: np.ndarray) -> list[np.ndarr
 
 
 def _chance_of_a_match(codes: np.ndarray) -> float:
-    counts = np.bincount(codes).astype(float)
-    return float(counts @ (counts - 1)) / (len(codes) * (len(codes) - 1))
+    return tied_pairs(codes) / math.comb(len(codes), 2)
 
 
 def _match_if_independent(dataset: Dataset, positions: np.ndarray) -> float:
@@ -114,7 +116,7 @@ def _target_gaps(dataset: Dataset, identity: np.ndarray, part: np.ndarray) -> tu
         return np.concatenate([by_identity[ends[level] - counts[level] : ends[level]] for level in levels])
 
     repeated = random.permutation(part[counts[identity[part]] > 1])
-    examined = repeated[~pd.Series(identity[repeated]).duplicated().to_numpy()][:_MOST_EXAMINED]
+    examined = repeated[is_first(identity[repeated])][:_MOST_EXAMINED]
     others = random.permutation(np.flatnonzero(counts))[:_MOST_SEARCHED]
     features = FeatureDissimilarity(dataset, order[np.r_[by_identity[ends[others] - 1], examined]])
     target = TargetDissimilarity(dataset.rows, order)

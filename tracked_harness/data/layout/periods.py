@@ -1,13 +1,14 @@
 """The columns that may put the rows in time order, and whether the target moves along them."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence, Set
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from tracked_harness.data.codes import comes_in_blocks
 from tracked_harness.data.dataset import Column, Dataset
-from tracked_harness.data.layout.leak import DRIFT, Leak, comes_in_blocks
+from tracked_harness.data.layout.leak import DRIFT, Leak
 from tracked_harness.data.layout.outcomes import is_outcome_date
 from tracked_harness.data.screening import vocabulary
 from tracked_harness.data.screening.time_columns import Clock, clock_of
@@ -22,6 +23,10 @@ _SPANS = {"period", "week", "month", "quarter", "year"}  # as in "week ended"
 
 def _usable(dataset: Dataset) -> list[Column]:
     return [column for column in dataset.summary.columns if column.role in ("feature", "identifier", "dropped")]
+
+
+def _numbers_called(dataset: Dataset, words: Set[str]) -> list[Column]:
+    return [column for column in _usable(dataset) if column.kind == "number" and is_called(column.name, words)]
 
 
 def _along(dataset: Dataset, column: Column, clock: Clock | None) -> Leak:
@@ -58,8 +63,7 @@ def _spelled_out(dataset: Dataset, column: Column) -> Leak | None:
 def _within_years(dataset: Dataset, period: Leak) -> Iterator[Leak]:
     """The year with its month, and then with its day, where those are columns of their own."""
     for words in vocabulary.PARTS_OF_A_YEAR:
-        parts = [one for one in _usable(dataset) if one.kind == "number" and is_called(one.name, words)]
-        if not parts:
+        if not (parts := _numbers_called(dataset, words)):
             return
         part = max((_along(dataset, one, None).levels for one in parts), key=np.max)
         moments = pd.Series(period.levels * (part.max() + 2) + part).where(period.levels >= 0)
@@ -68,8 +72,7 @@ def _within_years(dataset: Dataset, period: Leak) -> Iterator[Leak]:
 
 def occasions(dataset: Dataset) -> list[Leak]:
     """The columns that may count each unit's own time, such as a visit's number."""
-    named = [one for one in _usable(dataset) if one.kind != "empty" and is_called(one.name, vocabulary.OCCASIONS)]
-    return [_along(dataset, column, None) for column in named if column.kind == "number"]
+    return [_along(dataset, column, None) for column in _numbers_called(dataset, vocabulary.OCCASIONS)]
 
 
 def find_period(

@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
+from tracked_harness.data.codes import comes_in_blocks, interaction, is_first, own_levels, tied_pairs
 from tracked_harness.data.dataset import Column, Dataset
 from tracked_harness.data.layout.dissimilarity import (
     FeatureDissimilarity,
@@ -15,7 +16,7 @@ from tracked_harness.data.layout.dissimilarity import (
     is_clearly_positive,
     is_prose,
 )
-from tracked_harness.data.layout.leak import ENTITY, Leak, comes_in_blocks, own_levels
+from tracked_harness.data.layout.leak import ENTITY, Leak
 from tracked_harness.data.screening import giveaways, vocabulary
 from tracked_harness.data.screening.trend import explained_by_levels
 from tracked_harness.data.screening.vocabulary import has_identifier_name, is_called, mentions
@@ -24,7 +25,7 @@ FEWEST_UNITS, _FEWEST_LEVELS, _MANY_LEVELS = 5, 8, 20  # counted as if all were 
 _FEWEST_PAIRS, _MOST_PAIRS = 15, 1_000
 _NOTABLE_SHARE, _FEW_ROWS_EACH = 0.05, 20
 _SAMPLE, _MOST_PARTNERS, _MOST_COMBINED = 10_000, 40, 6
-_FEWEST_EXPECTED = 7  # clashes, of which chance gives none one time in a thousand
+_FEWEST_EXPECTED = 7  # tied pairs, of which chance gives none one time in a thousand
 _ORDERED = ("number", "date")
 _LAST_PART = r"[-_/ ][^-_/ ]*$"
 
@@ -67,7 +68,7 @@ def find_panel(dataset: Dataset, periods: Sequence[Leak], is_calendar: bool) -> 
                 yield [column], sample.codes[column]
         for size in (2, 3) if is_calendar else ():
             for some in combinations(codes[:_MOST_COMBINED], size):
-                yield some, _combined([sample.codes[column] for column in some])
+                yield some, interaction(*(sample.codes[column] for column in some))
 
     for columns, levels in candidates():
         for period in periods:
@@ -78,36 +79,26 @@ def find_panel(dataset: Dataset, periods: Sequence[Leak], is_calendar: bool) -> 
     return None
 
 
-def _combined(codes: Sequence[np.ndarray]) -> np.ndarray:
-    return reduce(lambda left, right: pd.factorize((left + 1) * (right.max() + 2) + right + 1)[0], codes)
-
-
-def _clashes(codes: np.ndarray) -> float:
-    """The number of pairs of rows that share a level."""
-    counts = np.bincount(codes[codes >= 0]).astype(float)
-    return float(counts @ (counts - 1)) / 2
-
-
 def _identify(first: np.ndarray, second: np.ndarray) -> bool:
     """Whether hardly two rows share both levels, although many would if the columns were unrelated."""
     known = (first >= 0) & (second >= 0)
     if (count := int(known.sum())) < max(2, len(known) / 2):
         return False
     first, second = first[known], second[known]
-    expected = _clashes(first) * _clashes(second) / (count * (count - 1) / 2)
-    return expected >= _FEWEST_EXPECTED and _clashes(_combined([first, second])) <= min(expected / 10, count / 20)
+    expected = tied_pairs(first) * tied_pairs(second) / (count * (count - 1) / 2)
+    return expected >= _FEWEST_EXPECTED and tied_pairs(interaction(first, second)) <= min(expected / 10, count / 20)
 
 
 def _are_balanced(first: np.ndarray, second: np.ndarray) -> bool:
     """Whether every pair of levels has the same number of rows, in too many cells for chance."""
-    sizes = np.bincount(_combined([first, second]))
+    sizes = np.bincount(interaction(first, second))
     is_full = len(sizes) == (first.max() + 1) * (second.max() + 1)
     return bool(is_full and second.max() > 0 and len(sizes) >= _MANY_LEVELS and np.ptp(sizes) == 0)
 
 
 def _as_unit(dataset: Dataset, columns: Sequence[Column]) -> Leak:
     everywhere, (column, *_) = np.arange(len(dataset.frame)), columns
-    levels = _combined([own_levels(_unit_names(one, dataset.frame[one.name], everywhere)) for one in columns])
+    levels = interaction(*(own_levels(_unit_names(one, dataset.frame[one.name], everywhere)) for one in columns))
     stays = len(columns) > 1 or column.kind == "date" or not _is_code(column, dataset.frame[column.name])
     return Leak(ENTITY, levels, explained_by_levels(levels, dataset.rows), column.name, stays)
 
@@ -149,7 +140,7 @@ class _Sample:
         self.positions = self._random.permutation(order)[: max(_SAMPLE, int(30 * np.sqrt(len(order))))]
         self._share = len(self.positions) / len(order)
         if tied is not None:
-            self.positions = self.positions[~pd.Series(tied[self.positions]).duplicated().to_numpy()]
+            self.positions = self.positions[is_first(tied[self.positions])]
         self._target = TargetDissimilarity(dataset.rows, self.positions)
         self._codes: dict[Column, bool] = {}
         self.codes = {

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from tracked_harness.data.codes import interaction
 from tracked_harness.data.rows import Rows
 from tracked_harness.data.screening import vocabulary
 from tracked_harness.data.screening.trend import explained_by_order
@@ -13,7 +14,7 @@ from tracked_harness.errors import InputError
 from tracked_harness.text import quoted
 
 # In fewer rows than this, a real measurement can look like a counter or a copy by chance.
-FEWEST_ROWS = 12
+_FEWEST_ROWS = 12
 _SAMPLE = 2_000
 _FEWEST_KEYS = 30
 _SIGNIFICANCE = 0.01
@@ -29,7 +30,7 @@ def is_whole(values: pd.Series) -> bool:
 
 def is_row_number(values: pd.Series) -> bool:
     """Whole numbers that fill their range in any order, or most of it in the file's order (a filtered export)."""
-    if len(values) < FEWEST_ROWS or not is_whole(values):
+    if len(values) < _FEWEST_ROWS or not is_whole(values):
         return False
     filled = len(values) / (float(values.max()) - float(values.min()) + 1)
     ordered = values.is_monotonic_increasing or values.is_monotonic_decreasing
@@ -41,7 +42,7 @@ def is_row_number(values: pd.Series) -> bool:
 def is_identifier(values: pd.Series, kind: Kind, rows: Rows, is_timed: bool) -> bool:
     """In a table that `is_timed`, populations and prices rise too, and the splits see to whatever follows the time."""
     known = values.dropna()
-    if len(known) < FEWEST_ROWS or kind not in ("number", "category", "text"):
+    if len(known) < _FEWEST_ROWS or kind not in ("number", "category", "text"):
         return False
     named = has_identifier_name(str(values.name))
     if kind != "number":
@@ -86,18 +87,18 @@ def _is_rising_key(values: pd.Series, rows: Rows, is_timed: bool) -> bool:
 
 
 def is_repeating_identifier(values: pd.Series, kind: Kind) -> bool:
-    if kind == "number" and not has_identifier_name(str(values.name)):
-        return False
-    levels = pd.Series(values.dropna().unique()) if kind in ("number", "category") else pd.Series([])
     if has_identifier_name(str(values.name)):
-        return len(levels) >= 10
+        return kind in ("number", "category") and values.nunique() >= 10
+    if kind != "category":
+        return False
+    levels = pd.Series(values.dropna().unique())
     serial = levels.iloc[:_SAMPLE].astype(str).str.extract(r"^(\D+)\d+$")[0]
     return len(levels) >= 20 and bool(serial.notna().all()) and serial.nunique() == 1
 
 
 def recodes_target(values: pd.Series, kind: Kind, rows: Rows) -> bool:
     """Whether the column and the target determine each other."""
-    if len(rows.order) < FEWEST_ROWS:
+    if len(rows.order) < _FEWEST_ROWS:
         return False
     sample = rows.order[:: max(1, len(rows.order) // _SAMPLE)]
     check = _maps_one_to_one if rows.classes or kind != "number" else _ranks_alike
@@ -110,9 +111,7 @@ def _maps_one_to_one(values: pd.Series, actual: np.ndarray) -> bool:
 
     def holds(left: np.ndarray, right: np.ndarray) -> bool:
         levels = len(pd.unique(left))
-        if not 2 <= levels == len(pd.unique(right)) <= len(left) / 2:
-            return False
-        return len(pd.unique(left * (right.max() + 1) + right)) == levels
+        return 2 <= levels == len(pd.unique(right)) <= len(left) / 2 and interaction(left, right).max() + 1 == levels
 
     return holds(codes, targets) or (0.5 <= known.mean() < 1 and holds(codes[known], targets[known]))
 

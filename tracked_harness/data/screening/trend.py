@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from tracked_harness.data.codes import interaction, is_first
 from tracked_harness.data.rows import Rows
 
 _SAMPLE, _MOST_CLASSES = 50_000, 20
@@ -27,9 +28,7 @@ def explained_by_order(ranks: np.ndarray, rows: Rows, tied: np.ndarray | None = 
     shares = [0.0]
     for count, least in _SCALES:
         period = (earlier * min(count, max(8, units // _FEWEST_ROWS_EACH), len(sample) // 4)).astype(int) // len(sample)
-        counted = np.ones(len(sample), dtype=bool)
-        if tied is not None:
-            counted = ~pd.Series(tied[sample] * len(sample) + period).duplicated().to_numpy()
+        counted = np.ones(len(sample), dtype=bool) if tied is None else is_first(interaction(tied[sample], period))
         share = _between_periods(values[counted], pd.factorize(period[counted])[0])
         shares.append(share if share >= least else 0)
     return max(shares)

@@ -7,8 +7,9 @@ from functools import reduce
 
 import numpy as np
 
+from tracked_harness.data.codes import connected_groups, lies_within
 from tracked_harness.data.dataset import Dataset, Role
-from tracked_harness.data.layout import COPIES, DRIFT, ENTITY, FEWEST_UNITS, Leak, TableLayout, joined, lies_within
+from tracked_harness.data.layout import COPIES, DRIFT, ENTITY, FEWEST_UNITS, Leak, TableLayout
 from tracked_harness.data.layout.dissimilarity import is_prose
 from tracked_harness.data.rows import FINAL_TEST, Rows
 from tracked_harness.errors import InputError
@@ -123,7 +124,7 @@ def _guarded_rows(rows: Rows, leaks: Sequence[Leak]) -> Rows:
         return np.where(in_file, levels + levels.max() + 1, levels)
 
     if ties := [apart(leak.levels) for leak in leaks if leak.code != DRIFT]:
-        rows = replace(rows, group=reduce(joined, ties, rows.group))
+        rows = replace(rows, group=reduce(connected_groups, ties, rows.group))
     for leak in leaks:
         if leak.code == DRIFT:
             rows = replace(rows, time=apart(np.maximum(leak.levels, 0)))
