@@ -7,12 +7,7 @@ import pandas as pd
 
 from tracked_harness.data.codes import interaction, is_first, tied_pairs
 from tracked_harness.data.dataset import Dataset
-from tracked_harness.data.layout.dissimilarity import (
-    FeatureDissimilarity,
-    TargetDissimilarity,
-    is_clearly_positive,
-    is_prose,
-)
+from tracked_harness.data.layout.dissimilarity import Dissimilarity, is_clearly_positive, is_prose
 from tracked_harness.data.layout.leak import COPIES, Leak
 
 _FEWEST_REPEATS, _NOTABLE_SHARE = 3, 0.02
@@ -118,8 +113,8 @@ def _target_gaps(dataset: Dataset, identity: np.ndarray, part: np.ndarray) -> tu
     repeated = random.permutation(part[counts[identity[part]] > 1])
     examined = repeated[is_first(identity[repeated])][:_MOST_EXAMINED]
     others = random.permutation(np.flatnonzero(counts))[:_MOST_SEARCHED]
-    features = FeatureDissimilarity(dataset, order[np.r_[by_identity[ends[others] - 1], examined]])
-    target = TargetDissimilarity(dataset.rows, order)
+    features = Dissimilarity.of_features(dataset, order[np.r_[by_identity[ends[others] - 1], examined]])
+    target = Dissimilarity.of_target(dataset.rows, order)
     gaps = []
     for place, row in enumerate(examined, len(others)):
         distances = np.where(others == identity[row], np.inf, features.between(place, slice(len(others))).sum(axis=1))

@@ -1,5 +1,10 @@
 """How unlike two rows are, on scales that no outlier or unit can sway."""
 
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 import pandas as pd
 
@@ -13,31 +18,30 @@ def _ranks(values: pd.Series) -> np.ndarray:
     return values.rank(pct=True).fillna(0.5).to_numpy(dtype=np.float32)
 
 
-class FeatureDissimilarity:
+@dataclass(frozen=True, eq=False)
+class Dissimilarity:
     """For labels, whether they differ; for the rest, the squared gap in rank. Rows are places in `positions`."""
 
-    def __init__(self, dataset: Dataset, positions: np.ndarray) -> None:
+    values: np.ndarray
+    names: Sequence[str] = ()  # of features, the columns of `values`
+
+    @classmethod
+    def of_features(cls, dataset: Dataset, positions: np.ndarray) -> Self:
         kinds = dataset.summary.feature_kinds
-        names = list(kinds)
-        self.names = names[:: -(-len(names) // _MOST_COLUMNS)]
-        columns = []
-        for name in self.names:
+        names, columns = list(kinds)[:: math.ceil(len(kinds) / _MOST_COLUMNS)], []
+        for name in names:
             values = dataset.frame[name].take(positions)
             columns.append(_ranks(values) if kinds[name] in ("number", "date") else pd.factorize(values)[0])
-        self._values = np.column_stack(columns).astype(np.float32)
+        return cls(np.column_stack(columns).astype(np.float32), names)
+
+    @classmethod
+    def of_target(cls, rows: Rows, positions: np.ndarray) -> Self:
+        actual = rows.actual[positions]
+        return cls(actual.astype(np.float32) if rows.classes else _ranks(pd.Series(actual)))
 
     def between(self, first: np.ndarray | int, second: np.ndarray | slice) -> np.ndarray:
-        """A row for each pair, and a column for each of `names`."""
-        return np.minimum((self._values[first] - self._values[second]) ** 2, 1)
-
-
-class TargetDissimilarity:
-    def __init__(self, rows: Rows, positions: np.ndarray) -> None:
-        actual = rows.actual[positions]
-        self._values = actual.astype(np.float32) if rows.classes else _ranks(pd.Series(actual))
-
-    def between(self, first: np.ndarray | int, second: np.ndarray) -> np.ndarray:
-        return np.minimum((self._values[first] - self._values[second]) ** 2, 1)
+        """One entry for each pair, which for features is a row with a column for each of `names`."""
+        return np.minimum((self.values[first] - self.values[second]) ** 2, 1)
 
 
 def is_clearly_positive(differences: np.ndarray) -> bool:

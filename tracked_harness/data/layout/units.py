@@ -10,12 +10,7 @@ import pandas as pd
 
 from tracked_harness.data.codes import comes_in_blocks, interaction, is_first, own_levels, tied_pairs
 from tracked_harness.data.dataset import Column, Dataset
-from tracked_harness.data.layout.dissimilarity import (
-    FeatureDissimilarity,
-    TargetDissimilarity,
-    is_clearly_positive,
-    is_prose,
-)
+from tracked_harness.data.layout.dissimilarity import Dissimilarity, is_clearly_positive, is_prose
 from tracked_harness.data.layout.leak import ENTITY, Leak
 from tracked_harness.data.screening import giveaways, vocabulary
 from tracked_harness.data.screening.trend import explained_by_levels
@@ -141,7 +136,7 @@ class _Sample:
         self._share = len(self.positions) / len(order)
         if tied is not None:
             self.positions = self.positions[is_first(tied[self.positions])]
-        self._target = TargetDissimilarity(dataset.rows, self.positions)
+        self._target = Dissimilarity.of_target(dataset.rows, self.positions)
         self._codes: dict[Column, bool] = {}
         self.codes = {
             column: pd.factorize(_unit_names(column, values, self.positions), sort=column.kind in _ORDERED)[0]
@@ -150,8 +145,8 @@ class _Sample:
         }
 
     @cached_property
-    def _features(self) -> FeatureDissimilarity:
-        return FeatureDissimilarity(self._dataset, self.positions)
+    def _features(self) -> Dissimilarity:
+        return Dissimilarity.of_features(self._dataset, self.positions)
 
     @cached_property
     def _partners(self) -> list[np.ndarray]:
