@@ -14,7 +14,7 @@ from tracked_harness.data.hashing import column_hashes, frame_hash, table_hash
 from tracked_harness.data.reading import find_column
 from tracked_harness.data.reading.cells.missing import LOST_BY_PANDAS
 from tracked_harness.data.reading.names import matching
-from tracked_harness.data.rows import FINAL_TEST, NO_TARGET, SELECTION, Rows
+from tracked_harness.data.rows import NO_TARGET, SELECTION, Rows
 from tracked_harness.data.screening import giveaways
 from tracked_harness.data.screening.missing_codes import refuse_missing_codes
 from tracked_harness.data.screening.time_columns import clock_of
@@ -156,8 +156,7 @@ def build_dataset(table: Table, final: Table | None, spec: Spec, layout: Layout,
     if final and not in_final.any():
         raise InputError(f"No row of the final-test file has a value for {quoted(table.target)}. Add the answers.")
     rows = replace(
-        rows,
-        role=np.where(in_final, FINAL_TEST, rows.role).astype(np.int8),
+        rows.with_final_test(np.flatnonzero(in_final)),
         group=_number_levels(frame[group], rows, "--group", by_value=False) if group else None,
         time=_rank_times(frame[time], table.kinds[time], rows) if time else None,
         weight=row_weights(frame[weight], table.kinds[weight], rows) if weight else None,

@@ -1,10 +1,8 @@
 """A final test that begins on a date."""
 
-from dataclasses import replace
-
 import pandas as pd
 
-from tracked_harness.data.rows import FINAL_TEST, Rows
+from tracked_harness.data.rows import Rows
 from tracked_harness.errors import InputError
 
 
@@ -20,6 +18,4 @@ def set_aside_from(rows: Rows, opening: str, times: pd.Series | None) -> Rows:
             f"A final test from {opening} would take {'every' if len(final) else 'no'} row. The dates run from "
             f"{known.min():%Y-%m-%d} to {known.max():%Y-%m-%d}; give one between them."
         )
-    role = rows.role.copy()
-    role[final] = FINAL_TEST
-    return replace(rows, role=role)
+    return rows.with_final_test(final)

@@ -65,7 +65,8 @@ class Rows:
     @cached_property
     def order(self) -> np.ndarray:
         """The rows that the algorithms are compared on, in time order where there is a time column."""
-        return self.in_order(np.flatnonzero(self.role == SELECTION))
+        positions = np.flatnonzero(self.role == SELECTION)
+        return positions if self.time is None else positions[np.argsort(self.time[positions], kind="stable")]
 
     @cached_property
     def final_test(self) -> np.ndarray:
@@ -75,8 +76,10 @@ class Rows:
     def class_counts(self) -> np.ndarray:
         return np.bincount(self.actual[self.order], minlength=len(self.classes))
 
-    def in_order(self, positions: np.ndarray) -> np.ndarray:
-        return positions if self.time is None else positions[np.argsort(self.time[positions], kind="stable")]
+    def with_final_test(self, positions: np.ndarray) -> "Rows":
+        role = self.role.copy()
+        role[positions] = FINAL_TEST
+        return replace(self, role=role)
 
     def answers(self, positions: np.ndarray) -> Answers:
         return Answers(self.actual, self.classes, self.positive, self.weight).take(positions)

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from sklearn.model_selection import PredefinedSplit
 
 from tracked_harness import limits
-from tracked_harness.data.rows import FINAL_TEST, Rows
+from tracked_harness.data.rows import Rows
 from tracked_harness.errors import InputError
 from tracked_harness.resampling.splits import Scheme, Split, broken_promises, coverage, fingerprint, to_ranges
 from tracked_harness.resampling.strategies import (
@@ -37,7 +37,7 @@ def build_splits(cv: Any, reason: str, rows: Rows, features: Any, seed: int) -> 
     # Splits from elsewhere may well be stratified, and assuming so only widens intervals.
     kind, stratified = CUSTOM, bool(rows.classes)
     if isinstance(cv, Strategy):
-        cv = fit_to_rows(cv, rows, rows.order, seed)
+        cv = _for_study(cv, rows, seed)
         kind, stratified = kind_named(cv.name), isinstance(cv, ShuffledStrategy) and cv.stratify is not False
         label = ("stratified " if stratified else "") + ("grouped " if rows.group is not None else "") + cv.describe()
         pairs = _draw(cv, np.empty((len(rows.order), 0)), rows)
@@ -57,7 +57,7 @@ def build_splits(cv: Any, reason: str, rows: Rows, features: Any, seed: int) -> 
     return Scheme(kind.name, label, reason, stratified, fingerprint(splits), coverage(splits)), splits
 
 
-def fit_to_rows(strategy: Strategy, rows: Rows, positions: np.ndarray, seed: int) -> Strategy:
+def _for_study(strategy: Strategy, rows: Rows, seed: int) -> Strategy:
     """Give a strategy the study's seed, task and times."""
     runs_forward = kind_named(strategy.name).runs_forward
     if runs_forward and rows.time is None:
@@ -67,7 +67,7 @@ def fit_to_rows(strategy: Strategy, rows: Rows, positions: np.ndarray, seed: int
             f"{strategy.name} would train on the future, and --time says that order matters. "
             "Use --strategy forward, or leave out --time."
         )
-    return strategy.for_study(None if rows.time is None else rows.time[positions], bool(rows.classes), seed)
+    return strategy.for_study(None if rows.time is None else rows.time[rows.order], bool(rows.classes), seed)
 
 
 def _seeded(splitter: Any, seed: int) -> Any:
@@ -141,7 +141,7 @@ def set_aside(rows: Rows, share: float, stratify: bool | None, seed: int) -> Row
     """Mark the final test rows: the latest in time, else a stratified draw of rows or whole groups."""
     order = rows.order
     if rows.time is None:
-        holdout = fit_to_rows(Holdout(share, stratify=stratify), rows, order, seed)
+        holdout = _for_study(Holdout(share, stratify=stratify), rows, seed)
         try:
             final = order[next(_draw(holdout, order, rows))[1]]
         except InputError as error:
@@ -151,6 +151,4 @@ def set_aside(rows: Rows, share: float, stratify: bool | None, seed: int) -> Row
         final = order[rows.time[order] >= rows.time[first]]
         if len(final) == len(order):
             raise InputError("The final test would take every timestamp. Lower --final-test.")
-    role = rows.role.copy()
-    role[final] = FINAL_TEST
-    return replace(rows, role=role)
+    return rows.with_final_test(final)
