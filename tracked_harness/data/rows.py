@@ -28,6 +28,14 @@ class Answers:
     def __len__(self) -> int:
         return len(self.actual)
 
+    @property
+    def weight_or_ones(self) -> np.ndarray:
+        return np.ones(len(self)) if self.weight is None else self.weight
+
+    def with_actual(self, actual: np.ndarray) -> "Answers":
+        """Made-up rows of equal weight. A metric is still given weights, if the real rows have them."""
+        return replace(self, actual=actual, weight=None if self.weight is None else np.ones(len(actual)))
+
     def take(self, places: np.ndarray | slice) -> "Answers":
         return replace(self, actual=self.actual[places], weight=None if self.weight is None else self.weight[places])
 

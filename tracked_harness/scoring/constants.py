@@ -1,7 +1,6 @@
 """The best that can be done for a metric without looking at a row."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 from scipy import optimize
@@ -71,8 +70,7 @@ def _best_labels(goodness: Callable[[np.ndarray, Answers], float], answers: Answ
     ranked = sorted(classes[:, None], key=lambda label: -goodness(label, answers))
     # A guess is tried on every pairing of an actual and a guessed class, so that no luck enters.
     slots = np.repeat(np.arange(len(shares)), np.ceil(shares * _SLOTS).astype(int))
-    actual = np.repeat(slots, len(slots))
-    table = replace(answers, actual=actual, weight=None if answers.weight is None else np.ones(len(actual)))
+    table = answers.with_actual(np.repeat(slots, len(slots)))
     by_share, evenly = (goodness(guesses, table) for guesses in (slots, np.resize(np.unique(slots), len(slots))))
     if any(goodness(label, table) >= max(by_share, evenly) - 1e-9 for label in ranked):
         return np.bincount(ranked[0], minlength=len(shares))

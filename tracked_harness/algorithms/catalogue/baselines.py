@@ -33,8 +33,8 @@ class BestConstant(BaseEstimator):
 
         answers = rows.answers(train)
         if metric.is_scaled and rows.unit is not None:
-            weight = 1 if answers.weight is None else answers.weight
-            answers = replace(answers, weight=weight / np.nan_to_num(naive_errors(rows, train, train), nan=1))
+            scale = np.nan_to_num(naive_errors(rows, train, train), nan=1)
+            answers = replace(answers, weight=answers.weight_or_ones / scale)
         constant = best_constant(metric, answers, score, len(test) or len(train), seed)
         return _repeating(self._adjusted(constant, rows, train, test), rows)
 

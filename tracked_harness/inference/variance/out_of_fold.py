@@ -77,7 +77,7 @@ class OutOfFoldRows:
         if self.is_subset or (self.answers.weight is None and np.ptp(totals) <= 0.01 * totals.min()):
             return self.answers
         scale = np.divide(totals.mean(), totals, out=np.zeros(len(totals)), where=totals > 0)[self.split_of]
-        return replace(self.answers, weight=scale if self.answers.weight is None else scale * self.answers.weight)
+        return replace(self.answers, weight=scale * self.answers.weight_or_ones)
 
     @cached_property
     def owner(self) -> np.ndarray:

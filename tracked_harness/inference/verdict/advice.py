@@ -95,7 +95,7 @@ def _heavy_rows(found: Measurement, name: str) -> HeavyRows | None:
         return None
     losses = row_losses(tested.answers, Prediction.join(found.made[found.names.index(name)]))
     losses = np.nan_to_num(losses)  # a scaled error has none after a constant past
-    by_row = np.bincount(tested.positions, losses if tested.answers.weight is None else losses * tested.answers.weight)
+    by_row = np.bincount(tested.positions, losses * tested.answers.weight_or_ones)
     total = by_row.sum()
     # A perfect model's losses are rounding errors, and one of those may well be the largest.
     baseline = found.means[found.names.index(BASELINE)] - (perfect_loss(metric) or 0)

@@ -37,7 +37,7 @@ class Pooled:
 
     @property
     def weight(self) -> np.ndarray:
-        return np.ones(len(self.rows)) if self.answers.weight is None else self.answers.weight
+        return self.answers.weight_or_ones
 
     @property
     def can_rank(self) -> bool:

@@ -32,7 +32,7 @@ def _percentage_error(answers: Answers, prediction: Prediction) -> np.ndarray:
 
 
 def _shares(answers: Answers) -> np.ndarray:
-    weight = np.ones(len(answers)) if answers.weight is None else answers.weight
+    weight = answers.weight_or_ones
     return weight / weight.sum()
 
 

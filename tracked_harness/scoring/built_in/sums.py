@@ -45,7 +45,7 @@ def varies(answers: Answers) -> bool:
 
 def effective_sizes(answers: Answers, cell: np.ndarray, size: int = 1) -> np.ndarray:
     """For each cell, the number of rows of equal weight that would say as much as its rows do (Kish)."""
-    weight = np.ones(len(answers)) if answers.weight is None else answers.weight.astype(float)
+    weight = answers.weight_or_ones.astype(float)
     return ratio(np.bincount(cell, weight, size) ** 2, np.bincount(cell, weight**2, size))
 
 

@@ -1,7 +1,5 @@
 """Tries a metric from elsewhere before the first fit, on predictions that a real model could make."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from tracked_harness.data.rows import Answers, Rows
@@ -64,8 +62,7 @@ def _of_classes(sample: Answers) -> tuple[Answers, Prediction, Prediction]:
     """Every class is sometimes right and sometimes wrong, and no probability is 0 or 1."""
     size = len(sample.classes)
     actual = np.r_[np.tile(np.arange(size), 4), sample.actual]
-    answers = replace(sample, actual=actual, weight=None if sample.weight is None else np.ones(len(actual)))
     wrong, is_exception = (actual + 1) % size, np.arange(len(actual)) < size
     chances = 0.8 * np.eye(size) + 0.2 / size
     good, poor = np.where(is_exception, wrong, actual), np.where(is_exception, actual, wrong)
-    return answers, Prediction(good, chances[good]), Prediction(poor, chances[poor])
+    return sample.with_actual(actual), Prediction(good, chances[good]), Prediction(poor, chances[poor])
