@@ -7,6 +7,7 @@ from sklearn import metrics
 
 from tracked_harness.data.rows import Rows
 from tracked_harness.errors import InputError
+from tracked_harness.scoring.built_in import LONG_NAMES
 from tracked_harness.scoring.metric import Metric
 from tracked_harness.scoring.outside.estimator_scorers import estimator_metric, takes_estimator
 from tracked_harness.scoring.outside.functions import DECISION, LABELS, Call, is_scorer, require_weights_taken
@@ -18,12 +19,6 @@ _BUILT_IN_FUNCTIONS = {
     metrics.average_precision_score: "average_precision",
     metrics.log_loss: "log_loss",
     metrics.brier_score_loss: "brier",
-}
-# What these must not be asked to judge is the same in any form.
-_LIKE_BUILT_IN = {
-    metrics.mean_absolute_percentage_error: "mape",
-    metrics.mean_poisson_deviance: "poisson_deviance",
-    metrics.mean_gamma_deviance: "gamma_deviance",
 }
 
 
@@ -48,8 +43,9 @@ def built_in_name(function: object) -> str | None:
 
 
 def built_in_relative(function: object) -> str | None:
-    inner = Call.of(function).function
-    return next((name for known, name in _LIKE_BUILT_IN.items() if known is inner), None)
+    """What these must not be asked to judge is the same in any form."""
+    call = Call.of(function)
+    return LONG_NAMES.get(call.name) if call.is_from_scikit_learn else None
 
 
 def own_metric(own: OwnMetric, rows: Rows, as_scorer_returns: bool = False) -> Metric:
