@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 
-from tracked_harness.data.dataset import Layout
+from tracked_harness.data.dataset import InputForm
 from tracked_harness.data.given import Given
 from tracked_harness.data.hashing import row_digests
 from tracked_harness.data.reading import read_table
@@ -40,7 +40,7 @@ class Inputs:
 class Tables:
     main: Table
     final: Table | None
-    layout: Layout
+    layout: InputForm
     spec: Spec  # naming the columns that separate arrays became
 
 
@@ -125,7 +125,7 @@ def _given(own: Any, table: Table, spec: Spec, matrix: Any) -> Given:
     return replace(Given.of(own, list(table.frame.columns[: own.shape[1]]), spec.missing), matrix=matrix)
 
 
-def _as_pandas(source: Any) -> tuple[Any, Layout, Any]:
+def _as_pandas(source: Any) -> tuple[Any, InputForm, Any]:
     """Something that the reader takes, the form that it came in, and the matrix if that was sparse."""
     if scipy.sparse.issparse(source):
         matrix = source.tocsr(copy=True)
@@ -137,7 +137,7 @@ def _as_pandas(source: Any) -> tuple[Any, Layout, Any]:
     return source, "frame" if isinstance(source, pd.DataFrame | str | Path) else "array", None
 
 
-def _as_frame(X: Any, layout: Layout) -> tuple[pd.DataFrame, Layout]:
+def _as_frame(X: Any, layout: InputForm) -> tuple[pd.DataFrame, InputForm]:
     if isinstance(X, pd.DataFrame):
         return X, layout
     try:

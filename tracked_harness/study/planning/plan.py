@@ -14,7 +14,8 @@ from tracked_harness.algorithms.candidate import Candidate, with_champion
 from tracked_harness.algorithms.entries import load_entries
 from tracked_harness.algorithms.feature_sets import resolve_on_sets
 from tracked_harness.algorithms.resolve import implied_task
-from tracked_harness.data.dataset import Dataset, build_dataset
+from tracked_harness.data.building import build_dataset
+from tracked_harness.data.dataset import Dataset
 from tracked_harness.data.hashing import frame_hash
 from tracked_harness.data.layout import find_layout
 from tracked_harness.data.segments import with_segments

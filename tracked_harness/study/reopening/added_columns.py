@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from tracked_harness.data.dataset import Dataset, DataSummary, build_dataset
+from tracked_harness.data.building import build_dataset
+from tracked_harness.data.dataset import Dataset, DataSummary
 from tracked_harness.data.hashing import frame_hash
 from tracked_harness.errors import InputError
 from tracked_harness.record.plan import Plan

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from tracked_harness.data.dataset import Dataset, stack, stack_given
+from tracked_harness.data.building import stack, stack_given
+from tracked_harness.data.dataset import Dataset
 from tracked_harness.data.hashing import column_hashes, frame_hash, table_hash
 from tracked_harness.data.reading import find_column
 from tracked_harness.data.reading.database import is_database, may_run_again
