@@ -105,12 +105,12 @@ def test_a_constant_has_the_ks_of_a_random_order():
     assert BUILT_IN["ks"].score(Answers(actual, (0, 1), 1), constant) == pytest.approx(np.mean(by_chance), rel=0.07)
 
 
-@pytest.mark.parametrize("name", [name for name, metric in BUILT_IN.items() if metric.unrelated])
+@pytest.mark.parametrize("name", [name for name, metric in BUILT_IN.items() if metric.no_information])
 def test_the_unrelated_score_and_the_best_constant_agree_with_brute_force(name):
     metric, (actual, made, weight) = BUILT_IN[name], np.random.default_rng(0).exponential(size=(3, 15))
     answers = Answers(actual, weight=weight)
     pairs = Answers(np.repeat(actual, 15), weight=np.outer(weight, weight).ravel()), Prediction(np.tile(made, 15))
-    assert metric.unrelated(answers, Prediction(made)) == pytest.approx(metric.score(*pairs))
+    assert metric.no_information(answers, Prediction(made)) == pytest.approx(metric.score(*pairs))
     constants = [metric.best_constant(answers), *actual, *made]
     assert np.argmin([metric.score(answers, Prediction(np.full(15, value))) for value in constants]) == 0
 

@@ -15,7 +15,7 @@ from tracked_harness.data.reading.names import matching
 from tracked_harness.data.rows import NO_TARGET, SELECTION, Rows
 from tracked_harness.data.screening import giveaways
 from tracked_harness.data.screening.missing_codes import refuse_missing_codes
-from tracked_harness.data.screening.time_columns import clock_of
+from tracked_harness.data.screening.time_columns import time_scale
 from tracked_harness.data.table import Kind, Table
 from tracked_harness.data.target.encoding import encode_target
 from tracked_harness.data.target.task import guess_task
@@ -134,8 +134,10 @@ def _assign_roles(table: Table, rows: Rows, named: dict[str, Role], kept: set[st
     if clash := [name for name in kept if named.get(name) in ("dropped", "group", "champion")]:
         raise InputError(f"{listing(clash)} cannot be kept as a feature, and be dropped, grouped on or the champion.")
     roles: dict[str, Role] = {}
-    clocks = {name: clock_of(values, table.kinds[name]) for name, values in table.frame.items() if name != table.target}
-    is_timed = rows.time is not None or any(clocks.values())
+    scales = {
+        name: time_scale(values, table.kinds[name]) for name, values in table.frame.items() if name != table.target
+    }
+    is_timed = rows.time is not None or any(scales.values())
     for name, values in table.frame.items():
         if name == table.target:
             roles[name] = "target"
@@ -143,7 +145,7 @@ def _assign_roles(table: Table, rows: Rows, named: dict[str, Role], kept: set[st
             roles[name] = "feature"
         elif name in named:
             roles[name] = named[name]
-        elif clocks[name] != "date" and giveaways.is_identifier(values, table.kinds[name], rows, is_timed):
+        elif scales[name] != "date" and giveaways.is_identifier(values, table.kinds[name], rows, is_timed):
             roles[name] = "identifier"
         elif giveaways.recodes_target(values, table.kinds[name], rows):
             raise InputError(

@@ -60,14 +60,14 @@ class Metric:
     finish: Callable[[np.ndarray, Answers], np.ndarray] | None = None
     exact: Score | None = None
     of_estimator: EstimatorScore | None = None
-    objection: Callable[[Answers], str | None] = lambda answers: None  # why it cannot judge such a target
+    why_unsuitable: Callable[[Answers], str | None] = lambda answers: None  # for such a target
     is_defined: Callable[[Answers], bool] = lambda answers: True
     trials: Callable[[Answers], float] | None = None  # Wilson's n, for a metric that is like a share
     root_of: "Metric | None" = None  # the metric that this one is the square root of
     best_constant: Callable[[Answers], float] | None = None  # of a numeric target; without it, that is searched for
     rewards_any_order: bool = False  # a random order scores more on average than ties do
     is_scaled: bool = False  # it needs each prediction's `scale`
-    unrelated: Score | None = None  # the mean of `per_row` over all pairs of an actual value and a prediction
+    no_information: Score | None = None  # the mean of `per_row` over all pairs of an actual value and a prediction
 
     @property
     def info(self) -> MetricInfo:

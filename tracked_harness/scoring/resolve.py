@@ -13,10 +13,10 @@ from tracked_harness.importing import import_object
 from tracked_harness.scoring.built_in import BUILT_IN, built_in
 from tracked_harness.scoring.costs import COST, cost_metric
 from tracked_harness.scoring.metric import CostMatrix, Metric, MetricInfo
+from tracked_harness.scoring.outside.dry_runs import gain_of_good_predictions
 from tracked_harness.scoring.outside.functions import is_scorer, require_weights_taken
 from tracked_harness.scoring.outside.own import OwnMetric, built_in_name, built_in_relative, own_metric
 from tracked_harness.scoring.outside.scorer_names import named_call, named_metric
-from tracked_harness.scoring.outside.trials import gain_of_good_predictions
 from tracked_harness.text import key, quoted
 
 IMBALANCED = 0.8
@@ -110,5 +110,5 @@ def _require_suitable(metric: Metric, rows: Rows) -> None:
     if metric.task not in (None, rows.task):
         fitting = ", ".join(name for name, other in BUILT_IN.items() if other.task in (None, rows.task))
         raise InputError(f"{metric.name} is for {metric.task}, and this is {rows.task}. Use {fitting}, or set --task.")
-    if objection := metric.objection(rows.answers(np.r_[rows.order, rows.final_test])):
-        raise InputError(f"{metric.name} cannot judge this table: {objection}.")
+    if reason := metric.why_unsuitable(rows.answers(np.r_[rows.order, rows.final_test])):
+        raise InputError(f"{metric.name} cannot judge this table: {reason}.")

@@ -7,7 +7,7 @@ from scipy import stats
 from tracked_harness.data.dataset import Column, Dataset
 from tracked_harness.data.rows import Rows
 from tracked_harness.data.screening import vocabulary
-from tracked_harness.data.screening.time_columns import Clock, clock_of
+from tracked_harness.data.screening.time_columns import TimeScale, time_scale
 from tracked_harness.data.screening.trend import explained_by_order
 
 _BEYOND_CHANCE = 1e-6
@@ -21,7 +21,7 @@ def find_outcomes(dataset: Dataset) -> dict[str, str]:
     outcome = _two_outcomes(rows)
     for column in (column for column in dataset.summary.columns if column.role == "feature"):
         values = dataset.frame[column.name]
-        if is_outcome_date(column, clock_of(values, column.kind), dataset):
+        if is_outcome_date(column, time_scale(values, column.kind), dataset):
             found[column.name] = "is a date that follows from the outcome"
         elif outcome is None:
             continue
@@ -59,10 +59,10 @@ def _is_beyond_chance(marked: np.ndarray, own: np.ndarray) -> bool:
     return bool(stats.hypergeom.sf((marked & own).sum() - 1, len(own), own.sum(), marked.sum()) < _BEYOND_CHANCE)
 
 
-def is_outcome_date(column: Column, clock: Clock | None, dataset: Dataset) -> bool:
+def is_outcome_date(column: Column, scale: TimeScale | None, dataset: Dataset) -> bool:
     """Cases that are still open all carry a late date, so the earlier half of the dates holds one outcome alone."""
     rows = dataset.rows
-    if clock != "date" or not rows.classes or (outcome := _two_outcomes(rows)) is None:
+    if scale != "date" or not rows.classes or (outcome := _two_outcomes(rows)) is None:
         return False
     ranks = pd.factorize(dataset.frame[column.name], sort=True)[0]
     if vocabulary.mentions(column.name, vocabulary.ENDINGS) and explained_by_order(ranks, rows) >= 0.1:

@@ -11,12 +11,12 @@ from tracked_harness.data.dataset import Column, Dataset
 from tracked_harness.data.layout.leak import DRIFT, Leak
 from tracked_harness.data.layout.outcomes import is_outcome_date
 from tracked_harness.data.screening import vocabulary
-from tracked_harness.data.screening.time_columns import Clock, clock_of
-from tracked_harness.data.screening.trend import explained_by_order, follows_itself, variogram
+from tracked_harness.data.screening.time_columns import TimeScale, time_scale
+from tracked_harness.data.screening.trend import explained_by_order, is_autocorrelated, variogram
 from tracked_harness.data.screening.vocabulary import is_called, mentions
 
 _FEWEST_PERIODS = 6  # five test windows, and one to train on
-_FEWEST_WANDERING, _MOST_COLUMNS = 30, 40
+_SHORTEST_WALK, _MOST_COLUMNS = 30, 40
 _NOTABLE_FOR_A_NUMBER = 0.1  # a year may only describe its row, so it must tell as much as a unit
 _SPANS = {"period", "week", "month", "quarter", "year"}  # as in "week ended"
 
@@ -29,24 +29,24 @@ def _numbers_called(dataset: Dataset, words: Set[str]) -> list[Column]:
     return [column for column in _usable(dataset) if column.kind == "number" and is_called(column.name, words)]
 
 
-def _along(dataset: Dataset, column: Column, clock: Clock | None) -> Leak:
+def _along(dataset: Dataset, column: Column, scale: TimeScale | None) -> Leak:
     """A row without a value has rank -1. A year may describe its row, as a car's does, and so may an age."""
     ranks = pd.factorize(dataset.frame[column.name], sort=True)[0]
-    return Leak(DRIFT, ranks, 0, column.name, is_measurement=clock != "date" and column.role == "feature")
+    return Leak(DRIFT, ranks, 0, column.name, is_measurement=scale != "date" and column.role == "feature")
 
 
 def calendars(dataset: Dataset) -> list[Leak]:
     """The columns of a time that all units share."""
-    clocks = {column: clock_of(dataset.frame[column.name], column.kind) for column in _usable(dataset)}
-    clocks = {column: clock for column, clock in clocks.items() if clock}
+    scales = {column: time_scale(dataset.frame[column.name], column.kind) for column in _usable(dataset)}
+    scales = {column: scale for column, scale in scales.items() if scale}
     found = [period for column in _usable(dataset) if (period := _spelled_out(dataset, column))]
-    for column, clock in clocks.items():
+    for column, scale in scales.items():
         # When something ended is seldom when it had to be predicted.
-        is_ending = mentions(column.name, vocabulary.ENDINGS) and (len(clocks) > 1 or dataset.rows.classes)
-        if (is_ending and not mentions(column.name, _SPANS)) or is_outcome_date(column, clock, dataset):
+        is_ending = mentions(column.name, vocabulary.ENDINGS) and (len(scales) > 1 or dataset.rows.classes)
+        if (is_ending and not mentions(column.name, _SPANS)) or is_outcome_date(column, scale, dataset):
             continue
-        found.append(_along(dataset, column, clock))
-        found += _within_years(dataset, found[-1]) if clock == "year" else []
+        found.append(_along(dataset, column, scale))
+        found += _within_years(dataset, found[-1]) if scale == "year" else []
     return found
 
 
@@ -88,10 +88,10 @@ def find_period(
         is_series = tied is None and len(pd.unique(period.levels[order])) >= 0.95 * len(order)
         if is_series and not period.size:
             target, *features = _columns_in(dataset, order, period.column)
-            if follows_itself(target):
+            if is_autocorrelated(target):
                 period = replace(period, size=(1 - variogram(target, 1)) ** 2)
             # Any table may note a date for each row, and only a series counts its periods.
-            is_series = bool(period.size) or period.column in keys or any(map(follows_itself, features))
+            is_series = bool(period.size) or period.column in keys or any(map(is_autocorrelated, features))
         may_describe = period.is_measurement and not is_called(str(period.column), vocabulary.COUNTERS)
         if is_series or period.size > (_NOTABLE_FOR_A_NUMBER if may_describe else 0):
             found.append(period)
@@ -106,21 +106,21 @@ def with_drift(period: Leak, dataset: Dataset, tied: np.ndarray | None) -> Leak:
 
 
 def _columns_in(dataset: Dataset, order: np.ndarray, but: str | None) -> list[np.ndarray]:
-    """The target, and then the numeric features that are no clocks."""
+    """The target, and then the numeric features that do not tell the time."""
     kinds, frame = dataset.summary.feature_kinds, dataset.frame
     names = [name for name in kinds if kinds[name] == "number" and name != but][:_MOST_COLUMNS]
-    names = [name for name in names if not is_called(name, vocabulary.STEPS) and not clock_of(frame[name], "number")]
+    names = [name for name in names if not is_called(name, vocabulary.STEPS) and not time_scale(frame[name], "number")]
     return [dataset.rows.actual[order].astype(float), *(frame[name].to_numpy(dtype=float)[order] for name in names)]
 
 
 def _file_order(dataset: Dataset) -> Leak | None:
     """Where no column tells the time, a series still shows in the way that its columns wander."""
     order = dataset.rows.order
-    if not follows_itself(dataset.rows.actual[order].astype(float)):
+    if not is_autocorrelated(dataset.rows.actual[order].astype(float)):
         return None
     target, *features = _columns_in(dataset, order, None)
-    by_itself = _wanders(target) and not any(map(_is_sorted, features)) and not _is_grouped(dataset)
-    if not by_itself and sum(map(_wanders, features)) < max(2, len(features) / 2):
+    by_itself = _is_random_walk(target) and not any(map(_is_sorted, features)) and not _is_grouped(dataset)
+    if not by_itself and sum(map(_is_random_walk, features)) < max(2, len(features) / 2):
         return None
     counters = [name for name in dataset.summary.columns_with("identifier") if _rises(dataset.frame[name])]
     return Leak(DRIFT, np.arange(len(dataset.frame)), (1 - variogram(target, 1)) ** 2, next(iter(counters), None))
@@ -136,10 +136,10 @@ def _is_grouped(dataset: Dataset) -> bool:
     return any(comes_in_blocks(dataset.frame[name]) for name in kinds if kinds[name] == "category")
 
 
-def _wanders(values: np.ndarray) -> bool:
+def _is_random_walk(values: np.ndarray) -> bool:
     """Each value starts from the one before. Scatter about a sorted column would undo each step with the next."""
     steps = np.diff(values[~np.isnan(values)])
-    if len(steps) < _FEWEST_WANDERING - 1 or np.mean(steps != 0) < 0.75 or _is_sorted(values):
+    if len(steps) < _SHORTEST_WALK - 1 or np.mean(steps != 0) < 0.75 or _is_sorted(values):
         return False
     return variogram(values, 1) < min(0.2, variogram(values, 4) / 2) and variogram(steps, 1) < 1.2
 

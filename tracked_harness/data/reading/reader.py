@@ -15,7 +15,7 @@ from tracked_harness.data.reading.cells.labels import STRINGS
 from tracked_harness.data.reading.cells.request import ColumnRequest
 from tracked_harness.data.reading.formats import arff_file, not_data, typed_formats, workbook
 from tracked_harness.data.reading.formats.delimited import read_delimited
-from tracked_harness.data.reading.formats.header import Wanted
+from tracked_harness.data.reading.formats.header import Hints
 from tracked_harness.data.reading.names import column_names, find_column, find_target, folded, matching
 from tracked_harness.data.reading.raw import RawTable
 from tracked_harness.data.spelling import Spelling
@@ -41,7 +41,7 @@ def read_table(
     kinds that they have in that table. A column in `dropped` never stops the reading. Labels that are nearly alike
     stop it only in the target and in `group`.
     """
-    raw, location = _load_rows(source, Wanted(options, target, like.has_header if like else None))
+    raw, location = _load_rows(source, Hints(options, target, like.has_header if like else None))
     names = column_names(raw)
     if like:
         names = _named_like(like, names, raw.has_header)
@@ -90,7 +90,7 @@ def read_table(
 
 def read_cells(source: Any, options: ReadOptions, known_column: str | None) -> pd.DataFrame:
     """The columns untyped: text as it is written, and other cells with the types that their source gives them."""
-    raw, _ = _load_rows(source, Wanted(options, known_column, known_column is not None))
+    raw, _ = _load_rows(source, Hints(options, known_column, known_column is not None))
     columns = {name: raw.columns[position] for position, name in column_names(raw).items()}
     return pd.DataFrame(
         {
@@ -100,8 +100,8 @@ def read_cells(source: Any, options: ReadOptions, known_column: str | None) -> p
     )
 
 
-def _load_rows(source: Any, wanted: Wanted) -> tuple[RawTable, str]:
-    raw, location = _load(source, wanted)
+def _load_rows(source: Any, hints: Hints) -> tuple[RawTable, str]:
+    raw, location = _load(source, hints)
     if raw.hand_made:
         not_data.drop_gaps(raw)
         not_data.refuse_repeated_header(raw)
@@ -110,23 +110,23 @@ def _load_rows(source: Any, wanted: Wanted) -> tuple[RawTable, str]:
     return raw, location
 
 
-def _load(source: Any, wanted: Wanted) -> tuple[RawTable, str]:
+def _load(source: Any, hints: Hints) -> tuple[RawTable, str]:
     if isinstance(source, pd.DataFrame):
         return typed_formats.read_frame(source, "the DataFrame"), "DataFrame"
     if isinstance(source, database.Query):
         frame, location = database.run_query(source)
         return typed_formats.read_frame(frame, "the query's sorted result"), location
     if not isinstance(source, str | os.PathLike):
-        return typed_formats.read_rows(source, wanted), "array"
+        return typed_formats.read_rows(source, hints), "array"
     source = source if isinstance(source, str) else Path(source)
     location, name = sources.identify(source)
     if location.lower().startswith("s3://"):
         with bucket.downloaded(str(source), name) as copy:
-            return _load_file(copy, str(copy), name, wanted), location
-    return _load_file(source, location, name, wanted), location
+            return _load_file(copy, str(copy), name, hints), location
+    return _load_file(source, location, name, hints), location
 
 
-def _load_file(source: str | Path, location: str, name: str, wanted: Wanted) -> RawTable:
+def _load_file(source: str | Path, location: str, name: str, hints: Hints) -> RawTable:
     if os.path.isdir(location):  # noqa: PTH112 (Path's own raises for a name that is too long)
         return typed_formats.read_parquet(Path(location), name)
     notes: list[str] = []
@@ -134,7 +134,7 @@ def _load_file(source: str | Path, location: str, name: str, wanted: Wanted) -> 
     file_sha256 = hashlib.sha256(content).hexdigest()
     content = sources.unpack(content, name, notes)
     if content.startswith(workbook.SIGNATURES):
-        raw = workbook.read_workbook(content, name, wanted)
+        raw = workbook.read_workbook(content, name, hints)
         raw.laid_out_by = "sheet"
     elif content.startswith(b"PAR1\x15") or (content.startswith(b"PAR1") and content.endswith(b"PAR1")):
         raw = typed_formats.read_parquet(content, name)
@@ -145,12 +145,12 @@ def _load_file(source: str | Path, location: str, name: str, wanted: Wanted) -> 
         del content  # at most two copies of a large file are alive at once
         if arff_file.START.match(text):
             raw = arff_file.read_arff(text, name)
-        elif typed_formats.JSON_START.match(text) and not wanted.options.separator:
-            raw = typed_formats.read_json(text, name, wanted)
+        elif typed_formats.JSON_START.match(text) and not hints.options.separator:
+            raw = typed_formats.read_json(text, name, hints)
         else:
             content = text.encode(errors="replace")
             del text
-            raw = read_delimited(content, name, wanted)
+            raw = read_delimited(content, name, hints)
             raw.laid_out_by = "separator"
     raw.notes[:0], raw.file_sha256 = notes, file_sha256
     return raw

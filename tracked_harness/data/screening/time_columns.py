@@ -9,7 +9,7 @@ from tracked_harness.data.screening import vocabulary
 from tracked_harness.data.screening.vocabulary import is_called, mentions
 from tracked_harness.data.table import Kind
 
-Clock = Literal["date", "year", "step"]
+TimeScale = Literal["date", "year", "step"]
 
 # Spreadsheet serials from 1970 to 2050, and Unix seconds and milliseconds from 1990 to 2050.
 _EPOCHS = ((25_569, 54_789), (6.3e8, 2.53e9), (6.3e11, 2.53e12))
@@ -21,7 +21,7 @@ _CYCLES = {"quarter qtr season": 4, "month mon mnth mo": 12, "day": 31, "week wk
 _CYCLES |= {"time t year yr hour minute": 10**18}
 
 
-def clock_of(values: pd.Series, kind: Kind) -> Clock | None:
+def time_scale(values: pd.Series, kind: Kind) -> TimeScale | None:
     name = str(values.name)
     if kind not in ("date", "number") or mentions(name, vocabulary.ORIGINS):
         return None  # a date of birth stands for an age, and tomorrow's rows come with every age

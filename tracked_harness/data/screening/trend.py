@@ -29,7 +29,7 @@ def explained_by_order(ranks: np.ndarray, rows: Rows, tied: np.ndarray | None = 
     for count, least in _SCALES:
         period = (earlier * min(count, max(8, units // _FEWEST_ROWS_EACH), len(sample) // 4)).astype(int) // len(sample)
         counted = np.ones(len(sample), dtype=bool) if tied is None else is_first(interaction(tied[sample], period))
-        share = _between_periods(values[counted], pd.factorize(period[counted])[0])
+        share = _variance_explained(values[counted], pd.factorize(period[counted])[0])
         shares.append(share if share >= least else 0)
     return max(shares)
 
@@ -37,7 +37,7 @@ def explained_by_order(ranks: np.ndarray, rows: Rows, tied: np.ndarray | None = 
 def explained_by_levels(levels: np.ndarray, rows: Rows) -> float:
     """The same share, between levels that have no order."""
     sample = rows.order[np.argsort(levels[rows.order], kind="stable")[:_SAMPLE]]
-    return _between_periods(_target_columns(rows, sample), pd.factorize(levels[sample])[0])
+    return _variance_explained(_target_columns(rows, sample), pd.factorize(levels[sample])[0])
 
 
 def variogram(values: np.ndarray, lag: int) -> float:
@@ -46,7 +46,7 @@ def variogram(values: np.ndarray, lag: int) -> float:
     return float(np.mean((ranks[lag:] - ranks[:-lag]) ** 2) / 2 / ranks.var()) if len(set(ranks)) > 1 else 1
 
 
-def follows_itself(values: np.ndarray) -> bool:
+def is_autocorrelated(values: np.ndarray) -> bool:
     """Whether each value is more like the one before it than chance explains."""
     count = min(int((~np.isnan(values)).sum()), _SAMPLE)
     return count > 1 and 1 - variogram(values, 1) > max(float(stats.norm.isf(_SIGNIFICANCE) / count**0.5), 0.15)
@@ -59,15 +59,15 @@ def _target_columns(rows: Rows, sample: np.ndarray) -> np.ndarray:
     return stats.rankdata(actual)[:, None]
 
 
-def _between_periods(values: np.ndarray, period: np.ndarray) -> float:
+def _variance_explained(values: np.ndarray, period: np.ndarray) -> float:
     """An analysis of variance. The share is net of what chance would explain."""
     sizes, centred = np.bincount(period), values - values.mean(axis=0)
     total = float((centred**2).sum())
     between = sum(float((np.bincount(period, column) ** 2 / sizes).sum()) for column in centred.T)
-    free_between, free_within = len(sizes) - 1, len(period) - len(sizes)
-    if not total or not free_between or not free_within:
+    df_between, df_within = len(sizes) - 1, len(period) - len(sizes)
+    if not total or not df_between or not df_within:
         return 0
-    within = max(total - between, 1e-12 * total) / free_within
-    if stats.f.sf(between / free_between / within, free_between, free_within) > _SIGNIFICANCE:
+    within = max(total - between, 1e-12 * total) / df_within
+    if stats.f.sf(between / df_between / within, df_between, df_within) > _SIGNIFICANCE:
         return 0
     return 1 - within / (total / (len(period) - 1))

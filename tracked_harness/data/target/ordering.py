@@ -27,39 +27,37 @@ def find_ordering(target: pd.Series, features: pd.DataFrame, kinds: dict[str, Ki
     target = target.sample(min(len(target), _MOST_ROWS), random_state=0)
     columns = _standardised(features.iloc[:, _spread(features.shape[1])].loc[target.index], kinds)
     _, codes, counts = np.unique(target, return_inverse=True, return_counts=True)
-    smooth_freedom = min(2 + len(counts) // 12, 6, (len(counts) - 1) // 2)
-    rough_freedom, within_freedom = len(counts) - 1 - smooth_freedom, len(codes) - len(counts)
-    if not columns.size or smooth_freedom < 1 or within_freedom < 1:
+    smooth_df = min(2 + len(counts) // 12, 6, (len(counts) - 1) // 2)
+    rough_df, within_df = len(counts) - 1 - smooth_df, len(codes) - len(counts)
+    if not columns.size or smooth_df < 1 or within_df < 1:
         return "unknown"
 
     weights = np.sqrt(counts)[:, None]
     means = pd.DataFrame(columns).groupby(codes).mean().to_numpy() * weights
     middle_ranks = (counts.cumsum() - counts / 2) / len(codes)
-    curves, _ = np.linalg.qr(np.vander(middle_ranks, smooth_freedom + 1) * weights)
+    curves, _ = np.linalg.qr(np.vander(middle_ranks, smooth_df + 1) * weights)
     smooth = ((curves.T @ means) ** 2).sum(axis=0)
     rough = (means**2).sum(axis=0) - smooth
-    noise = np.maximum((len(codes) - smooth - rough) / within_freedom, 1e-9)
+    noise = np.maximum((len(codes) - smooth - rough) / within_df, 1e-9)
     # Columns that move together count as fewer.
     independent = columns.size**2 / ((columns.T @ columns) ** 2).sum()
 
-    def chance_of(squares: np.ndarray, freedom: int) -> float:
-        return stats.f.sf(squares.sum() / freedom / noise.sum(), freedom * independent, within_freedom * independent)
+    def p_value(squares: np.ndarray, df: int) -> float:
+        return stats.f.sf(squares.sum() / df / noise.sum(), df * independent, within_df * independent)
 
-    if chance_of(rough, rough_freedom) < _CLEAR:
-        smooth_signal = (smooth - smooth_freedom * noise).sum()
-        smooth_share = smooth_signal / (smooth_signal + (rough - rough_freedom * noise).sum())
+    if p_value(rough, rough_df) < _CLEAR:
+        smooth_signal = (smooth - smooth_df * noise).sum()
+        smooth_share = smooth_signal / (smooth_signal + (rough - rough_df * noise).sum())
         if smooth_share > 0.85:
             return "scale"
         return "names" if smooth_share < 0.6 else "mixed"
-    is_smoother = smooth.sum() / smooth_freedom > 3 * rough.sum() / rough_freedom
-    if is_smoother and chance_of(smooth, smooth_freedom) < _CLEAR:
+    is_smoother = smooth.sum() / smooth_df > 3 * rough.sum() / rough_df
+    if is_smoother and p_value(smooth, smooth_df) < _CLEAR:
         return "scale"
-    if chance_of(rough, rough_freedom) < _SUGGESTIVE and not is_smoother:
+    if p_value(rough, rough_df) < _SUGGESTIVE and not is_smoother:
         return "perhaps names"
     # One column that follows the scale is lost in a sum over many that do not.
-    alone = stats.f.sf(
-        smooth / smooth_freedom / np.maximum(noise, rough / rough_freedom), smooth_freedom, within_freedom
-    )
+    alone = stats.f.sf(smooth / smooth_df / np.maximum(noise, rough / rough_df), smooth_df, within_df)
     return "scale" if alone.min() * len(alone) < _CLEAR else "unknown"
 
 

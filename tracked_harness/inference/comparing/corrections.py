@@ -62,7 +62,7 @@ def bootstrap_632(
 def _unrelated_score(metric: Metric, answers: Answers, prediction: Prediction) -> float | None:
     """The mean score over all pairs of an actual value and a prediction, without forming the pairs."""
     if not answers.classes:
-        return metric.unrelated(answers, prediction) if metric.unrelated else None
+        return metric.no_information(answers, prediction) if metric.no_information else None
     assert metric.per_row
     shares = np.bincount(answers.actual, answers.weight)
     as_if_all = [replace(answers, actual=np.full_like(answers.actual, label)) for label in range(len(shares))]

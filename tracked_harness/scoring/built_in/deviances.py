@@ -23,14 +23,14 @@ def _deviances(actual: np.ndarray | float, made: np.ndarray | float, power: floa
 
 
 def _deviance(name: str, power: float) -> Metric:
-    def objection(answers: Answers) -> str | None:
+    def why_unsuitable(answers: Answers) -> str | None:
         if negative := int((answers.actual < 0).sum()):
             return f"the target is negative in {counted(negative, 'row')}. Use rmse or mae"
         if power >= 2 and (zeros := int((answers.actual == 0).sum())):
             return f"the target is zero in {counted(zeros, 'row')}. Use tweedie_deviance or poisson_deviance"
         return None
 
-    def unrelated(answers: Answers, prediction: Prediction) -> float:
+    def no_information(answers: Answers, prediction: Prediction) -> float:
         """A deviance splits exactly into that of the actual values from their mean, and that of the mean."""
         mean = mean_actual(answers)
         by_row = _deviances(answers.actual, mean, power) + _deviances(mean, prediction.values, power)
@@ -41,9 +41,9 @@ def _deviance(name: str, power: float) -> Metric:
         lambda answers, prediction: np.maximum(_deviances(answers.actual, prediction.values, power), 0),
         task="regression",
         needs="positive values",
-        objection=objection,
+        why_unsuitable=why_unsuitable,
         best_constant=mean_actual,
-        unrelated=unrelated,
+        no_information=no_information,
         **LOSS,
     )
 

@@ -36,7 +36,7 @@ def _shares(answers: Answers) -> np.ndarray:
     return weight / weight.sum()
 
 
-def _unrelated_squared_error(answers: Answers, prediction: Prediction) -> float:
+def _all_pairs_squared_error(answers: Answers, prediction: Prediction) -> float:
     shares, centre = _shares(answers), mean_actual(answers)
     return float(shares @ (answers.actual - centre) ** 2 + shares @ (prediction.values - centre) ** 2)
 
@@ -51,12 +51,12 @@ def _total_distances(actual: np.ndarray, weight: np.ndarray, values: np.ndarray)
     return to_those_below + to_those_above
 
 
-def _unrelated_absolute_error(answers: Answers, prediction: Prediction) -> float:
+def _all_pairs_absolute_error(answers: Answers, prediction: Prediction) -> float:
     shares = _shares(answers)
     return float(shares @ _total_distances(answers.actual, shares, prediction.values))
 
 
-def _unrelated_percentage_error(answers: Answers, prediction: Prediction) -> float:
+def _all_pairs_percentage_error(answers: Answers, prediction: Prediction) -> float:
     shares = _shares(answers)
     return float(shares @ _total_distances(answers.actual, shares / np.abs(answers.actual), prediction.values))
 
@@ -111,15 +111,19 @@ def _finish_r2(sums: np.ndarray, answers: Answers) -> np.ndarray:
     return 1 - error / (squares - total**2 / weight)
 
 
-MSE = _error("mse", _squared_error, mean_actual, aliases=("mean_squared_error",), unrelated=_unrelated_squared_error)
-MAE = _error("mae", _absolute_error, _median, aliases=("mean_absolute_error",), unrelated=_unrelated_absolute_error)
+MSE = _error(
+    "mse", _squared_error, mean_actual, aliases=("mean_squared_error",), no_information=_all_pairs_squared_error
+)
+MAE = _error(
+    "mae", _absolute_error, _median, aliases=("mean_absolute_error",), no_information=_all_pairs_absolute_error
+)
 RMSE = replace(
     MSE,
     name="rmse",
     aliases=("root_mean_squared_error",),
     root_of=MSE,
     per_row=None,
-    unrelated=None,
+    no_information=None,
     finish=lambda sums, answers: np.sqrt(sums[:, 0] / sums[:, 1]),
     is_defined=lambda answers: len(answers) > 1,  # the mean of one-row RMSEs would be the MAE
 )
@@ -133,7 +137,9 @@ R2 = Metric(
     best_constant=mean_actual,
     is_defined=varies,
 )
-MAPE = _error("mape", _percentage_error, _relative_median, objection=_has_zeros, unrelated=_unrelated_percentage_error)
+MAPE = _error(
+    "mape", _percentage_error, _relative_median, why_unsuitable=_has_zeros, no_information=_all_pairs_percentage_error
+)
 WAPE = Metric(
     name="wape",
     task="regression",

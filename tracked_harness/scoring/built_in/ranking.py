@@ -94,7 +94,7 @@ def _precision_area(positive: np.ndarray, negative: np.ndarray) -> np.ndarray:
     return (positive * precision).sum(axis=-1) / positive.sum(axis=-1)
 
 
-def _widest_gap(positive: np.ndarray, negative: np.ndarray) -> np.ndarray:
+def _ks_statistic(positive: np.ndarray, negative: np.ndarray) -> np.ndarray:
     below = [side.cumsum(axis=-1) / side.sum(axis=-1, keepdims=True) for side in (positive, negative)]
     return np.abs(below[0] - below[1]).max(axis=-1)
 
@@ -104,7 +104,7 @@ def _ks(answers: Answers, prediction: Prediction) -> float:
     gaps = []
     for hit, score in rankings(answers, prediction):
         if score.min() < score.max():
-            gaps.append(_widest_gap(*_at_each_score(answers, hit, score)))
+            gaps.append(_ks_statistic(*_at_each_score(answers, hit, score)))
         else:
             sizes = effective_sizes(answers, hit.astype(int), 2)
             gaps.append(np.minimum(1, _KOLMOGOROV_MEAN * np.sqrt((1 / sizes).sum())))
@@ -112,5 +112,5 @@ def _ks(answers: Answers, prediction: Prediction) -> float:
 
 
 ROC_AUC = _from_ranking("roc_auc", _roc_area, aliases=("auc", "roc_auc_ovr"))
-KS = replace(_from_ranking("ks", _widest_gap, aliases=("kolmogorov_smirnov",)), exact=_ks)
+KS = replace(_from_ranking("ks", _ks_statistic, aliases=("kolmogorov_smirnov",)), exact=_ks)
 METRICS = (ROC_AUC, _from_ranking("average_precision", _precision_area, rewards_any_order=True), KS)

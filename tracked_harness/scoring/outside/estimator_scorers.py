@@ -10,7 +10,7 @@ import numpy as np
 
 from tracked_harness.data.rows import Answers, Rows
 from tracked_harness.scoring.metric import Metric
-from tracked_harness.scoring.outside.functions import Call, parameters_of, require_weights_taken
+from tracked_harness.scoring.outside.functions import ScoreFunction, parameters_of, require_weights_taken
 
 
 def takes_estimator(function: Callable[..., Any]) -> bool:
@@ -21,7 +21,7 @@ def takes_estimator(function: Callable[..., Any]) -> bool:
 
 
 def estimator_metric(scorer: Any, name: str, greater_is_better: bool, rows: Rows) -> Metric:
-    call = Call.of(scorer)
+    call = ScoreFunction.of(scorer)
     require_weights_taken(name, call.function, rows)
 
     def of_estimator(estimator: Any, X: Any, y: Any, weight: np.ndarray | None) -> float:
@@ -32,7 +32,7 @@ def estimator_metric(scorer: Any, name: str, greater_is_better: bool, rows: Rows
     )
 
 
-def _hash(call: Call) -> str:
+def _hash(call: ScoreFunction) -> str:
     """Tells whether the values that another study kept are this scorer's."""
     code: Any = call.function if inspect.isroutine(call.function) else type(call.function)
     try:

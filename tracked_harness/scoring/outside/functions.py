@@ -48,7 +48,7 @@ def require_weights_taken(name: str, function: Callable[..., Any], rows: Rows) -
 
 
 @dataclass(frozen=True)
-class Call:
+class ScoreFunction:
     """`function(actual, response, **keywords)`, where the response is the first of `responses` that a model gives."""
 
     function: Callable[..., Any]
@@ -59,14 +59,14 @@ class Call:
     mixes_ties: bool = False  # the function would favour the first of tied rows
 
     @staticmethod
-    def of(thing: Any) -> "Call":
+    def of(thing: Any) -> "ScoreFunction":
         if isinstance(thing, partial) and not thing.args:
-            return Call(thing.func, thing.keywords)
+            return ScoreFunction(thing.func, thing.keywords)
         if not is_scorer(thing):
-            return Call(thing)
+            return ScoreFunction(thing)
         # A scorer has no public way to tell what it is made of.
-        inner, responses = Call.of(thing._score_func), tuple(np.atleast_1d(thing._response_method).tolist())
-        return Call(inner.function, inner.keywords | thing._kwargs, responses, is_loss=thing._sign < 0)
+        inner, responses = ScoreFunction.of(thing._score_func), tuple(np.atleast_1d(thing._response_method).tolist())
+        return ScoreFunction(inner.function, inner.keywords | thing._kwargs, responses, is_loss=thing._sign < 0)
 
     @cached_property
     def parameters(self) -> Mapping[str, inspect.Parameter]:
@@ -91,13 +91,13 @@ class Call:
     def needs(self) -> Literal["values", "ranking", "probabilities"]:
         return "values" if LABELS in self.responses else "ranking" if DECISION in self.responses else "probabilities"
 
-    def with_classes(self, rows: Rows) -> "Call":
+    def with_classes(self, rows: Rows) -> "ScoreFunction":
         """Or scikit-learn would refuse a column of probabilities for a class that the test rows lack."""
         wants = self.is_from_scikit_learn and "labels" in self.parameters and LABELS not in self.responses
         labels = {"labels": list(rows.classes)} if wants and len(rows.classes) > 2 else {}
         return replace(self, keywords=labels | self.keywords)
 
-    def for_positive_class(self, rows: Rows) -> "Call":
+    def for_positive_class(self, rows: Rows) -> "ScoreFunction":
         """A label that the user named stands."""
         if rows.positive is None or "pos_label" in self.keywords:
             return self
@@ -152,7 +152,7 @@ class Call:
         def exact(answers: Answers, prediction: Prediction) -> float:
             try:
                 return sign * self(answers, prediction)
-            except Exception:  # it passed its trial, so it has no value on these rows
+            except Exception:  # it passed its dry run, so it has no value on these rows
                 return np.nan
 
         return Metric(name=name, greater_is_better=greater_is_better, origin=origin, needs=self.needs, exact=exact)

@@ -9,9 +9,9 @@ from tracked_harness.data.rows import Rows
 from tracked_harness.errors import InputError
 from tracked_harness.scoring.built_in import LONG_NAMES
 from tracked_harness.scoring.metric import Metric
+from tracked_harness.scoring.outside.dry_runs import breaks_ties_by_position, gain_of_good_predictions
 from tracked_harness.scoring.outside.estimator_scorers import estimator_metric, takes_estimator
-from tracked_harness.scoring.outside.functions import DECISION, LABELS, Call, is_scorer, require_weights_taken
-from tracked_harness.scoring.outside.trials import breaks_ties_by_position, gain_of_good_predictions
+from tracked_harness.scoring.outside.functions import DECISION, LABELS, ScoreFunction, is_scorer, require_weights_taken
 from tracked_harness.text import key, quoted
 
 _BUILT_IN_FUNCTIONS = {
@@ -44,7 +44,7 @@ def built_in_name(function: object) -> str | None:
 
 def built_in_relative(function: object) -> str | None:
     """What these must not be asked to judge is the same in any form."""
-    call = Call.of(function)
+    call = ScoreFunction.of(function)
     return LONG_NAMES.get(call.name) if call.is_from_scikit_learn else None
 
 
@@ -53,7 +53,7 @@ def own_metric(own: OwnMetric, rows: Rows, as_scorer_returns: bool = False) -> M
     given, stated = own.function, own.greater_is_better
     if not callable(given):
         raise InputError(f"A metric is a name, a scorer or a function f(actual, predicted), not {quoted(given)}.")
-    call = Call.of(given)
+    call = ScoreFunction.of(given)
     name = key(own.name or call.name)
     if not is_scorer(given):
         if takes_estimator(given):
@@ -80,7 +80,7 @@ def own_metric(own: OwnMetric, rows: Rows, as_scorer_returns: bool = False) -> M
     return replace(found, is_defined=lambda answers: len(answers) > 1)
 
 
-def _with_responses(call: Call, name: str) -> Call:
+def _with_responses(call: ScoreFunction, name: str) -> ScoreFunction:
     if call.responses_asked_for != (LABELS,) and not call.is_from_scikit_learn:
         raise InputError(
             f"The metric {quoted(name)} takes probabilities, and a plain function is given labels. "

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from tracked_harness import limits
-from tracked_harness.data.reading.formats.header import HEAD_ROWS, Wanted, find_start, rows_naming, usual_width
+from tracked_harness.data.reading.formats.header import HEAD_ROWS, Hints, find_start, rows_naming, usual_width
 from tracked_harness.data.reading.raw import Places, RawTable, enforce_size
 from tracked_harness.errors import InputError
 from tracked_harness.text import counted, quoted
@@ -24,21 +24,21 @@ _HEAD_BYTES = 1 << 20
 _BATCH_CELLS = 200_000
 
 
-def read_delimited(content: bytes, name: str, wanted: Wanted) -> RawTable:
+def read_delimited(content: bytes, name: str, hints: Hints) -> RawTable:
     """`content` is UTF-8 with line feeds."""
     if re.match(rb"\s*<(!doctype html|html|\?xml)", content, re.I):
         raise InputError(f"{name} is a web page or XML, not a table. Use the raw file, or save the table as CSV.")
     # The default limit of 128 KiB a cell is too small for free text.
     csv.field_size_limit(max(csv.field_size_limit(), min(limits.FILE_BYTES, 2**31 - 1)))
-    given = _given_separator(wanted.options.separator)
-    body = _Body(content, given or _find_separator(content, wanted.target), name, wanted)
+    given = _given_separator(hints.options.separator)
+    body = _Body(content, given or _find_separator(content, hints.target), name, hints)
     try:
         return body.read()
     except InputError:
         # Tabs that do not give even rows may only be there to line the columns up.
         if not given and body.separator == "\t" and (b"\t\t" in content or b"  " in content):
             with suppress(InputError):
-                aligned = _Body(content, " ", name, wanted)
+                aligned = _Body(content, " ", name, hints)
                 if aligned.first_line <= body.first_line:
                     return aligned.read()
         raise
@@ -104,7 +104,7 @@ def _head(content: bytes, separator: str) -> dict[int, list[str]]:
 class _Body:
     """The rows below the titles and the header, under one separator."""
 
-    def __init__(self, content: bytes, separator: str, name: str, wanted: Wanted) -> None:
+    def __init__(self, content: bytes, separator: str, name: str, hints: Hints) -> None:
         self.content, self.separator, self.name = content, separator, name
         head = _head(content, separator)
         if not head:
@@ -115,7 +115,7 @@ class _Body:
         row_names = {row[0] for row in rows if len(row) == len(top) + 1 > 2 and row[-1].strip()}
         if len(row_names) == len(rows) > 1 and (separator in " \t" or content.count(b'\n"') >= len(rows)):
             top = ["", *top]
-        self.table, first_row = find_start([top, *rows], Places(name, "line", lines), wanted)
+        self.table, first_row = find_start([top, *rows], Places(name, "line", lines), hints)
         if first_row == len(head):
             line, _, spanned = next(_records(content, separator, lines[-1]))
             self._check_quotes(spanned, line)

@@ -18,11 +18,11 @@ HEAD_ROWS = 200
 _JUDGED_COLUMNS = 300
 _VALUE = re.compile(r"[-+\u2212(]?[$€£¥]?[.,]?\d[\d.,'\s]*(e[-+]?\d+)?[-%)]?|[-+]?inf(inity)?|true|false", re.I)
 
-Rows = Sequence[Sequence[str]]
+Grid = Sequence[Sequence[str]]
 
 
 @dataclass(frozen=True)
-class Wanted:
+class Hints:
     """What the caller knows about the table."""
 
     options: ReadOptions
@@ -30,23 +30,23 @@ class Wanted:
     header_if_unsure: bool | None = None
 
 
-def usual_width(rows: Rows) -> int:
+def usual_width(rows: Grid) -> int:
     widths = Counter(map(len, rows))
     return max(widths, key=lambda width: (widths[width], width))
 
 
-def rows_naming(target: str | None, rows: Rows) -> list[int]:
+def rows_naming(target: str | None, rows: Grid) -> list[int]:
     if target is None or not is_name(target):
         return []
-    wanted = folded(target)
-    return [index for index, row in enumerate(rows) if any(folded(cell) == wanted for cell in row)]
+    name = folded(target)
+    return [index for index, row in enumerate(rows) if any(folded(cell) == name for cell in row)]
 
 
-def find_start(head: Rows, places: Places, wanted: Wanted) -> tuple[RawTable, int]:
+def find_start(head: Grid, places: Places, hints: Hints) -> tuple[RawTable, int]:
     """The table without its columns, and its first row's position in `head`, the first rows that are not empty."""
     rows = [[cell.strip() for cell in row] for row in head]
-    has_header, markers = wanted.options.header, {*MARKERS, *wanted.options.missing}
-    top = None if has_header is False else _row_with_target(rows, wanted.target)
+    has_header, markers = hints.options.header, {*MARKERS, *hints.options.missing}
+    top = None if has_header is False else _row_with_target(rows, hints.target)
     if top is not None:
         has_header = True
     else:
@@ -55,12 +55,12 @@ def find_start(head: Rows, places: Places, wanted: Wanted) -> tuple[RawTable, in
     if has_header is None:
         has_header = _holds_names(rows[top], rows[top + 1 :], markers)
         # A target such as 2020 is no position in a narrow table, so the row that holds it may be the header.
-        digits = (wanted.target or "").strip()
+        digits = (hints.target or "").strip()
         if not has_header and digits in rows[top] and is_position(digits) and int(digits) >= len(rows[top]):
             has_header = None
     if has_header is None:
-        has_header = wanted.header_if_unsure
-    if has_header is None and is_name(wanted.target):
+        has_header = hints.header_if_unsure
+    if has_header is None and is_name(hints.target):
         # A name that no row holds is most likely misspelled, and the names are needed to say so.
         has_header = not any(map(_is_value, rows[top]))
     if has_header is None:
@@ -84,7 +84,7 @@ def _filled(row: Sequence[str]) -> int:
     return sum(map(bool, row))
 
 
-def _row_with_target(rows: Rows, target: str | None) -> int | None:
+def _row_with_target(rows: Grid, target: str | None) -> int | None:
     found = rows_naming(target, rows)
     if not found:
         return None
@@ -98,7 +98,7 @@ def _row_with_target(rows: Rows, target: str | None) -> int | None:
     return None if is_data else top
 
 
-def _is_title(rows: Rows, index: int, width: int) -> bool:
+def _is_title(rows: Grid, index: int, width: int) -> bool:
     row = rows[index]
     if row[0].startswith(("#", "sep=")) and (len(row) != width or _filled(row) <= width / 2):
         return True
@@ -110,7 +110,7 @@ def _is_title(rows: Rows, index: int, width: int) -> bool:
     return width > 1 and bool(row[0]) and _filled(row) == 1 and not is_label
 
 
-def _compare(first: Sequence[str], below: Rows, markers: set[str]) -> dict[str, list[tuple[str, list[str]]]]:
+def _compare(first: Sequence[str], below: Grid, markers: set[str]) -> dict[str, list[tuple[str, list[str]]]]:
     """The first row's cells, each with the cells below it, sorted by how the two compare."""
     found = defaultdict(list)
     columns = zip_longest(*(row[:_JUDGED_COLUMNS] for row in below), fillvalue="")
@@ -129,7 +129,7 @@ def _compare(first: Sequence[str], below: Rows, markers: set[str]) -> dict[str, 
     return found
 
 
-def _holds_names(first: Sequence[str], below: Rows, markers: set[str]) -> bool | None:
+def _holds_names(first: Sequence[str], below: Grid, markers: set[str]) -> bool | None:
     """Whether the first row is unlike the rows below it. None if that cannot be told."""
     if not below:
         return not any(map(_is_value, first))

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from tracked_harness.data.reading.formats.header import Wanted, rows_naming
+from tracked_harness.data.reading.formats.header import Hints, rows_naming
 from tracked_harness.data.reading.names import is_name
 from tracked_harness.data.reading.raw import Places, RawTable, enforce_size, spelled
 from tracked_harness.data.reading.sources import enforce_bytes, unless_damaged
@@ -39,7 +39,7 @@ def _flat(name: object) -> str:
     return "_".join(str(part) for part in name if part != "") if isinstance(name, tuple) else spelled(name)
 
 
-def read_rows(source: Any, wanted: Wanted, name: str = "the array") -> RawTable:
+def read_rows(source: Any, hints: Hints, name: str = "the array") -> RawTable:
     if isinstance(source, list | tuple):
         if all(isinstance(row, Mapping) for row in source):
             return read_frame(pd.DataFrame(list(source)), name)
@@ -58,9 +58,9 @@ def read_rows(source: Any, wanted: Wanted, name: str = "the array") -> RawTable:
             "Give a path, a URL, a pandas DataFrame, a dense 2-D array or a list of rows."
         )
     first = [spelled(cell) for row in source[:1] for cell in row]
-    has_header = wanted.options.header
+    has_header = hints.options.header
     if has_header is None:
-        has_header = bool(rows_naming(wanted.target, [first]))
+        has_header = bool(rows_naming(hints.target, [first]))
     body = source[has_header:]
     enforce_size(len(body), len(first))
     if isinstance(body, np.ndarray):
@@ -124,7 +124,7 @@ def read_stata(content: bytes, name: str) -> RawTable:
     return read_frame(frame.astype(dict.fromkeys(frame.select_dtypes("category"), object)), name)
 
 
-def read_json(text: str, name: str, wanted: Wanted) -> RawTable:
+def read_json(text: str, name: str, hints: Hints) -> RawTable:
     """A list of rows, an object of columns, or one object a line."""
     text, joins = re.subn(r"(?<=[}\]])(?=[ \t]*\n\s*[{\[])", ",", text)
     try:
@@ -145,8 +145,8 @@ def read_json(text: str, name: str, wanted: Wanted) -> RawTable:
         if all(isinstance(row, dict) for row in found):
             frame = pd.json_normalize(found)
             # Flattened columns come last, which would change what "last" and a position mean.
-            model_row = max(found[: 1 if is_name(wanted.target) else None], key=len, default=())  # some lack a key
+            model_row = max(found[: 1 if is_name(hints.target) else None], key=len, default=())  # some lack a key
             keys = {key: position for position, key in enumerate(model_row)}
             order = sorted(frame, key=lambda column: keys.get(column, keys.get(column.split(".")[0], len(keys))))
             return read_frame(frame[order], name)
-        return read_rows(found, wanted, name)
+        return read_rows(found, hints, name)

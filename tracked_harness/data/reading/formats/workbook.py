@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from tracked_harness import limits
-from tracked_harness.data.reading.formats.header import HEAD_ROWS, Wanted, find_start, rows_naming
+from tracked_harness.data.reading.formats.header import HEAD_ROWS, Hints, find_start, rows_naming
 from tracked_harness.data.reading.names import is_name, matching
 from tracked_harness.data.reading.raw import Places, RawColumn, RawTable, as_cells, as_numbers, enforce_size, spelled
 from tracked_harness.data.reading.sources import enforce_bytes, unless_damaged
@@ -21,7 +21,7 @@ SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 Sheet = dict[int, list[Any]]  # the rows that are not empty, by number
 
 
-def read_workbook(content: bytes, name: str, wanted: Wanted) -> RawTable:
+def read_workbook(content: bytes, name: str, hints: Hints) -> RawTable:
     from python_calamine import CalamineWorkbook
 
     with unless_damaged(name, "workbook", "Save it again as xlsx or CSV, without a password."):
@@ -29,17 +29,17 @@ def read_workbook(content: bytes, name: str, wanted: Wanted) -> RawTable:
             _enforce_unpacked_size(content, name)
         # Newer versions announce a change to merged ranges, which are not used, and older ones lack the setting.
         with caught_warnings(), CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
-            given = wanted.options.sheet
+            given = hints.options.sheet
             titles = book.sheet_names if given is None else matching(given, book.sheet_names)
             if given is not None and not titles:
                 raise InputError(f"Sheet {quoted(given)} is not in {name}. {suggestion(given, book.sheet_names)}")
             sheets = {title: _load(book.get_sheet_by_name(title)) for title in titles}
     heads = {title: _head(sheet) for title, sheet in sheets.items() if sheet}
-    title = _choose(heads, name, wanted.target)
+    title = _choose(heads, name, hints.target)
     numbers, rows = list(sheets[title]), list(sheets[title].values())
-    table, first = find_start(heads[title], Places(f"sheet {quoted(title)} of {name}", "row", numbers), wanted)
+    table, first = find_start(heads[title], Places(f"sheet {quoted(title)} of {name}", "row", numbers), hints)
     table.notes.insert(0, f"Read sheet {quoted(title)}.")
-    columns = [_column(cells, wanted.options.decimal) for cells in zip(*rows[first:], strict=True)]
+    columns = [_column(cells, hints.options.decimal) for cells in zip(*rows[first:], strict=True)]
     return replace(table, columns=dict(enumerate(columns)), places=replace(table.places, numbers=numbers[first:]))
 
 
