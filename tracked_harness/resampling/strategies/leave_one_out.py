@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-import numpy as np
 from sklearn import model_selection
 
-from tracked_harness.resampling.strategies.strategy import Kind, Pair, Strategy, codes, count_rows, require
+from tracked_harness.resampling.strategies.strategy import Kind, Pair, Strategy, require, unit_codes
 
 
 @dataclass(frozen=True)
@@ -20,13 +19,11 @@ class LeaveOneOut(Strategy):
         return "leave-one-out"
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
-        return count_rows(X) if groups is None else int(codes(groups).max()) + 1
+        return int(unit_codes(X, groups).max(initial=-1)) + 1
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Pair]:
         require(self.get_n_splits(X, y, groups) >= 2, "Leave-one-out needs at least two rows, or two groups.")
-        yield from model_selection.LeaveOneGroupOut().split(
-            X, groups=np.arange(count_rows(X)) if groups is None else codes(groups)
-        )
+        yield from model_selection.LeaveOneGroupOut().split(X, groups=unit_codes(X, groups))
 
 
 KIND = Kind(

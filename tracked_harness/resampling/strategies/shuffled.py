@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import type_of_target
 
-from tracked_harness.resampling.strategies.strategy import Pair, Strategy, codes, count_rows
+from tracked_harness.resampling.strategies.strategy import Pair, Strategy, codes, unit_codes
 
 
 @dataclass(frozen=True)
@@ -38,15 +38,12 @@ class ShuffledStrategy(Strategy):
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Pair]:
         strata = None if y is None or self.stratify is False else _strata(y, numbers_too=bool(self.stratify))
         random = np.random.RandomState() if self.random_state is None else check_random_state(self.random_state)
-        if groups is None:
-            for train, test in self._split_units(Units(count_rows(X), "row", strata), random):
-                yield np.sort(train), np.sort(test)
-            return
-        group = codes(groups)
-        count = int(group.max()) + 1
-        units = Units(count, "group", None if strata is None else _group_strata(group, strata))
+        unit = unit_codes(X, groups)
+        if groups is not None and strata is not None:
+            strata = _group_strata(unit, strata)
+        units = Units(int(unit.max(initial=-1)) + 1, "row" if groups is None else "group", strata)
         for train, test in self._split_units(units, random):
-            yield _rows_of(train, group), _rows_of(test, group)
+            yield _rows_of(train, unit), _rows_of(test, unit)
 
 
 def quantile_bins(values: np.ndarray) -> np.ndarray:

@@ -23,6 +23,11 @@ def codes(values: Any, by_value: bool = False) -> np.ndarray:
     return pd.factorize(np.asarray(values).ravel(), sort=by_value, use_na_sentinel=False)[0]
 
 
+def unit_codes(X: Any, groups: Any) -> np.ndarray:
+    """Without groups, each row is one of its own."""
+    return np.arange(count_rows(X)) if groups is None else codes(groups)
+
+
 def require(holds: bool, message: str) -> None:
     if not holds:
         raise InputError(message)
