@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from sklearn.model_selection import PredefinedSplit
 
 from tracked_harness import limits
 from tracked_harness.errors import InputError
@@ -31,11 +32,7 @@ def pairs_from_folds(folds: pd.Series, n_rows: int, source: str) -> list[Pair]:
         return [(np.flatnonzero(marks == "train"), np.flatnonzero(marks == "test"))]
     codes, levels = pd.factorize(folds, sort=True)
     limits.enforce(len(levels), limits.SPLITS, "folds", "Is this the column of fold numbers?")
-    return [
-        (np.flatnonzero(codes != code), np.flatnonzero(codes == code))
-        for code, level in enumerate(levels)
-        if level != -1
-    ]
+    return list(PredefinedSplit(np.where(folds == -1, -1, codes)).split())
 
 
 def _openml_pairs(frame: pd.DataFrame, source: str) -> list[Pair]:
