@@ -57,9 +57,6 @@ def _twice_the_rarest(answers: Answers) -> float:
     return 2 * float(class_sizes(answers).min())
 
 
-_SHARE: dict[str, Any] = {"bounds": (0, 1), "trials": _twice_the_rarest}
-
-
 def _from_ranking(name: str, area: Callable[[np.ndarray, np.ndarray], np.ndarray], **traits: Any) -> Metric:
     """`area` takes the weights of the positive and of the negative rows at each score, lowest first."""
 
@@ -79,7 +76,9 @@ def _from_ranking(name: str, area: Callable[[np.ndarray, np.ndarray], np.ndarray
         finish=finish,
         exact=exact,
         is_defined=_has_every_class,
-        **(_SHARE | traits),
+        bounds=(0, 1),
+        trials=_twice_the_rarest,
+        **traits,
     )
 
 
