@@ -17,7 +17,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 import tracked_harness as th
 from benchmarks.tables import churn_like
 from tracked_harness.algorithms.catalogue.named import DEFAULTS
-from tracked_harness.data.dataset import build_dataset
+from tracked_harness.data.building import build_dataset
 from tracked_harness.data.layout import find_layout
 from tracked_harness.data.layout.interpolation import find_interpolated
 from tracked_harness.data.layout.outcomes import find_outcomes
