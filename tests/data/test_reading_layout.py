@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
@@ -266,3 +267,31 @@ def test_what_the_csv_module_writes_is_read_back_exactly(tmp_path_factory, rows,
     path.write_bytes(text.getvalue().encode(encoding))
     frame = read_table(path, ReadOptions(decimal="."), "kind").frame
     assert list(frame.itertuples(index=False, name=None)) == rows
+
+
+def ledger(label, above=False, seed=0):
+    random, lines = np.random.default_rng(seed), ["town,mass,count,kind"]
+    for town in ("Bern", "Chur", "Sion", "Thun"):
+        rows = np.c_[random.normal(50, 9, 4).round(2), random.integers(1, 9, 4)]
+        own = [f"{town},{mass},{count:.0f},{'ab'[place % 2]}" for place, (mass, count) in enumerate(rows)]
+        total = f"{label.format(town)},{rows[:, 0].sum():.2f},{rows[:, 1].sum():.0f},a"
+        lines += [total, *own] if above else [*own, total]
+    return "\n".join([lines[0], *["Zug,1.5,2,b"] * above, *lines[1:], *["Zug,1.5,2,b"] * (not above), ""])
+
+
+@pytest.mark.parametrize("label", ["Subtotal", "{} Total", "Total for {}:", "Zwischensumme", ""])
+@pytest.mark.parametrize(("above", "line"), [(False, 6), (True, 3)])
+def test_subtotals_within_a_table_are_refused_unless_they_are_vouched_for(read, label, above, line):
+    with pytest.raises(InputError, match=f"line {line} of towns.dat add up.*--text 'town'"):
+        read(ledger(label, above))
+    assert len(read(ledger(label, above), text="town").frame) == 21
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_label_or_a_gap_beside_small_counts_is_no_subtotal(read, seed):
+    random = np.random.default_rng(seed)
+    towns = random.choice(["Total", "Shell", "Esso", "Agip", "Avia", ""], 60)
+    rows = [f"{town},{','.join(map(str, random.integers(0, 5, 6)))},{'ab'[at % 2]}" for at, town in enumerate(towns)]
+    assert (
+        len(read("\n".join(["town,a,b,c,d,e,f,kind", "Esso,1,1,1,1,1,1,a", *rows, "Esso,1,1,1,1,1,1,b"])).frame) == 62
+    )

@@ -116,6 +116,33 @@ def test_a_sorted_file_is_no_series(seed):
         assert is_left_alone(plan_of(table.sort_values(order)))
 
 
+@pytest.mark.parametrize("name", ["vuosi", "rok", "年"])
+def test_years_are_known_by_their_values_in_any_language(name):
+    year = rng().integers(2012, 2024, 400)
+    table = noise(400).assign(y=year / 2 + rng(1).normal(size=400))
+    assert is_forward(plan_of(table.assign(**{name: year})), year)
+    assert is_left_alone(plan_of(table.assign(**{name: year}), keep=name))
+    assert is_left_alone(plan_of(table.assign(yearbuilt=year, price=year)))
+
+
+def test_a_drift_over_too_few_years_to_split_is_said():
+    year = rng().integers(2019, 2024, 400)
+    table = noise(400).assign(year=year, y=year + rng(1).normal(size=400))
+    (finding,) = plan_of(table).info.findings
+    assert finding.code == "shuffled-dates" and "moves along 'year'" in finding.message
+    assert not found(plan_of(table, keep="year")) and not found(plan_of(table.assign(y=rng(1).normal(size=400))))
+
+
+def test_a_monthly_panel_goes_by_its_date_or_else_names_the_year_and_the_month():
+    shop, step = np.divmod(rng().permutation(8 * 48), 48)
+    table = noise(len(shop), 2).assign(
+        shop=shop + 1, year=2020 + step // 12, month=step % 12 + 1, y=rng(3).normal(size=384)
+    )
+    dated = table.assign(date=pd.to_datetime(table[["year", "month"]].assign(day=1)))
+    assert plan_of(table).info.scheme.reason.endswith("along 'year' and 'month'") and is_forward(plan_of(table), step)
+    assert plan_of(dated).info.scheme.reason.endswith("along 'date'") and is_forward(plan_of(dated), step)
+
+
 def test_a_year_that_describes_the_row_is_a_feature():
     year = rng().integers(1960, 2020, 400)
     table = noise(400).assign(y=year / 10 + rng(1).normal(size=400))

@@ -17,7 +17,8 @@ class Leak:
     column: str | None = None  # None for copies, and for the file's order
     is_measurement: bool = False  # or it may be one, so it stays a feature
     guarded: bool = False  # the splits were chosen to stop it
+    finer: tuple[str, ...] = ()  # the columns that divide a year, such as its month
 
     @property
     def name(self) -> str:
-        return quoted(self.column) if self.column else "the file's order"
+        return " and ".join(map(quoted, (self.column, *self.finer))) if self.column else "the file's order"

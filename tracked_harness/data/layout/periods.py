@@ -47,7 +47,7 @@ def calendars(dataset: Dataset) -> list[Leak]:
             continue
         found.append(_along(dataset, column, scale))
         found += _within_years(dataset, found[-1]) if scale == "year" else []
-    return found
+    return sorted(found, key=lambda period: bool(period.finer))  # a date goes before the parts that spell it
 
 
 def _spelled_out(dataset: Dataset, column: Column) -> Leak | None:
@@ -65,9 +65,10 @@ def _within_years(dataset: Dataset, period: Leak) -> Iterator[Leak]:
     for words in vocabulary.PARTS_OF_A_YEAR:
         if not (parts := _numbers_called(dataset, words)):
             return
-        part = max((_along(dataset, one, None).levels for one in parts), key=np.max)
-        moments = pd.Series(period.levels * (part.max() + 2) + part).where(period.levels >= 0)
-        yield (period := replace(period, levels=pd.factorize(moments, sort=True)[0]))
+        part = max((_along(dataset, one, None) for one in parts), key=lambda one: one.levels.max())
+        moments = pd.Series(period.levels * (part.levels.max() + 2) + part.levels).where(period.levels >= 0)
+        levels, finer = pd.factorize(moments, sort=True)[0], (*period.finer, str(part.column))
+        yield (period := replace(period, levels=levels, finer=finer))
 
 
 def occasions(dataset: Dataset) -> list[Leak]:
@@ -99,6 +100,13 @@ def find_period(
         # A date goes before a counter, and a counter before a year.
         return max(found, key=lambda one: (not one.is_measurement, one.column not in keys, one.size), default=None)
     return _file_order(dataset)
+
+
+def short_drift(dataset: Dataset, kept: Collection[str]) -> Leak | None:
+    """A year or counter that moves the target, and has too few values for forward windows."""
+    short = [one for one in calendars(dataset) if one.column not in kept and one.levels.max() + 1 < _FEWEST_PERIODS]
+    drifting = (with_drift(period, dataset, dataset.rows.group) for period in short)
+    return next((period for period in drifting if period.size > _NOTABLE_FOR_A_NUMBER), None)
 
 
 def with_drift(period: Leak, dataset: Dataset, tied: np.ndarray | None) -> Leak:

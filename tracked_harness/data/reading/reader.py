@@ -79,6 +79,7 @@ def read_table(
     if raw.hand_made and target is not None and len(frame) >= 3:
         not_data.refuse_summary_row(frame, kinds, as_written, raw.places.of(-1))
         not_data.refuse_summary_row(frame.iloc[::-1], kinds, as_written, raw.places.of(0))
+        not_data.refuse_subtotals(frame, kinds, as_written, raw.places.of)
     notes = (*raw.notes, *reader.notes())
     idle = [name for name in ("separator", "sheet") if getattr(options, name) is not None and name != raw.laid_out_by]
     if options.header not in (None, raw.has_header):

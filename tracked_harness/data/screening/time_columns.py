@@ -1,5 +1,6 @@
 """Which columns tell the time, however it is written."""
 
+import re
 from typing import Literal
 
 import numpy as np
@@ -16,6 +17,7 @@ _EPOCHS = ((25_569, 54_789), (6.3e8, 2.53e9), (6.3e11, 2.53e12))
 _RECENT_SERIALS = (36_526, 49_310)  # 2000 to 2035: few measurements stay within so narrow a band
 _DIGITS = {"%Y%m%d": (19_000_101, 21_001_231), "%Y%m": (190_001, 210_012)}
 _YEARS, _SHORT_YEARS = (1500, 2100), (40, 99)
+_RECENT_YEARS = (1950, 2050)  # hardly anything else counts in ones within this band
 # A number that stays within its cycle comes round again. A time is a duration, unless it counts the rows.
 _CYCLES = {"quarter qtr season": 4, "month mon mnth mo": 12, "day": 31, "week wk": 53}
 _CYCLES |= {"time t year yr hour minute": 10**18}
@@ -28,7 +30,7 @@ def time_scale(values: pd.Series, kind: Kind) -> TimeScale | None:
     if kind == "date" or _holds_dates(name, values):
         return "date"
     if not is_called(name, vocabulary.STEPS):
-        return None
+        return "year" if _holds_years(name, values) else None
     low, high = values.min(), values.max()
     if is_called(name, vocabulary.YEARS) and _SHORT_YEARS[0] <= low <= high <= _SHORT_YEARS[1]:
         return "year"
@@ -42,6 +44,14 @@ def _usual_step(values: pd.Series) -> float:
     """The gap between most neighbouring values, or zero if they are uneven."""
     gaps = np.diff(np.unique(values.dropna().to_numpy(dtype=float)))
     return float(np.median(gaps)) if len(gaps) and np.isclose(gaps, np.median(gaps), rtol=0.15).mean() >= 0.75 else 0
+
+
+def _holds_years(name: str, values: pd.Series) -> bool:
+    """Under a name in any language. One such as "year built" is known to describe the row."""
+    low, high = _RECENT_YEARS
+    if values.iloc[:1].min() < low or not low <= values.min() <= values.max() <= high:
+        return False
+    return _usual_step(values) == 1 and not (re.search("(?i)year|yr", name) or mentions(name, vocabulary.AMOUNTS))
 
 
 def _holds_dates(name: str, values: pd.Series) -> bool:

@@ -1,6 +1,7 @@
 """Rows and columns of a text file or a sheet that are not data: gaps, repeated headers, totals and footnotes."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +13,10 @@ from tracked_harness.data.table import Kind
 from tracked_harness.errors import InputError
 from tracked_harness.text import counted, quoted
 
-_TOTAL = re.compile(r"((grand|sub|overall)[- ]?)?(totals?|sum|summe|gesamt|totale|totaal)( ?\(.*\))?:?", re.I)
+_TOTAL_WORDS = r"((grand|sub|overall|zwischen)[- ]?)?(totals?|sum|summe|gesamt|totale|totaal)"
+_TOTAL = re.compile(rf"{_TOTAL_WORDS}( ?\(.*\))?:?", re.I)
+_SUBTOTAL = re.compile(rf"\b({_TOTAL_WORDS}|ergebnis)\b", re.I)  # a spreadsheet writes "North Total"
+_ROWS_SEARCHED, _COLUMNS_SEARCHED = 10_000, 20  # for subtotals, which recur all through a table
 _AVERAGE = re.compile(r"(average|avg|mean):?", re.I)
 
 
@@ -82,6 +86,37 @@ def refuse_summary_row(frame: pd.DataFrame, kinds: dict[str, Kind], kept: set[st
             f"The numbers on {where} are the totals of the other rows. Remove that row, or move it away from the "
             "edge of the table if it is data."
         )
+
+
+def refuse_subtotals(frame: pd.DataFrame, kinds: dict[str, Kind], kept: set[str], where: Callable[[int], str]) -> None:
+    """A model would learn that such rows are large, and seem to predict. Their label may say so, or be blank."""
+    frame = frame.head(_ROWS_SEARCHED)
+    numbers = frame[[name for name, kind in kinds.items() if kind == "number"][:_COLUMNS_SEARCHED]]
+    labelled = [name for name, kind in kinds.items() if kind in ("category", "text") and name not in kept]
+    for name in labelled[:_COLUMNS_SEARCHED]:
+        codes, labels = pd.factorize(frame[name])
+        is_named = np.isin(codes, [code for code, label in enumerate(labels) if _SUBTOTAL.search(str(label))])
+        for marks, fewest in ((is_named, 1), (codes < 0, 3)):
+            if fewest <= marks.sum() <= len(marks) / 2 and (rows := _subtotals(numbers, marks, fewest)):
+                raise InputError(
+                    f"The numbers on {where(rows[0])} add up the rows beside it, as a subtotal's do. Remove such "
+                    f"rows, or pass --text {quoted(name)} if they are data."
+                )
+
+
+def _subtotals(numbers: pd.DataFrame, marks: np.ndarray, fewest: int) -> list[int]:
+    """The marked rows that are the sum of the unmarked ones just above or below, if most of them are."""
+    values, places = np.nan_to_num(numbers.to_numpy(float), posinf=0, neginf=0), np.flatnonzero(marks)
+    unmarked = np.vstack([np.zeros((1, values.shape[1])), np.where(marks[:, None], 0, values)])
+    # Each stretch begins with a row of zeros: that of a marked row, or the one put on top.
+    sums, terms = (np.add.reduceat(part, np.r_[0, places + 1], dtype=float) for part in (unmarked, unmarked != 0))
+    for side in (slice(None, -1), slice(1, None)):
+        is_sum = np.isclose(values[places], sums[side], rtol=1e-6, atol=0) & (terms[side] > 1)
+        is_sum &= np.abs(values[places]) > 3  # small counts add up by chance
+        for found in is_sum.T:
+            if found.sum() >= max(fewest, len(places) / 2):
+                return places[found].tolist()
+    return []
 
 
 def _ends_in_sum(values: np.ndarray) -> bool:
