@@ -10,10 +10,10 @@ from tests.support.tables import customers, houses
 from tracked_harness.audit import verify
 from tracked_harness.inference.variance import formulas
 from tracked_harness.inference.verdict.infer import infer
-from tracked_harness.record.fit_files import write_fits
 from tracked_harness.record.index import Index, RunEntry, dataset_of
-from tracked_harness.record.plan_files import write_plan
 from tracked_harness.record.record import read_record, seal_record
+from tracked_harness.record.storage.fit_files import write_fits
+from tracked_harness.record.storage.plan_files import write_plan
 from tracked_harness.report.runs import entries as runs
 from tracked_harness.report.text import wording
 from tracked_harness.scoring.metric import Metric

@@ -9,7 +9,7 @@ from sklearn.model_selection import cross_val_score
 import tracked_harness as th
 from tests.report.test_validation import read
 from tests.support.tables import customers, houses, saved
-from tracked_harness.report.text.refitted import would_more_data_help
+from tracked_harness.report.tables.refitted import would_more_data_help
 from tracked_harness.study.planning.inputs import Inputs
 from tracked_harness.study.reopening.learning_curve import SHARES, training_rows
 from tracked_harness.study.reopening.probe import Questions, probe

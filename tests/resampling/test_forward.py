@@ -8,7 +8,7 @@ import pytest
 from sklearn.model_selection import TimeSeriesSplit
 
 import tracked_harness as th
-from tracked_harness.report.text.methods import periods
+from tracked_harness.report.tables.methods import periods
 
 
 def run(days, zone=None, **settings):

@@ -14,7 +14,7 @@ from sklearn.svm import SVC
 import tracked_harness as th
 from tests.support.tables import customers, houses
 from tracked_harness.data.rows import Rows
-from tracked_harness.record.fit_files import pack, unpack
+from tracked_harness.record.storage.fit_files import pack, unpack
 from tracked_harness.scoring.metric import MetricInfo
 from tracked_harness.scoring.outside.estimator_scorers import score_estimator
 from tracked_harness.scoring.prediction import Prediction

@@ -18,7 +18,7 @@ from sklearn.tree import DecisionTreeClassifier
 import tracked_harness as th
 from tests.support.tables import artifacts, child, children, customers, saved
 from tracked_harness.execution import fingerprints
-from tracked_harness.record.fit_files import same_fits
+from tracked_harness.record.storage.fit_files import same_fits
 
 OWN = """
 import numpy as np

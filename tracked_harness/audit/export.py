@@ -4,8 +4,8 @@ from pathlib import Path
 
 from tracked_harness.audit.validation import VALIDATION, dossier_of
 from tracked_harness.audit.verify import verify_stored
-from tracked_harness.record.archive import HISTORY, write_archive
-from tracked_harness.record.files import as_plain, to_json
+from tracked_harness.record.storage.archive import HISTORY, write_archive
+from tracked_harness.record.storage.files import as_plain, to_json
 from tracked_harness.report.html import page as html
 from tracked_harness.study.load import other_studies
 from tracked_harness.study.planning.inputs import Inputs

@@ -13,9 +13,9 @@ from tracked_harness.inference.verdict.today import todays_result
 from tracked_harness.record.additions.decisions import DECISIONS, Decision, read_decisions
 from tracked_harness.record.additions.model_records import MODELS, ModelRecord, read_model_records
 from tracked_harness.record.additions.signatures import Signers, signature_of
-from tracked_harness.record.archive import CONTENTS, HISTORY
 from tracked_harness.record.record import MANIFEST, Record, file_hash, read_index, read_manifest, read_record, reading
 from tracked_harness.record.result import Verdict
+from tracked_harness.record.storage.archive import CONTENTS, HISTORY
 from tracked_harness.report.text.wording import worded
 from tracked_harness.study.planning.inputs import Inputs
 from tracked_harness.study.reopening.recorded_data import data_differences, read_again

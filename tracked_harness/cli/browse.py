@@ -34,8 +34,8 @@ def list_studies(
 ) -> None:
     """List studies, newest first."""
     from tracked_harness.cli.output import print_json
+    from tracked_harness.report.tables import methods
     from tracked_harness.report.terminal import Terminal
-    from tracked_harness.report.text import content
     from tracked_harness.tracking import open_tracker
     from tracked_harness.tracking.records import StudyFilter
 
@@ -50,7 +50,7 @@ def list_studies(
         for study in shown:
             print_json(vars(study))
     elif shown:
-        Terminal().grid(content.studies(shown))
+        Terminal().grid(methods.studies(shown))
     if not shown or len(found) > len(shown):
         click.echo(
             f"There are more: pass --page {page + 1}." if shown else f"No studies found in {tracker.name}.", err=True

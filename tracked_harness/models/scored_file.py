@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from tracked_harness.record.files import write_whole, writing
+from tracked_harness.record.storage.files import write_whole, writing
 from tracked_harness.text import spreadsheet
 
 _SIGNED_NUMBER = r"\s*[-+][\d.,]*\d(?:[eE][-+]?\d+)?%?\s*"

@@ -13,13 +13,13 @@ from functools import cached_property
 from pathlib import Path
 
 from tracked_harness.errors import HarnessError, RecordError
-from tracked_harness.record.files import as_plain, from_plain, read_json, to_json
-from tracked_harness.record.fit_files import read_fits
 from tracked_harness.record.formats import format_1
 from tracked_harness.record.index import Index
 from tracked_harness.record.plan import Fits, Plan
-from tracked_harness.record.plan_files import FORMAT, read_plan, require_known_format
 from tracked_harness.record.result import Result
+from tracked_harness.record.storage.files import as_plain, from_plain, read_json, to_json
+from tracked_harness.record.storage.fit_files import read_fits
+from tracked_harness.record.storage.plan_files import FORMAT, read_plan, require_known_format
 from tracked_harness.text import quoted, spreadsheet
 
 MANIFEST, RESULT, SCORES = "manifest.json", "result.json", "scores.csv"

@@ -8,8 +8,8 @@ from tracked_harness.record.additions.decisions import Decision
 from tracked_harness.record.additions.model_records import ModelRecord
 from tracked_harness.record.plan import Listing
 from tracked_harness.record.record import Record
+from tracked_harness.report.tables.refitted import Refitted
 from tracked_harness.report.text.answer import Answer, answer
-from tracked_harness.report.text.refitted import Refitted
 
 
 @dataclass(frozen=True)

@@ -11,14 +11,18 @@ from tracked_harness.record.finding import Finding
 from tracked_harness.record.plan import Listing, Plan
 from tracked_harness.record.record import Record
 from tracked_harness.report.dossier import Dossier
+from tracked_harness.report.tables import methods
+from tracked_harness.report.tables.grid import Grid
+from tracked_harness.report.tables.scores import TABLES, leaderboard, other_metrics
 from tracked_harness.report.text import content
-from tracked_harness.report.text.tables import TABLES
+from tracked_harness.report.text.facts import plan_facts
+from tracked_harness.report.text.notes import notes
 from tracked_harness.text import printable, shorten
 
 _PIPE_WIDTH = 200
 
 
-def _table(grid: content.Grid, bold_row: int | None = None, ruled: bool = True) -> Table:
+def _table(grid: Grid, bold_row: int | None = None, ruled: bool = True) -> Table:
     table = Table(box=box.SIMPLE_HEAD if ruled else None, show_edge=False, pad_edge=False, collapse_padding=ruled)
     for heading in grid.header:
         table.add_column(Text(printable(heading)), overflow="fold")
@@ -28,9 +32,9 @@ def _table(grid: content.Grid, bold_row: int | None = None, ruled: bool = True) 
     return table
 
 
-def _side_by_side(board: content.Grid, others: content.Grid) -> content.Grid:
+def _side_by_side(board: Grid, others: Grid) -> Grid:
     cells = {name: rest for name, *rest in others.rows}
-    return content.Grid([*board.header, *others.header[1:]], [[*row, *cells.get(row[1], ())] for row in board.rows])
+    return Grid([*board.header, *others.header[1:]], [[*row, *cells.get(row[1], ())] for row in board.rows])
 
 
 class Terminal:
@@ -45,7 +49,7 @@ class Terminal:
         """A link or a command is not wrapped, so that it can be copied."""
         self.console.print(Text(printable(text), style), soft_wrap=not (wrap and self.console.is_terminal))
 
-    def grid(self, grid: content.Grid | None, bold_row: int | None = None) -> None:
+    def grid(self, grid: Grid | None, bold_row: int | None = None) -> None:
         if not grid:
             return
         if grid.title:
@@ -61,8 +65,8 @@ class Terminal:
 
     def plan(self, plan: Plan) -> None:
         self.say(plan.info.name, "bold")
-        self.grid(content.columns(plan))
-        for label, fact in content.plan_facts(plan):
+        self.grid(methods.columns(plan))
+        for label, fact in plan_facts(plan):
             self.say(f"{label + ':':<16}{fact}")
         self.findings(plan.info.findings)
         self.say()
@@ -88,11 +92,11 @@ class Terminal:
         if result.final_test:
             self.say(result.final_test.text)
         self.findings(result.findings)
-        for note in content.notes(record):
+        for note in notes(record):
             self.say(note)
 
     def _scores(self, record: Record, may_omit: bool) -> None:
-        board, others = content.leaderboard(record), content.other_metrics(record, intervals=False)
+        board, others = leaderboard(record), other_metrics(record, intervals=False)
         chosen = next((at for at, row in enumerate(board.rows) if row[1] == record.result.verdict.recommended), None)
         if others and self._fits(wide := _side_by_side(board, others)):
             self.grid(wide, chosen)
@@ -103,7 +107,7 @@ class Terminal:
             self.grid(board, chosen)
             self.grid(others)
 
-    def _fits(self, grid: content.Grid) -> bool:
+    def _fits(self, grid: Grid) -> bool:
         unbounded = self.console.options.update_width(10_000)
         return self.console.measure(_table(grid), options=unbounded).maximum <= self.console.width
 
@@ -117,9 +121,9 @@ class Terminal:
         rows = [[name, *(cell(record, name) for record in records)] for name in names]
         rows.append(["recommended", *(record.result.verdict.recommended or "none" for record in records)])
         self.say(f"{records[0].plan.metric.name} by strategy, with 95% intervals", "bold")
-        self.grid(content.Grid(["algorithm", *(record.plan.info.scheme.label for record in records)], rows))
+        self.grid(Grid(["algorithm", *(record.plan.info.scheme.label for record in records)], rows))
 
     def other_studies(self, plan: Plan, others: Sequence[Listing]) -> None:
         self.say(content.what_else_was_tried(plan, others))
         if others:
-            self.grid(content.studies(others))
+            self.grid(methods.studies(others))

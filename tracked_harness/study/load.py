@@ -3,10 +3,10 @@
 from dataclasses import replace
 from pathlib import Path
 
-from tracked_harness.record.archive import HISTORY
-from tracked_harness.record.files import read_json
 from tracked_harness.record.plan import Listing, Plan
 from tracked_harness.record.record import Record, reading
+from tracked_harness.record.storage.archive import HISTORY
+from tracked_harness.record.storage.files import read_json
 from tracked_harness.study.reopening.stored import StoredStudy, address_of, champion_now, open_study
 from tracked_harness.study.study import Study
 from tracked_harness.tracking import Tracker

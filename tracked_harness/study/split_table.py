@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tracked_harness.errors import InputError
-from tracked_harness.record.files import writing
+from tracked_harness.record.storage.files import writing
 from tracked_harness.study.planning.inputs import Inputs
 from tracked_harness.study.reopening.recorded_data import restore_dataset
 from tracked_harness.study.reopening.stored import open_study

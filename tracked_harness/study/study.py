@@ -14,13 +14,15 @@ from tracked_harness.outcome.outcome import Outcome
 from tracked_harness.record.additions.decisions import Decision
 from tracked_harness.record.additions.model_records import ModelRecord
 from tracked_harness.record.finding import Finding
-from tracked_harness.record.fit_files import prediction_tables
 from tracked_harness.record.plan import Listing
 from tracked_harness.record.record import Record, score_rows
 from tracked_harness.record.result import FinalTest, Verdict
+from tracked_harness.record.storage.fit_files import prediction_tables
 from tracked_harness.report.dossier import Dossier
 from tracked_harness.report.html import page as html
+from tracked_harness.report.tables.scores import leaderboard
 from tracked_harness.report.text import content
+from tracked_harness.report.text.notes import notes
 from tracked_harness.report.text.summary import summary
 from tracked_harness.resampling.splits import Split
 from tracked_harness.text import printable
@@ -176,7 +178,7 @@ class Study:
         return Dossier(self.record, self.outcome, self.decisions, self.models, self.other_studies)
 
     def __repr__(self) -> str:
-        result, board = self.record.result, content.leaderboard(self.record)
+        result, board = self.record.result, leaderboard(self.record)
         lines = [
             f"{self.dossier.answer}\n",
             pd.DataFrame(board.rows, columns=board.header).map(printable).to_string(index=False),
@@ -186,7 +188,7 @@ class Study:
         lines += [f"Decision: {decision}" for decision in self.decisions]
         lines += [printable(f"Model: {model}") for model in self.models]
         lines += [f"Finding [{finding.code}] {finding.message}" for finding in result.findings]
-        return "\n".join([*lines, *map(printable, content.notes(self.record))])
+        return "\n".join([*lines, *map(printable, notes(self.record))])
 
     def _repr_html_(self) -> str:
         return html.notebook_view(self.dossier)

@@ -6,7 +6,8 @@ from tracked_harness.algorithms.catalogue.named import BASELINE
 from tracked_harness.record.record import DESCRIPTION, MAIN_PLOT, REPORT
 from tracked_harness.report.html.page import template
 from tracked_harness.report.runs import links
-from tracked_harness.report.text.content import Grid, is_inflated, short_id
+from tracked_harness.report.tables.grid import Grid
+from tracked_harness.report.text.content import is_inflated, short_id
 from tracked_harness.suite.suite import Suite
 from tracked_harness.suite.verdict import FEWEST_TABLES, means_of
 from tracked_harness.text import counted, listing, markdown, number, quoted, shorten, span

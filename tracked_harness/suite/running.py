@@ -9,10 +9,10 @@ from tracked_harness.algorithms.catalogue.named import BASELINE
 from tracked_harness.errors import InputError, RecordError, StoreError
 from tracked_harness.execution.pool import shared_workers
 from tracked_harness.record import index
-from tracked_harness.record.files import as_plain, to_json
 from tracked_harness.record.index import Index, RunEntry
-from tracked_harness.record.journal import Destination, Journal
 from tracked_harness.record.record import DESCRIPTION, INDEX, SUITE, seal_folder
+from tracked_harness.record.storage.files import as_plain, to_json
+from tracked_harness.record.storage.journal import Destination, Journal
 from tracked_harness.report.runs.entries import planned_study
 from tracked_harness.study.design import Design
 from tracked_harness.study.environment import current_user

@@ -14,9 +14,9 @@ from tracked_harness.audit import verify as verifying
 from tracked_harness.errors import InputError, RecordError
 from tracked_harness.inference import METHOD
 from tracked_harness.record.additions.signatures import Signers
-from tracked_harness.record.archive import write_archive
-from tracked_harness.record.files import as_plain, read_json
 from tracked_harness.record.record import MANIFEST, REPORT, SUITE, file_hash, read_index, read_manifest, reading
+from tracked_harness.record.storage.archive import write_archive
+from tracked_harness.record.storage.files import as_plain, read_json
 from tracked_harness.report.html.page import save_page
 from tracked_harness.study import load as loading
 from tracked_harness.study.planning.inputs import Inputs

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from tracked_harness.record.files import as_plain
+from tracked_harness.record.storage.files import as_plain
 from tracked_harness.report.runs import links
 from tracked_harness.study.study import Study
 from tracked_harness.suite.verdict import SuiteResult, SuiteVerdict, means_of

@@ -5,13 +5,14 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from tracked_harness.record import fold_files, index
+from tracked_harness.record import index
 from tracked_harness.record.additions.decisions import DECISIONS, Decision
 from tracked_harness.record.additions.model_records import MODELS, ModelRecord
 from tracked_harness.record.additions.opening import Opening
 from tracked_harness.record.index import Index, RunEntry
 from tracked_harness.record.plan import Fits
 from tracked_harness.record.record import INDEX, MANIFEST, RESULT, Record, read_manifest
+from tracked_harness.record.storage import fold_files
 from tracked_harness.report.runs import entries as runs
 from tracked_harness.text import quoted
 from tracked_harness.tracking.records import Expected, StudyRun

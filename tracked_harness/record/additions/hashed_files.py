@@ -5,8 +5,8 @@ import json
 from pathlib import Path
 from typing import Any, TypeVar
 
-from tracked_harness.record.files import as_plain, from_plain, to_json
 from tracked_harness.record.record import file_hash, reading
+from tracked_harness.record.storage.files import as_plain, from_plain, to_json
 
 Addition = TypeVar("Addition")
 

@@ -9,12 +9,13 @@ import jinja2
 
 from tracked_harness.errors import InputError
 from tracked_harness.outcome.outcome import Outcome
-from tracked_harness.record.files import write_whole, writing
 from tracked_harness.record.record import DESCRIPTION, MAIN_PLOT, REPORT, Record
+from tracked_harness.record.storage.files import write_whole, writing
 from tracked_harness.report.dossier import Dossier
 from tracked_harness.report.runs.description import description
+from tracked_harness.report.tables.scores import TABLES, leaderboard, other_metrics
 from tracked_harness.report.text import content
-from tracked_harness.report.text.tables import TABLES
+from tracked_harness.report.text.notes import notes
 from tracked_harness.text import key, printable, quoted
 
 
@@ -34,8 +35,10 @@ def _context(dossier: Dossier) -> dict[str, Any]:
         "dossier": dossier,
         "record": record,
         "content": content,
+        "leaderboard": leaderboard(record),
+        "notes": notes(record),
         "tone": _tone(dossier),
-        "tables": [content.other_metrics(record, intervals=True), *(table(record) for table in TABLES)],
+        "tables": [other_metrics(record, intervals=True), *(table(record) for table in TABLES)],
     }
 
 

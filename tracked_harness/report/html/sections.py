@@ -8,8 +8,11 @@ from tracked_harness.report.plots import comparison as plots
 from tracked_harness.report.plots import contenders, race
 from tracked_harness.report.plots.canvas import Plot
 from tracked_harness.report.plots.gallery import OF_ONE_ALGORITHM
-from tracked_harness.report.text import challenge, content, diagnostics, methods, refitted
-from tracked_harness.report.text.content import Grid
+from tracked_harness.report.tables import challenge, diagnostics, methods, refitted
+from tracked_harness.report.tables.grid import Grid
+from tracked_harness.report.tables.scores import gaps_to_leader
+from tracked_harness.report.text import content
+from tracked_harness.report.text.facts import plan_facts
 from tracked_harness.text import listing
 
 
@@ -39,7 +42,7 @@ def _scores(dossier: Dossier) -> Blocks:
 
 def _gaps(dossier: Dossier) -> Blocks:
     yield from plots.gaps(dossier.record)
-    yield content.gaps_to_leader(dossier.record)
+    yield gaps_to_leader(dossier.record)
 
 
 def _segments(dossier: Dossier) -> Blocks:
@@ -100,7 +103,7 @@ def _other_studies(dossier: Dossier) -> Blocks:
     if dossier.record.run_id:
         others = plan.info.earlier if dossier.others is None else dossier.others
         yield ("When this study began: " if dossier.others is None else "") + content.what_else_was_tried(plan, others)
-        yield content.studies(others)
+        yield methods.studies(others)
 
 
 def _verification(dossier: Dossier) -> Blocks:
@@ -115,7 +118,7 @@ def _reproduction(dossier: Dossier) -> Blocks:
     if run_id:
         replay = content.command("replay", run_id, "--data", "YOUR_FILE", *content.trust_options(plan))
         yield Commands([content.command("verify", run_id), replay, content.command("report", run_id)])
-    facts = [*content.plan_facts(plan), ("made", f"{plan.info.created[:19]} UTC by {environment.user}")]
+    facts = [*plan_facts(plan), ("made", f"{plan.info.created[:19]} UTC by {environment.user}")]
     if environment.git_commit:
         changes = ", with uncommitted changes" if environment.git_dirty else ""
         facts.append(("git commit", environment.git_commit + changes))

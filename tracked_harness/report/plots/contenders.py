@@ -10,7 +10,7 @@ from tracked_harness.report.plots.canvas import Plot, add_key, frame, label
 from tracked_harness.report.plots.colours import GREY, colours
 from tracked_harness.report.plots.comparison import titled
 from tracked_harness.report.plots.pooled import MOST_POOLED, SHARES, Pooled
-from tracked_harness.report.text.content import Grid
+from tracked_harness.report.tables.grid import Grid
 from tracked_harness.text import listing
 
 _TOP_PERCENTS = (5, 10, 20, 50)

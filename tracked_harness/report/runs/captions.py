@@ -11,11 +11,11 @@ from tracked_harness.algorithms.fitting.fit import Fit
 from tracked_harness.outcome.outcome import Outcome
 from tracked_harness.record import index
 from tracked_harness.record.additions.decisions import Decision
-from tracked_harness.record.fit_files import own_files
 from tracked_harness.record.index import RunEntry
 from tracked_harness.record.plan import Plan
 from tracked_harness.record.record import Record
 from tracked_harness.record.result import Entry
+from tracked_harness.record.storage.fit_files import own_files
 from tracked_harness.report.plots.colours import colours
 from tracked_harness.report.runs import links
 from tracked_harness.report.runs.notes import opening_lines, outcome_tags

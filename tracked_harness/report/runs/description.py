@@ -3,6 +3,7 @@
 from tracked_harness.outcome.outcome import Outcome
 from tracked_harness.record.record import Record
 from tracked_harness.report.runs.notes import escaped, opening_lines
+from tracked_harness.report.tables.scores import leaderboard
 from tracked_harness.report.text import content
 from tracked_harness.report.text.answer import NOTHING_DONE
 from tracked_harness.text import counted, listing, markdown, printable, shorten
@@ -39,7 +40,7 @@ def _failures(record: Record, most: int) -> str:
 
 
 def _lay_out(record: Record, shown: int, width: int, full: bool) -> str:
-    result, board = record.result, content.leaderboard(record)
+    result, board = record.result, leaderboard(record)
 
     def line(cells: list[str]) -> str:
         # MLflow does not pad cells, so the wide layout brings its own space.

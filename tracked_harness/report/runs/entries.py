@@ -20,7 +20,7 @@ from tracked_harness.record.record import MAIN_PLOT, REPORT, Record
 from tracked_harness.record.result import Entry, Estimate, Gap
 from tracked_harness.report.runs import links
 from tracked_harness.report.runs.description import link_label
-from tracked_harness.report.text import terms
+from tracked_harness.report.text.summary import terms_of
 from tracked_harness.resampling.splits import Split
 from tracked_harness.text import key, metric_key, printable, shorten
 
@@ -109,7 +109,7 @@ def planned_study(plan: Plan) -> RunEntry:
         "metric": plan.metric.name,
         "rule": info.rule,
         "margin": info.margin,
-        **terms.plan_summary(plan),
+        **terms_of(plan),
         "segments": ", ".join(info.segments) or None,
         "algorithms": ", ".join(plan.algorithms),
         "data": info.data.source,

@@ -1,1 +1,1 @@
-"""Sentences and tables, as plain text that every view lays out."""
+"""Sentences, as plain text that every view lays out."""

@@ -13,8 +13,8 @@ from tracked_harness.record.additions.model_records import ModelRecord
 from tracked_harness.record.plan import FINAL, Plan
 from tracked_harness.record.record import Record
 from tracked_harness.report.text import content
+from tracked_harness.report.text.content import shown_name, shown_names
 from tracked_harness.report.text.inflation import with_warning
-from tracked_harness.report.text.names import shown_name, shown_names
 from tracked_harness.text import counted, listing, number, printable, shorten, span
 
 NOTHING_DONE = "No decision is recorded, and no model is saved."

@@ -6,7 +6,7 @@ from tracked_harness.algorithms.catalogue.baselines import LastValue
 from tracked_harness.algorithms.catalogue.named import BASELINE
 from tracked_harness.record.plan import FINAL, Fits, Plan
 from tracked_harness.record.result import Entry, Estimate, FinalTest, HeavyRows, Result, Verdict
-from tracked_harness.report.text.names import shown_name, shown_names
+from tracked_harness.report.text.content import shown_name, shown_names
 from tracked_harness.scoring.built_in import BUILT_IN
 from tracked_harness.text import counted, number, quoted, span
 

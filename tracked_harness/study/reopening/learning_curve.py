@@ -11,7 +11,7 @@ from tracked_harness.inference.comparing.gaps import PairedTest
 from tracked_harness.inference.variance.measure import measure
 from tracked_harness.inference.variance.out_of_fold import OutOfFoldRows
 from tracked_harness.record.plan import Plan
-from tracked_harness.report.text.refitted import Refitted
+from tracked_harness.report.tables.refitted import Refitted
 from tracked_harness.resampling.splits import Split
 from tracked_harness.study.design import Design
 from tracked_harness.study.running.observer import Observer

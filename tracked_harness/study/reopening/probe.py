@@ -9,7 +9,7 @@ from tracked_harness import limits
 from tracked_harness.algorithms.fitting.probing import Probe
 from tracked_harness.errors import InputError
 from tracked_harness.record.plan import Plan
-from tracked_harness.report.text.refitted import MOST_ROWS, SHUFFLES, Refitted, would_more_data_help
+from tracked_harness.report.tables.refitted import MOST_ROWS, SHUFFLES, Refitted, would_more_data_help
 from tracked_harness.resampling.splits import Split
 from tracked_harness.shared_state import caught_warnings
 from tracked_harness.study.design import Design

@@ -11,10 +11,10 @@ from tracked_harness.algorithms.recipes.recipe import NotRebuildable, import_tru
 from tracked_harness.errors import InputError, RecordError
 from tracked_harness.outcome.outcome import Claim
 from tracked_harness.record import index
-from tracked_harness.record.journal import Destination, Journal
 from tracked_harness.record.plan import Plan
-from tracked_harness.record.plan_files import PLAN_FILES, read_plan
 from tracked_harness.record.record import reading
+from tracked_harness.record.storage.journal import Destination, Journal
+from tracked_harness.record.storage.plan_files import PLAN_FILES, read_plan
 from tracked_harness.spec import parse_spec
 from tracked_harness.study.design import Design
 from tracked_harness.study.environment import current_user

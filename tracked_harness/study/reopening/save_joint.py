@@ -3,8 +3,8 @@
 import uuid
 from dataclasses import replace
 
-from tracked_harness.record.journal import Journal
 from tracked_harness.record.record import Record
+from tracked_harness.record.storage.journal import Journal
 from tracked_harness.study.environment import describe_environment, now
 from tracked_harness.study.load import as_study, related_studies
 from tracked_harness.study.running.publish import publish_finished

@@ -13,9 +13,9 @@ from tracked_harness.outcome.judging import judge
 from tracked_harness.outcome.outcome import Claim, Outcome
 from tracked_harness.record.additions.decisions import DECISIONS, Decision, read_decisions
 from tracked_harness.record.additions.model_records import MODELS, ModelRecord, read_model_records
-from tracked_harness.record.archive import export_problems, extract_archive
 from tracked_harness.record.plan import Plan
 from tracked_harness.record.record import MANIFEST, SUITE, Record, damaged_files, file_hash, read_manifest, read_record
+from tracked_harness.record.storage.archive import export_problems, extract_archive
 from tracked_harness.study.environment import current_user
 from tracked_harness.text import quoted
 from tracked_harness.tracking import Tracker, open_tracker

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 from tracked_harness.algorithms.fitting.fit import Fit
 from tracked_harness.execution.executor import Executor
 from tracked_harness.outcome.judging import judge
-from tracked_harness.record.fit_files import unpack, write_fits
-from tracked_harness.record.fold_files import FITS_FILE, FOLD_FILES, fold_files
 from tracked_harness.record.index import Index
-from tracked_harness.record.journal import Journal
 from tracked_harness.record.plan import FINAL, Fits, Plan
 from tracked_harness.record.record import DESCRIPTION, Record, reading, seal_record
+from tracked_harness.record.storage.fit_files import unpack, write_fits
+from tracked_harness.record.storage.fold_files import FITS_FILE, FOLD_FILES, fold_files
+from tracked_harness.record.storage.journal import Journal
 from tracked_harness.report.html.page import pages
 from tracked_harness.report.runs import captions
 from tracked_harness.report.runs import entries as runs

@@ -8,8 +8,8 @@ from pathlib import Path
 from tracked_harness.errors import StoreError
 from tracked_harness.execution.executor import Executor
 from tracked_harness.outcome.inheritance import Parent, with_inheritance
-from tracked_harness.record.journal import Destination, Journal
 from tracked_harness.record.plan import Plan
+from tracked_harness.record.storage.journal import Destination, Journal
 from tracked_harness.spec import Spec
 from tracked_harness.study.design import Design
 from tracked_harness.study.load import as_study, load, related_studies

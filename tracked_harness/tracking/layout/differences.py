@@ -10,9 +10,9 @@ from pathlib import Path
 from mlflow.entities import Metric, Run
 
 from tracked_harness.record import index
-from tracked_harness.record.fold_files import FOLD_FILES
 from tracked_harness.record.index import Index, RunEntry
 from tracked_harness.record.record import file_hash
+from tracked_harness.record.storage.fold_files import FOLD_FILES
 from tracked_harness.text import counted, listing, quoted
 from tracked_harness.tracking.layout.runs import as_study_run, children_of, cut_short, is_abandoned
 from tracked_harness.tracking.models import held_models

@@ -7,7 +7,7 @@ from pathlib import Path
 from tracked_harness.errors import HarnessError
 from tracked_harness.record import index
 from tracked_harness.record.index import RunEntry
-from tracked_harness.record.journal import Destination
+from tracked_harness.record.storage.journal import Destination
 from tracked_harness.text import key
 from tracked_harness.tracking.layout.runs import as_study_run, log_entry
 from tracked_harness.tracking.records import StudyRun

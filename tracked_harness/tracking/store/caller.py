@@ -8,7 +8,7 @@ from mlflow.entities import Run
 
 from tracked_harness.errors import InputError
 from tracked_harness.record import index
-from tracked_harness.record.journal import Destination
+from tracked_harness.record.storage.journal import Destination
 from tracked_harness.text import quoted
 from tracked_harness.tracking.layout.runs import now_ms
 from tracked_harness.tracking.store.connection import Store, resolve_uri

@@ -15,8 +15,8 @@ import requests
 from filelock import FileLock, Timeout
 
 from tracked_harness.errors import InputError, StoreError
-from tracked_harness.record.files import write_whole
-from tracked_harness.record.journal import state_folder
+from tracked_harness.record.storage.files import write_whole
+from tracked_harness.record.storage.journal import state_folder
 from tracked_harness.system import system
 from tracked_harness.tracking.store.connection import Store
 

@@ -16,10 +16,10 @@ from tracked_harness.errors import InputError
 from tracked_harness.record import index
 from tracked_harness.record.additions.opening import LONGEST_DESCRIPTION
 from tracked_harness.record.index import Index, RunEntry
-from tracked_harness.record.journal import Journal
 from tracked_harness.record.plan import Plan
-from tracked_harness.record.plan_files import PLAN_FILES
 from tracked_harness.record.record import MANIFEST, Record, read_manifest
+from tracked_harness.record.storage.journal import Journal
+from tracked_harness.record.storage.plan_files import PLAN_FILES
 from tracked_harness.text import key, without_secrets
 from tracked_harness.tracking.layout.runs import as_study_run, is_abandoned, log_entry, retire
 from tracked_harness.tracking.layout.views import save_view

@@ -9,10 +9,10 @@ from tracked_harness.data.dataset import Dataset
 from tracked_harness.data.reading import read_table
 from tracked_harness.data.table import Table
 from tracked_harness.errors import InputError, RecordError
-from tracked_harness.record.archive import extract_archive
 from tracked_harness.record.plan import Plan
-from tracked_harness.record.plan_files import PLAN, read_plan
 from tracked_harness.record.record import reading
+from tracked_harness.record.storage.archive import extract_archive
+from tracked_harness.record.storage.plan_files import PLAN, read_plan
 from tracked_harness.resampling.build import StoredSplits
 from tracked_harness.resampling.split_files import pairs_from_folds, pairs_from_table
 from tracked_harness.resampling.strategies import Pair

@@ -9,9 +9,9 @@ from pathlib import Path
 from tracked_harness.errors import InputError, RecordError
 from tracked_harness.record.additions.decisions import DECISIONS
 from tracked_harness.record.additions.model_records import MODELS, Hashes, folder_hashes
-from tracked_harness.record.files import from_plain, to_json, writing
 from tracked_harness.record.formats import format_1
 from tracked_harness.record.record import MANIFEST, PLAIN_NAME, file_hash, read_manifest, reading
+from tracked_harness.record.storage.files import from_plain, to_json, writing
 from tracked_harness.text import quoted
 
 HISTORY = "other_studies.json"

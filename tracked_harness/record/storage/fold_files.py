@@ -8,8 +8,8 @@ from pydantic_core import to_json
 
 from tracked_harness.algorithms.fitting.fit import Fit
 from tracked_harness.errors import RecordError
-from tracked_harness.record.fit_files import own_files, pack, same_fits, unpack
 from tracked_harness.record.record import reading
+from tracked_harness.record.storage.fit_files import own_files, pack, same_fits, unpack
 from tracked_harness.resampling.splits import Split
 
 SPLIT_FILE, FITS_FILE = FOLD_FILES = ("split.json", "fits.npz")

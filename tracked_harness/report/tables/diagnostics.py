@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from statistics import fmean
 
-from tracked_harness.record.fit_files import own_files
 from tracked_harness.record.record import Record
-from tracked_harness.report.text.content import Grid
+from tracked_harness.record.storage.fit_files import own_files
+from tracked_harness.report.tables.grid import Grid
 from tracked_harness.text import number
 
 

@@ -1,10 +1,12 @@
-"""What went into a study: its columns, its periods, and each algorithm's parameters and preparation."""
+"""What went into a study: its columns and periods, each algorithm's preparation, and what else was tried."""
 
 import json
+from collections.abc import Sequence
 
 from tracked_harness.algorithms.candidate import Candidate
-from tracked_harness.record.plan import FINAL, Plan
-from tracked_harness.report.text.content import Grid
+from tracked_harness.record.plan import FINAL, Listing, Plan
+from tracked_harness.report.tables.grid import Grid
+from tracked_harness.report.text.content import short_id
 from tracked_harness.text import counted, listing
 
 _MOST_PERIODS = 60
@@ -76,3 +78,21 @@ def algorithm_facts(info: Candidate) -> list[tuple[str, str]]:
         "fitted in": info.reused_from and f"study {info.reused_from.run_id}",
     }
     return [(name, fact) for name, fact in facts.items() if isinstance(fact, str) and fact]
+
+
+def columns(plan: Plan) -> Grid:
+    rows = [[column.name, column.kind, column.role, f"{column.missing:,}"] for column in plan.info.data.columns]
+    return Grid(["column", "type", "role", "missing"], rows)
+
+
+def studies(listings: Sequence[Listing]) -> Grid:
+    header = ["id", "started (UTC)", "user", "experiment", "study", "seed", "algorithms", "status"]
+    rows = [
+        [
+            *(one.run_id[:12], one.started[:16].replace("T", " "), one.user, one.experiment),
+            *(one.name.removeprefix(f"{short_id(one.run_id)} "), one.seed, str(one.n_algorithms)),
+            *(one.status + (", deleted" if one.deleted else ""), one.recommended or "", one.decided or ""),
+        ]
+        for one in listings
+    ]
+    return Grid([*header, "recommended", "decided"], rows)

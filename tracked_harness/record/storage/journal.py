@@ -16,10 +16,10 @@ from filelock import FileLock, Timeout
 
 from tracked_harness.algorithms.fitting.fit import Fit
 from tracked_harness.errors import InputError
-from tracked_harness.record.files import as_plain, read_json, to_json, write_whole
-from tracked_harness.record.fit_files import pack, unpack
 from tracked_harness.record.plan import Plan
-from tracked_harness.record.plan_files import PLAN, write_plan
+from tracked_harness.record.storage.files import as_plain, read_json, to_json, write_whole
+from tracked_harness.record.storage.fit_files import pack, unpack
+from tracked_harness.record.storage.plan_files import PLAN, write_plan
 
 _DESTINATION = "destination.json"
 

@@ -14,9 +14,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tracked_harness.algorithms.fitting.fit import Fit
-from tracked_harness.record.files import to_json
 from tracked_harness.record.plan import APPARENT, FINAL, Fits, Plan
-from tracked_harness.record.plan_files import label_column, label_values
+from tracked_harness.record.storage.files import to_json
+from tracked_harness.record.storage.plan_files import label_column, label_values
 from tracked_harness.scoring.prediction import Prediction, distance
 from tracked_harness.text import key as safe_name
 

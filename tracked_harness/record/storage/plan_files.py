@@ -10,9 +10,9 @@ import pyarrow.parquet as pq
 
 from tracked_harness.data.rows import ROLES, Rows, Segment
 from tracked_harness.errors import InputError
-from tracked_harness.record.files import as_plain, from_plain, to_json, write_whole
 from tracked_harness.record.formats.migrations import upgraded_plan
 from tracked_harness.record.plan import Plan, PlanInfo
+from tracked_harness.record.storage.files import as_plain, from_plain, to_json, write_whole
 from tracked_harness.resampling.splits import Split
 from tracked_harness.scoring.resolve import restore_metric
 from tracked_harness.version import __version__

@@ -6,9 +6,8 @@ from statistics import median
 from tracked_harness.algorithms.feature_sets import name_on
 from tracked_harness.record.record import Record
 from tracked_harness.record.result import Gap, both_ways
-from tracked_harness.report.text.content import Grid, metric_in_units
-from tracked_harness.report.text.names import shown_name
-from tracked_harness.report.text.terms import thresholds_of
+from tracked_harness.report.tables.grid import Grid
+from tracked_harness.report.text.content import metric_in_units, shown_name, thresholds_of
 from tracked_harness.text import number, span
 
 

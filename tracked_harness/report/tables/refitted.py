@@ -8,7 +8,7 @@ import numpy as np
 from tracked_harness.record.plan import Plan
 from tracked_harness.record.record import Record
 from tracked_harness.record.result import Gap
-from tracked_harness.report.text.content import Grid
+from tracked_harness.report.tables.grid import Grid
 from tracked_harness.text import counted, number, quoted, span
 
 SHUFFLES, MOST_ROWS = 3, 10_000
