@@ -198,6 +198,6 @@ def test_the_mlproject_takes_a_database_with_tags_and_a_hook(shop, client, tmp_p
 
 @pytest.mark.slow
 def test_the_mlproject_refuses_a_password():
-    command = [sys.executable, "-m", "tracked_harness.cli.project", "/", "sqlite://ann:hunter2@/shop.db"]
+    command = [sys.executable, "-m", "tracked_harness.cli.project", "/", "--url", "sqlite://ann:hunter2@/shop.db"]
     refusal = subprocess.run(command, capture_output=True, text=True)
     assert refusal.returncode and "password" in refusal.stderr and "hunter2" not in refusal.stderr
