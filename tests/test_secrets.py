@@ -56,6 +56,7 @@ def compare(algorithms, **settings):
         {"auth": ("reader", KEY)},
         {"credentials": {"id": [KEY]}},
         {"extra": [{"Cookie": KEY}]},
+        {"headers": [("accept", "json"), ("api_key", KEY)]},
         {"extra": [("h", f"Bearer {KEY}")]},
         {"dsn": f"host=db password='{KEY} x' user=reader"},
         {"odbc": f"Server=db;Uid=reader;Pwd={{{KEY}}};"},

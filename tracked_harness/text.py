@@ -14,7 +14,7 @@ _URL_PASSWORD = re.compile(r"://[^\s/:@]*:(?!\d+/)(\S+)@")
 _UP_TO_LAST_AT = re.compile(r"(?<!\S)\S*@")  # a login is sought only there, or each :// would scan the rest in vain
 
 HIDDEN = "(hidden)"
-_NO_SECRET = ("none", "null", "auto", "true", "false", "default", "basic", "bearer")
+_NO_SECRET = ("none", "null", "auto", "true", "false", "default", "basic", "bearer", "passthrough", "drop")
 _PASSWORD = r"(passw(or)?d|passphrase|passcode|(^|_)(pwd|pw|db_pass))"
 _SECRET_NAME = re.compile(
     rf"({_PASSWORD}s?|secrets?|token|(^|_)(creds|credentials?|auth|authori[sz]ation|cookies?|jwt|bearer)|"
@@ -122,6 +122,9 @@ def secrets_in(value: object, name: object = "") -> set[str]:
     if isinstance(value, tuple) and len(value) == 2 and is_secret(name, value):
         return secrets_in(value[1], name)  # a user's name and a password
     found = {secret for inner, item in _settings(value, name) for secret in secrets_in(item, inner)}
+    for pair in value if isinstance(value, list | tuple) else ():  # as headers and queries are given
+        if isinstance(pair, list | tuple) and len(pair) == 2 and isinstance(pair[1], str) and is_secret(*pair):
+            found.add(pair[1])
     if isinstance(value, str):
         found |= {match[match.lastindex or 0] for match in _SECRET_SHAPE.finditer(value)}
         found |= {secret for word in _UP_TO_LAST_AT.findall(value) for secret in _URL_PASSWORD.findall(word)}

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from threading import Barrier
 
 import mlflow
@@ -14,6 +15,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 import tracked_harness as th
 from tests.support.challenges import challenge, refuted
+from tests.support.signed import new_key
 from tests.support.tables import houses, saved
 from tracked_harness.tracking.models import aliases
 
@@ -143,6 +145,33 @@ def test_on_the_live_models_own_table_its_algorithm_stands_in_for_it(client):
         assert refused.gate.passed and not refused and "did not challenge that version" in str(refused)
     promotion = th.promote(th.compare(field, table, target="price", cv=5, champion="stump"), "sales@prod", table)
     assert (promotion.previous, promotion.version) == ("models:/sales/1", "models:/sales/2")
+
+
+def test_with_signers_only_a_model_that_they_signed_for_goes_live(client):
+    Path("signers").write_text(new_key("author") + new_key("validator"))
+    table = houses(200)
+    study = th.compare(["least-squares"], table, target="price", cv=4, final_test=0.2)
+    th.decide(study, "least-squares", sign="author")
+    with pytest.raises(th.InputError, match="not saved yet"):
+        th.promote(study, "sales@prod", table, signers="signers")
+    th.refit(study, table, register="sales")
+    assert not th.promote(study, "sales@prod", table, signers="signers").gate.passed
+    th.decide(study, "least-squares", sign="validator")
+    for demands, message in (({"all_rows": True}, "not saved yet"), ({"min_signers": 2}, "must sign for this model")):
+        with pytest.raises(th.InputError, match=message):
+            th.promote(study, "sales@prod", table, signers="signers", **demands)
+    assert not client.get_registered_model("sales").aliases
+    assert [th.promote(study, "sales@prod", signers="signers").moved for _ in range(2)] == [True, False]
+    assert th.verify("models:/sales@prod", signers="signers").problems == ()
+
+
+def test_history_heads_a_version_with_its_own_evidence_whatever_was_decided_since(client):
+    study = th.compare(["least-squares", "tree"], houses(), target="price", cv=4)
+    th.promote(study, "sales@prod", houses())
+    th.decide(study, "tree", "Easier to explain")
+    (event,) = th.history("sales")
+    lines = event.text.splitlines()
+    assert lines[0] == "Choose least-squares." and lines[-1].startswith("Since:") and "chose tree" in lines[-1]
 
 
 def test_predict_takes_the_alias_whatever_study_came_last(client, cli):

@@ -9,9 +9,10 @@ from tracked_harness.errors import HarnessError
 from tracked_harness.outcome.judging import judge
 from tracked_harness.outcome.outcome import Claim
 from tracked_harness.record import index
+from tracked_harness.record.additions.decisions import Decision
 from tracked_harness.record.additions.signatures import Signers
 from tracked_harness.report.runs import links
-from tracked_harness.report.text.answer import answer
+from tracked_harness.report.text.answer import answer, decided
 from tracked_harness.study.reopening.stored import open_study
 from tracked_harness.text import markdown, printable, shorten
 from tracked_harness.tracking import Tracker, open_tracker
@@ -80,7 +81,16 @@ def _with_evidence(event: Event, study: str, tracker: Tracker, signers: Signers 
         approval = check_approval(decisions, models, stored.folder, signers)
     own = [model for model in models if model.registered == event.version]
     margin = next((float(text) for model in own if (text := model.run.tags.get(index.MARGIN))), None)
+    later: list[Decision] = []  # a later choice of something else must not pass for this version's evidence
+    while own and event.version and decisions and decisions[-1].time > own[0].time:
+        if decisions[-1].chosen == own[0].algorithm:
+            break
+        later.insert(0, decisions.pop())
     outcome, plan = judge(record, decisions, Claim(within=margin)), record.plan
+    lines = [
+        *answer(record, outcome, decisions, own, approval.signatures).lines,
+        *(f"Since: {decided(one)}" for one in later),
+    ]
     algorithm = own[0].algorithm if own and event.version else outcome.algorithm
     scored = filter(None, [algorithm, plan.reference])
     return replace(
@@ -89,9 +99,9 @@ def _with_evidence(event: Event, study: str, tracker: Tracker, signers: Signers 
         algorithm=algorithm,
         scores={one: record.result.entry(one).estimates[plan.metric.name].mean for one in scored},
         metric=plan.metric.name,
-        decision=str(decisions[-1]) if decisions else None,
+        decision=next(map(str, reversed([*decisions, *later])), None),
         signers=approval.signers,
-        text=str(answer(record, outcome, decisions, own, approval.signatures)),
+        text="\n".join(map(printable, lines)),
         link=links.run(stored.run.experiment_id, study) if stored.run else "",
     )
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from tracked_harness.algorithms.candidate import Candidate
+from tracked_harness.audit.checks.approval import check_approval
 from tracked_harness.audit.gate import Gate, gate_stored
 from tracked_harness.audit.history import describe_history
 from tracked_harness.errors import HarnessError, InputError
@@ -20,8 +21,8 @@ from tracked_harness.study.reopening.added_columns import have_same_rows
 from tracked_harness.study.reopening.recorded_code import Supplied
 from tracked_harness.study.reopening.stored import StoredStudy, StudyId, open_study
 from tracked_harness.text import printable, quoted
+from tracked_harness.tracking import Tracker
 from tracked_harness.tracking.records import NoSuchModel
-from tracked_harness.tracking.tracker import Tracker
 
 # MLflow keeps "latest" and "v3" for itself.
 _TARGET = re.compile(r"(?:models:/)?([^/:@]+)@(?!(?:latest|v\d+)$)([\w-]{1,200})", re.ASCII | re.IGNORECASE)
@@ -80,9 +81,7 @@ def promote_study(
         (tracker, _), address, previous = stored.in_store("promote its model"), f"models:/{name}@{alias}", None
         with suppress(NoSuchModel):
             previous = tracker.locate_model(address)[1]
-        is_done = previous is not None and any(model.registered == previous for model in stored.models())
-        # A model that the first run saved came after the signatures, which that run checked.
-        gate = gate_stored(stored, claim, None, None if is_done else signers, tracking_uri)
+        gate = gate_stored(stored, claim, None, signers, tracking_uri)
         refusal = Promotion(gate, address, previous, previous)
         if not gate.passed:
             return refusal
@@ -90,6 +89,8 @@ def promote_study(
         if previous and previous not in own and not _was_challenged(previous, stored.record.plan, tracker):
             return refusal
         version = previous if previous in own else next(reversed(own), None)
+        if signers:
+            _require_signed(stored, version, signers, name)
         version = version or refit_stored(stored, gate.outcome, supplied, replace(saving, register=name)).registered
         named = tracker.move_alias(name, alias, previous, version or "", f"{now()} by {current_user()}")
         if named == version:
@@ -97,22 +98,36 @@ def promote_study(
         return Promotion(gate, address, previous, named, named == version)
 
 
+def _require_signed(stored: StoredStudy, version: str | None, signers: Signers, name: str) -> None:
+    """A model that is saved now would come after every signature."""
+    model = next((one for one in stored.models() if version and one.registered == version), None)
+    if model is None:
+        raise InputError(
+            f"--signers demands a signed model, and this one is not saved yet. First run 'refit' with --register "
+            f"{quoted(name)} and any --all-rows, and then 'decide' with --sign."
+        )
+    for problem in check_approval(stored.decisions(), stored.models(), stored.folder, signers, model).problems:
+        raise InputError(problem)
+
+
 def _was_challenged(version: str, plan: Plan, tracker: Tracker) -> bool:
     """As the champion. A model cannot be tested on the table that it learnt from, so there its algorithm stands in."""
     champion = plan.algorithms[plan.reference]
     if champion.source.is_fixed or not plan.champion:
         return champion.source.address == version
+    is_unproven = champion.reached is None or champion.reached.unproven  # as is code that reads a file
     study = next(one.study for one in tracker.versions(name_and_version(version)[0]) if one.uri == version)
     with suppress(HarnessError), open_study(study or "", tracker.uri) as stored:
         theirs, models = stored.record.plan, stored.models()
         is_alike = theirs.info.data.target == plan.info.data.target and have_same_rows(theirs.info.data, plan.info.data)
         live = [theirs.algorithms[one.algorithm] for one in models if one.registered == version and is_alike]
-        return any(_as_fitted(one, theirs) == _as_fitted(champion, plan) for one in live)
+        return any(_as_fitted(one, theirs) == _as_fitted(champion, plan) for one in live) and not is_unproven
     return False
 
 
 def _as_fitted(algorithm: Candidate, plan: Plan) -> tuple[Any, ...]:
-    return algorithm.recipe, algorithm.code, algorithm.variant.features or tuple(plan.info.data.feature_kinds)
+    features = algorithm.variant.features or tuple(plan.info.data.feature_kinds)
+    return algorithm.recipe, algorithm.code, algorithm.reached and algorithm.reached.hashes, features
 
 
 def _registered(stored: StoredStudy, name: str, algorithm: str | None, all_rows: bool) -> list[str]:

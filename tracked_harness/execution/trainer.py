@@ -17,8 +17,7 @@ from tracked_harness.algorithms.fitting.fit import Fit
 from tracked_harness.algorithms.fitting.fold import Fold
 from tracked_harness.algorithms.fitting.task import LearningTask
 from tracked_harness.algorithms.recipes.configuration import settings_with
-from tracked_harness.algorithms.recipes.modules import is_local
-from tracked_harness.algorithms.recipes.recipe import module_of
+from tracked_harness.algorithms.recipes.packages import has_own_code
 from tracked_harness.resampling.splits import Split
 
 # Seeds and warnings are global to a process, so two fits at once would spoil each other.
@@ -71,9 +70,10 @@ class Trainer:
 
     @property
     def has_local_code(self) -> bool:
-        paths = [path for algorithm in self.algorithms.values() for path in algorithm.info.code]
         has_own_metric = any(metric.origin == "own" for metric in self.task.tuning.values()) or bool(self.task.scorers)
-        return has_own_metric or self.on_fit is not None or any(is_local(module_of(path)) for path in paths)
+        return (
+            has_own_metric or self.on_fit is not None or any(has_own_code(one.info) for one in self.algorithms.values())
+        )
 
 
 @cache

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import cloudpickle
+import numpy as np
+import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from tracked_harness.algorithms.algorithm import Algorithm, Function
@@ -13,13 +15,13 @@ from tracked_harness.algorithms.catalogue.self_tuning import SelfTuning
 from tracked_harness.algorithms.ensemble.average import WeightedAverage
 from tracked_harness.algorithms.fitting.thresholds import threshold_for
 from tracked_harness.algorithms.nested.search import is_search
-from tracked_harness.algorithms.recipes.packages import requirements_of
+from tracked_harness.algorithms.recipes.packages import has_own_code, requirements_of
 from tracked_harness.algorithms.recipes.secrets import holds_secret
 from tracked_harness.data.dataset import Dataset
 from tracked_harness.errors import HarnessError, InputError
 from tracked_harness.execution.trainer import Trainer
 from tracked_harness.models.describe_rows import raw_rows_for
-from tracked_harness.models.local_files import local_files
+from tracked_harness.models.local_files import local_files, secrets_in_module
 from tracked_harness.models.raw_rows import RawRows
 from tracked_harness.models.training_rows import fingerprint_file
 from tracked_harness.older_mlflow import SKOPS, client_has, require_client
@@ -28,6 +30,7 @@ from tracked_harness.spec import Spec
 from tracked_harness.text import quoted, secrets_in_environment, without_secrets
 
 READS_TEXT = "reads_text"  # in a model's metadata: it takes cells as its study's file had them
+_TRIAL_ROWS = 200
 _PICKLE_REMEDY = "Pass --allow-pickle to save it as a pickle, which runs code when it is loaded."
 _SECRET_REMEDY = "Have it read the secret from the environment when it needs it, and keep it in no attribute."
 
@@ -42,6 +45,7 @@ class ModelBundle:
     requirements: list[str]
     code: dict[Path, Path]  # the user's own files, by their place in the model
     training_rows: bytes  # the file of their fingerprints
+    trial_rows: Any  # on which to try the saved model, if it has code of the user's own
 
 
 @dataclass(frozen=True)
@@ -124,14 +128,22 @@ def fit_bundle(
     requirements, code = requirements_of(algorithm.info, *others), local_files(algorithm.info, dataset.summary.source)
     if algorithm.info.code and (place := _place_of({*algorithm.secrets, *secrets_in_environment()}, model, code)):
         raise HarnessError(f"A saved model of {quoted(name)} would hold a secret, in {place}. {_SECRET_REMEDY}")
-    return ModelBundle(name, model, types, requirements, code, fingerprint_file(plan, own, fold.train))
+    trial_rows = _trial_rows(dataset, fold.train[-_TRIAL_ROWS:]) if has_own_code(algorithm.info) else None
+    return ModelBundle(name, model, types, requirements, code, fingerprint_file(plan, own, fold.train), trial_rows)
+
+
+def _trial_rows(dataset: Dataset, positions: np.ndarray) -> Any:
+    if dataset.given.matrix is not None:
+        return dataset.given.matrix[positions]
+    raw = pd.DataFrame({name: dataset.given.columns.get(name, values) for name, values in dataset.frame.items()})
+    return raw.take(positions)
 
 
 def _place_of(secrets: set[str], model: Any, code: dict[Path, Path]) -> str | None:
     """Where one of them would be saved. A short one could be there by chance."""
     wanted = [secret.encode(errors="replace") for secret in secrets if len(secret) > 7]
-    for file in code.values() if wanted else ():
-        if any(map(file.read_bytes().__contains__, wanted)):
+    for file in code.values():
+        if any(map(file.read_bytes().__contains__, wanted)) or any(len(one) > 7 for one in secrets_in_module(file)):
             return quoted(file)
     return "the fitted estimator" if wanted and any(map(cloudpickle.dumps(model).__contains__, wanted)) else None
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +11,7 @@ import sklearn
 from sklearn.pipeline import Pipeline
 
 from tracked_harness.data.reading.raw import spelled
+from tracked_harness.shared_state import caught_warnings
 
 _MADE_UP_NAME = re.compile(r"(Column_|f)?\d+")  # what a booster calls the columns of an array
 
@@ -23,6 +25,7 @@ class LoadedModel:
     signature: Mapping[str | int, str | None] = field(default_factory=dict)  # each input's dtype, by name or position
     sklearn_version: str | None = None  # that saved it
     training_rows: bytes | None = None  # the file in which one of ours has their fingerprints
+    running: Callable[[], AbstractContextManager[Any]] = caught_warnings  # to be entered around any use of it
 
     @property
     def input_names(self) -> list[str]:

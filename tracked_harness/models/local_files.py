@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
@@ -10,6 +11,7 @@ from pathlib import Path
 from tracked_harness.algorithms.candidate import Candidate
 from tracked_harness.algorithms.recipes.modules import own_file, own_path
 from tracked_harness.algorithms.recipes.packages import modules_needed
+from tracked_harness.text import is_secret, secrets_in
 
 _BUILD_A_PATH = ("Path", "join", "joinpath", "dirname", "abspath", "resolve", "with_name", "files", "str")
 _LIST_A_FOLDER = {"iterdir", "listdir", "scandir"}
@@ -32,12 +34,36 @@ def local_files(algorithm: Candidate, table: str) -> dict[Path, Path]:
     def is_named(place: Path) -> bool:
         if any(part.startswith((".", "__pycache__")) for part in place.parts) or place.suffix == ".env":
             return False
+        if is_secret(place.stem, "its contents"):  # such as credentials.json
+            return False
         is_listed = place.parent.name in folders
         return is_listed or place.name in names or any(fnmatchcase(place.name, pattern) for pattern in patterns)
 
     others = {file.relative_to(top.parent): file for top in set(homes.values()) for file in top.rglob("*")}
+    # A lone module shares its folder with all else, so there only a file's whole name counts.
+    lone = {top.parent for top in homes.values() if top.is_file() and "__file__" in map(_name_used, nodes)}
+    others |= {Path(file.name): file for folder in lone for file in folder.iterdir() if file.name in names}
     named = {place: file for place, file in others.items() if is_named(place) and file.is_file()}
     return sources | {place: file for place, file in named.items() if file.resolve() != Path(table)}
+
+
+def secrets_in_module(file: Path) -> set[str]:
+    """In any of its literals, since the whole file is carried, whatever part of it the model uses."""
+    found: set[str] = set()
+    for node in ast.walk(_parsed(file)) if file.suffix == ".py" else ():
+        match node:
+            case ast.Assign([target, *_], value) | ast.AnnAssign(target, _, value):
+                named = [(_name_used(target), value)]
+            case ast.keyword(name, value):
+                named = [(name or "", value)]
+            case ast.Dict(keys, values):
+                named = [(getattr(key, "value", ""), value) for key, value in zip(keys, values, strict=True)]
+            case _:
+                continue
+        for name, value in named:
+            with suppress(ValueError, TypeError):  # it is no literal
+                found |= secrets_in(ast.literal_eval(value or ""), name)
+    return found
 
 
 def _file_names(nodes: Iterable[ast.AST]) -> set[str]:
@@ -54,11 +80,15 @@ def _code_in_use(sources: Iterable[Path], wanted: set[str]) -> Iterator[ast.AST]
         yield from nodes
 
 
-def _statements(file: Path) -> list[ast.stmt]:
+def _parsed(file: Path) -> ast.Module:
     try:
-        body = ast.parse(file.read_bytes()).body
+        return ast.parse(file.read_bytes())
     except SyntaxError:  # then it is never imported
-        return []
+        return ast.Module([], [])
+
+
+def _statements(file: Path) -> list[ast.stmt]:
+    body = _parsed(file).body
     return [one for one in body if not (isinstance(one, ast.If) and ast.unparse(one.test) == "__name__ == '__main__'")]
 
 

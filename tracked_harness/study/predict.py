@@ -13,7 +13,7 @@ from tracked_harness.models.loaded import LoadedModel
 from tracked_harness.models.new_rows import model_inputs, read_new_rows, typed
 from tracked_harness.record.plan import Plan
 from tracked_harness.report.runs.entries import model_run
-from tracked_harness.shared_state import caught_warnings, warnings_restored
+from tracked_harness.shared_state import warnings_restored
 from tracked_harness.spec import parse_spec, without_none
 from tracked_harness.study.planning.champion.locating import load_champion
 from tracked_harness.study.refit import why_nothing_ships
@@ -82,7 +82,7 @@ def _model_of_study(wanted: str, tracking_uri: str | None) -> tuple[LoadedModel,
 
 def _outputs(model: LoadedModel, inputs: Any, plan: Plan) -> dict[str, np.ndarray]:
     try:
-        with caught_warnings():
+        with model.running():
             outputs = {"predicted": np.ravel(model.estimator.predict(inputs))}
             chances = model.probabilities(inputs) if plan.rows.classes else None
     except Exception as error:

@@ -1,7 +1,10 @@
 """Saves the chosen algorithm as an MLflow model."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
+from tracked_harness.algorithms.fitting.fit import Fit
+from tracked_harness.algorithms.recipes.packages import has_own_code
 from tracked_harness.errors import InputError
 from tracked_harness.models.bundle import SavedModel, fit_bundle, require_savable
 from tracked_harness.outcome.outcome import WEAK_CHAMPION, Claim, Outcome
@@ -16,14 +19,18 @@ from tracked_harness.study.environment import current_user
 from tracked_harness.study.reopening.recorded_code import Supplied
 from tracked_harness.study.reopening.reopen import reopen
 from tracked_harness.study.reopening.stored import StoredStudy, StudyId, open_study
-from tracked_harness.text import quoted
+from tracked_harness.text import number, quoted
 from tracked_harness.tracking import without_autologging
+
+_NOTABLE = 0.02  # of its gain on the baseline, which another machine's rounding does not move
 
 
 def save_model(design: Design, stored: StoredStudy, outcome: Outcome, spec: Spec, all_rows: bool = False) -> SavedModel:
     """Of the algorithm that the outcome lets ship."""
     (tracker, run), record, name = stored.in_store("save a model"), stored.record, outcome.ships or ""
     with without_autologging():
+        if has_own_code(design.algorithms[name].info):
+            _require_as_scored(design, record, name)
         plan = design.plan.with_final_rows_selected if all_rows else design.plan
         bundle = fit_bundle(plan, record.fits, design.trainer, design.dataset, name, spec.allow_pickle)
     entry = model_run(record, name, getattr(bundle.model["model"], "threshold", None))
@@ -31,6 +38,22 @@ def save_model(design: Design, stored: StoredStudy, outcome: Outcome, spec: Spec
     entry = captions.of_model(entry, record, outcome, decision, all_rows, run.experiment_id)
     with changing(tracker, run):
         return tracker.add_model(run, record, bundle, entry, current_user(), spec.register_as)
+
+
+def _require_as_scored(design: Design, record: Record, name: str) -> None:
+    """Hashes miss what code reads as it runs, so one split is fitted again. Random code never repeats, and passes."""
+    plan, trainer, gain = design.plan, replace(design.trainer, on_fit=None), record.result.entry(name).vs_baseline
+
+    def score(fit: Fit | None = None) -> float:
+        fit = fit or trainer.fit(trainer.fold(plan.splits[0]), name)
+        return plan.scored(fit).scores.get(plan.metric.name, math.nan)
+
+    then, now = score(record.fits[name, 0]), score()
+    if gain and abs(now - then) > max(_NOTABLE * abs(gain.gap), 1e-9) and now == score():
+        raise InputError(
+            f"{quoted(name)} is not what the study ran: on the first split, its {plan.metric.name} was {number(then)} "
+            f"and is now {number(now)}. Restore the files and modules that it uses, or run a new study."
+        )
 
 
 def why_nothing_ships(record: Record, outcome: Outcome) -> str:

@@ -20,6 +20,10 @@ def outside_modules(algorithms: Iterable[Candidate]) -> list[str]:
     return sorted({module_of(path).partition(".")[0] for algorithm in algorithms for path in algorithm.code})
 
 
+def has_own_code(algorithm: Candidate) -> bool:
+    return any(is_local(module_of(path)) for path in algorithm.code)
+
+
 def _beneath_ours(algorithms: Iterable[Candidate]) -> tuple[str, ...]:
     return ("lightgbm",) if any(f":{TunedBoosting.__name__}" in str(one.recipe) for one in algorithms) else ()
 

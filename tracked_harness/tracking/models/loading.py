@@ -10,10 +10,10 @@ from mlflow.types import DataType, Schema, TensorSpec
 from tracked_harness.errors import HarnessError
 from tracked_harness.models.bundle import ModelBundle, SavedModel
 from tracked_harness.models.loaded import LoadedModel
+from tracked_harness.models.own_modules import OwnModules
 from tracked_harness.models.training_rows import TRAINING_ROWS
 from tracked_harness.record.index import RunEntry
 from tracked_harness.record.record import Record
-from tracked_harness.shared_state import caught_warnings
 from tracked_harness.text import quoted, shorten
 from tracked_harness.tracking.models.held_models import locate_model
 from tracked_harness.tracking.models.model_files import save_model
@@ -25,8 +25,9 @@ from tracked_harness.tracking.store.connection import Store
 def load_model(store: Store, uri: str) -> LoadedModel:
     location, uri = locate_model(store, uri)
     folder = store.ask(download_artifacts, location, tracking_uri=store.uri)
+    running = OwnModules(Path(folder)).in_use
     try:
-        with caught_warnings():
+        with running():
             model = mlflow.pyfunc.load_model(folder)
     except Exception as error:
         raise HarnessError(
@@ -40,7 +41,8 @@ def load_model(store: Store, uri: str) -> LoadedModel:
     signature, rows = _signature(model.metadata.get_input_schema()), Path(folder, TRAINING_ROWS)
     version = model.metadata.flavors.get("sklearn", {}).get("sklearn_version")
     trained = rows.read_bytes() if rows.is_file() else None
-    return LoadedModel(model.predict, estimator, model.metadata.metadata or {}, uri, signature, version, trained)
+    metadata = model.metadata.metadata or {}
+    return LoadedModel(model.predict, estimator, metadata, uri, signature, version, trained, running)
 
 
 def _signature(schema: Schema | None) -> dict[str | int, str | None]:

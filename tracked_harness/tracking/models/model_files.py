@@ -1,19 +1,26 @@
 """A fitted model as MLflow's folder of files."""
 
 import shutil
+from contextlib import chdir
 from pathlib import Path
 from typing import Any
 
 import cloudpickle
 import mlflow.sklearn
+import numpy as np
 from mlflow.models import Model, ModelSignature
 from mlflow.types.schema import AnyType, ColSpec, ParamSchema, ParamSpec, Schema
 
+from tracked_harness.algorithms.fitting.seeding import seeded
+from tracked_harness.errors import HarnessError
 from tracked_harness.models.bundle import READS_TEXT, ModelBundle
 from tracked_harness.models.carrying import Carried, modules_in_pickle
+from tracked_harness.models.own_modules import OwnModules
 from tracked_harness.models.training_rows import TRAINING_ROWS
 from tracked_harness.record.index import ALL_ROWS, OUTCOME, OVERRULED, RunEntry
 from tracked_harness.record.record import Record
+from tracked_harness.shared_state import caught_warnings
+from tracked_harness.text import quoted, shorten
 from tracked_harness.tracking.models import model_loader
 
 
@@ -43,6 +50,8 @@ def save_model(bundle: ModelBundle, record: Record, entry: RunEntry, scratch: Pa
     )
     _point_at(carried, folder, types)
     (folder / TRAINING_ROWS).write_bytes(bundle.training_rows)
+    if bundle.trial_rows is not None:
+        _require_same_when_loaded(bundle, folder)
     return folder
 
 
@@ -55,6 +64,37 @@ def _point_at(carried: Carried, folder: Path, types: list[str] | None) -> None:
     flavour["skops_trusted_types"] = types and list(map(carried.renamed, types))
     description.flavors["python_function"]["loader_module"] = carried.renamed(model_loader.__name__)
     description.save(str(folder / "MLmodel"))
+
+
+def _require_same_when_loaded(bundle: ModelBundle, folder: Path) -> None:
+    """The user's files may be newer than the code that was imported from them, or need a file that stays behind."""
+
+    def answers(model: Any) -> np.ndarray:
+        with seeded(0):
+            return np.ravel(getattr(model, "predict_proba", model.predict)(bundle.trial_rows))
+
+    def agree(first: np.ndarray, second: np.ndarray) -> bool:
+        return np.allclose(first, second, 1e-4) if first.dtype.kind == "f" else np.array_equal(first, second)
+
+    try:
+        with caught_warnings():
+            fitted, again = answers(bundle.model), answers(bundle.model)
+    except Exception:  # once typed, the study's own cells may be ambiguous to the model
+        return
+    owner = f"A saved model of {quoted(bundle.algorithm)}"
+    try:
+        with OwnModules(folder).in_use(), chdir(folder.parent):
+            served = answers(mlflow.sklearn.load_model(str(folder)))
+    except Exception as error:
+        raise HarnessError(
+            f"{owner} would not run in another folder ({type(error).__name__}: {shorten(str(error), 200)}). Keep each "
+            "file that it reads beside its module, and open it as Path(__file__).with_name('NAME')."
+        ) from error
+    if agree(fitted, again) and not agree(fitted, served):  # one that draws its own random numbers never agrees
+        raise HarnessError(
+            f"{owner} would predict otherwise than the one that was scored, as when a module is edited after it was "
+            "imported. Restart Python, and run a new study."
+        )
 
 
 def _signature(bundle: ModelBundle, record: Record) -> ModelSignature:

@@ -22,7 +22,6 @@ from tracked_harness.models.loaded import LoadedModel
 from tracked_harness.models.training_rows import rows_trained_on
 from tracked_harness.record.plan import Plan
 from tracked_harness.resampling.splits import Split
-from tracked_harness.shared_state import caught_warnings
 from tracked_harness.spec import Spec
 from tracked_harness.study.planning.champion.reading import is_clear_gain, settled_reading
 from tracked_harness.study.reopening.stored import open_study
@@ -146,7 +145,7 @@ def _inputs_for(model: LoadedModel, dataset: Dataset, columns: Sequence[str]) ->
 def _output_of(model: LoadedModel, inputs: pd.DataFrame, dataset: Dataset) -> ChampionOutput:
     rows, owner = dataset.rows, f"The champion {model.uri}"
     try:
-        with caught_warnings():
+        with model.running():
             inputs = model.in_own_types(inputs)
             answer = model.predict(inputs)
             made = np.asarray(answer).reshape(len(inputs), -1)
