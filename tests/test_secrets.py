@@ -1,5 +1,6 @@
 """No secret reaches a store, a journal, a page or an export, and nothing innocent is hidden."""
 
+import inspect
 import warnings
 import zipfile
 from contextlib import nullcontext
@@ -194,10 +195,12 @@ def test_a_token_of_text_stays_and_a_token_of_access_is_hidden(name):
 
 
 def test_a_model_with_tokens_of_text_is_saved(client):
-    model = Service(options={"pad_token": "[PAD]", "unk_token": "[UNK]", "token": "word", "gap_token": "<|nothing|>"})
-    study = compare({"m": model})
+    tokens = {"pad_token": "[PAD]", "unk_token": "[UNK]", "token": "word", "gap_token": "<|nothing|>"}
+    imports = "import warnings, numpy as np\nfrom sklearn.base import BaseEstimator, RegressorMixin\n"
+    Path("words.py").write_text(f"{imports}{inspect.getsource(Service)}\nTOKENS = {tokens}")
+    study = compare({"m": import_object("words:Service")(options=tokens)})
     th.decide(study.run_id, "m", "To try it")
-    assert th.refit(study.run_id, houses(), trust=__name__).uri
+    assert th.refit(study.run_id, houses(), trust="words").uri
 
 
 def test_a_megabyte_of_addresses_is_searched_to_its_end():

@@ -12,7 +12,6 @@ from tracked_harness.audit.verify import Verification
 from tracked_harness.errors import InputError
 from tracked_harness.keywords import Columns, Settings
 from tracked_harness.models.bundle import SavedModel
-from tracked_harness.outcome.inheritance import Parent
 from tracked_harness.outcome.outcome import Claim
 from tracked_harness.record.additions.signatures import Signers
 from tracked_harness.shared_state import warnings_restored
@@ -256,7 +255,7 @@ def compare_studies(
     parents, homes = [], []
     for run_id in run_ids:
         with open_study(run_id, tracking_uri) as stored:
-            parents.append(Parent(stored.record, stored.decisions()))
+            parents.append(stored.as_parent())
             homes.append(stored.run.experiment if stored.run else None)
     joint = joint_record(parents, metric_entries(scoring))
     return save_joint(joint, name, experiment, homes[0], tracking_uri) if save else Study(joint)

@@ -15,8 +15,8 @@ _KEYWORDS |= {name: f"{name}s" for name in ("cost", "group", "segment", "feature
 _KEYWORDS |= {name: f"{name}s" for name in ("champion_code", "champion_column")}
 _SWITCHES = ("header", "tune", "race", "refit", "allow_pickle", "save", "importance", "train_gap", "all_rows")
 _VALUE = (
-    r"'[^']*'|[.,](?= )|[A-Z]{2,}\b|(?:auto|holdout|kfold|loo|bootstrap|forward|regression|classification|dmy|mdy)\b"
-    r"|repeated-\w+|(?!--)[^\s,;()]*[\d_:/=][^\s,;()]*(?<![.:])"
+    r"'[^']*'|[.,](?= )|[A-Z]{2,}\b(?!=)|(?:auto|holdout|kfold|loo|bootstrap|forward|regression|classification)\b"
+    r"|(?:dmy|mdy)\b|repeated-\w+|(?!--)[^\s,;()]*[\d_:/=][^\s,;()]*(?<![.:])"
 )
 _LEFT_ALONE = r"(?<!\w)'[^']*'|\b(?:tracked-harness|mlflow|pip|git|ssh-keygen) [-a-z].*?(?:\. |$)"
 _FLAG = re.compile(rf"{_LEFT_ALONE}|(?<![^\s(])(--[a-z][a-z-]*|-[am](?= ))((?: (?:{_VALUE}))?(?: \1 (?:{_VALUE}))*)")

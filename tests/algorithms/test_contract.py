@@ -74,9 +74,7 @@ def small(kind_of_estimator, kind):
     name = kind_of_estimator.__name__
     if name.startswith(("Stacking", "Voting")):
         estimator = kind_of_estimator([("tree", tree), ("line", line)])
-    elif name.startswith(("OneVs", "ChampionOutput", "MultiOutput", "Self")) or name.endswith(
-        ("Chain", "ThresholdClassifier")
-    ):
+    elif name.startswith(("OneVs", "Output", "MultiOutput", "Self")) or name.endswith(("Chain", "ThresholdClassifier")):
         estimator = kind_of_estimator(line)
     else:
         estimator = kind_of_estimator(line) if name.startswith("Tuned") else kind_of_estimator()

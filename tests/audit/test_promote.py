@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from pathlib import Path
 from threading import Barrier
 
@@ -10,13 +11,14 @@ import mlflow
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from sklearn.linear_model import LinearRegression
 from sklearn.tree import DecisionTreeRegressor
 
 import tracked_harness as th
 from tests.support.challenges import challenge, refuted
 from tests.support.signed import new_key
-from tests.support.tables import houses, saved
+from tests.support.tables import customers, houses, saved
 from tracked_harness.tracking.models import aliases
 
 PROD = "models:/sales@prod"
@@ -145,6 +147,39 @@ def test_on_the_live_models_own_table_its_algorithm_stands_in_for_it(client):
         assert refused.gate.passed and not refused and "did not challenge that version" in str(refused)
     promotion = th.promote(th.compare(field, table, target="price", cv=5, champion="stump"), "sales@prod", table)
     assert (promotion.previous, promotion.version) == ("models:/sales/1", "models:/sales/2")
+
+
+@pytest.mark.parametrize(
+    ("respell", "is_refused"),
+    [
+        (lambda plans: plans.str.upper(), True),
+        (lambda plans: plans.replace({plans[0]: "renamed"}), True),
+        (lambda plans: plans.mask(plans.index % 3 == 0, "a new one"), False),
+        (lambda plans: plans.astype("category"), False),
+    ],
+)
+def test_a_champion_does_not_lose_for_the_spelling_of_a_category(client, respell, is_refused):
+    settings, later = {"target": "churn", "cv": 3, "n_jobs": 1}, customers(200, seed=1)
+    th.compare(["linear"], customers(200), register="churn", **settings)
+    later, settings = later.assign(plan=respell(later.plan)), settings | {"champion": "models:/churn/1"}
+    with pytest.raises(th.InputError, match=r"'plan' has other labels.*keep='plan'") if is_refused else nullcontext():
+        assert th.compare(["linear"], later, **settings).verdict.keeps_champion
+    assert th.compare(["linear"], later, keep="plan", **settings).run_id
+
+
+def test_a_promoted_study_can_go_on_to_its_model_of_all_rows(client):
+    study = th.compare(["least-squares"], houses(200), target="price", cv=4, final_test=0.2)
+    versions = [th.promote(study, "sales@prod", houses(200), all_rows=all_rows).version for all_rows in (False, True)]
+    assert versions == ["models:/sales/1", "models:/sales/2"]
+    with pytest.raises(th.InputError, match="not as NoneType"):
+        th.promote(None, "sales@prod")
+
+
+def test_a_classifier_of_a_sparse_matrix_predicts_one(client):
+    X, y = sparse.csr_matrix(houses()[["area", "age"]].clip(0)), houses().price > 100
+    study = th.compare(["linear"], X, y, cv=4, refit=True)
+    served = mlflow.sklearn.load_model(study.model.uri).predict_proba(X)[:, 1]
+    assert th.predict(study, X).probability_True.tolist() == pytest.approx(served)
 
 
 def test_with_signers_only_a_model_that_they_signed_for_goes_live(client):

@@ -201,3 +201,22 @@ def test_a_study_brings_its_own_store_along(tmp_path, client):
     assert th.gate(study) and th.verify(study) and th.gate(th.load(th.export(study)))
     with pytest.raises(th.InputError, match="in no store"):
         th.gate(challenge(track=False))
+
+
+def test_a_rejection_reaches_the_studies_that_were_built_on_it_before_and_after(client, cli):
+    parent = challenge(champion=None, drop="live")
+    child = th.compare(["tree"], extend=parent, n_jobs=1)
+    joint = th.compare_studies([parent, child], save=True)
+    assert all(th.gate(one).passed and th.gate(one).algorithm == "linear" for one in (child, joint))
+
+    th.decide(parent, "baseline", "linear must not ship")
+    cli("delete", parent.run_id)
+    grandchild = th.compare(["knn"], extend=child, n_jobs=1)
+    for study in (child, joint, grandchild):
+        assert th.gate(study).reasons[0] == "rejected" and th.load(study).outcome.status == "refuted"
+        assert not th.promote(study, "renewals@prod") and th.verify(study).problems == ()
+        with pytest.raises(th.InputError, match=f"rejected linear .in study {parent.run_id[:6]}"):
+            th.refit(study)
+    assert th.gate(th.export(grandchild)).status == "refuted"
+    th.decide(child, "linear", "The objection has been met")
+    assert th.gate(child).passed and not th.gate(joint).passed

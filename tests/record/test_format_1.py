@@ -51,7 +51,7 @@ def test_a_study_shows_what_it_stored_and_verifies_against_its_seal(released, cl
 def test_verify_says_what_rests_on_the_seal_and_gives_todays_verdict_beside_it(released, cli):
     then = released.studies["first"]
     lines = cli("verify", then["run_id"], "--data", "customers.csv").stdout.splitlines()
-    recomputed, sealed = (next(line for line in lines if line.startswith(word)) for word in ("Recomputed", "Resting"))
+    recomputed, sealed = (next(line for line in lines if line.startswith(word)) for word in ("Recomputed", "Unchanged"))
     assert "score on every split" in recomputed and "verdict" not in recomputed
     assert "intervals, gaps and the verdict, since they are from method 1" in sealed
     assert f"The stored verdict: {then['verdict']['text']}" in lines

@@ -17,9 +17,8 @@ from tracked_harness.spec import parse_spec
 from tracked_harness.study.describe import changing
 from tracked_harness.study.environment import current_user, now
 from tracked_harness.study.load import other_studies
-from tracked_harness.study.reopening.stored import StoredStudy, StudyId, champion_now, open_study
+from tracked_harness.study.reopening.stored import StoredStudy, StudyId, open_study
 from tracked_harness.text import quoted, shorten
-from tracked_harness.tracking import Tracker
 
 _LONGEST_TAG = 1_000  # which every store takes
 
@@ -45,8 +44,8 @@ def decide(
         require_acceptable(accepted, acceptable(by_todays_method(record)))
         decision = _drafted(stored, choose, reason.strip(), accepted)
         if choose:
-            decision = replace(decision, overrules=_overruled(stored, tracker, decision))
-        outcome = judge(record, [*earlier, decision])
+            decision = replace(decision, overrules=_overruled(stored, decision))
+        outcome = judge(record, [*earlier, decision], now=replace(stored.now, champion=None))
         decision = replace(decision, signed=sign is not None, other_studies=other_studies(stored))
         tag = shorten(str(decision), _LONGEST_TAG)
         words: dict[str, Any] = {"answer": opening_lines(record, outcome), "shown": outcome_tags(record, outcome)}
@@ -90,10 +89,10 @@ def _drafted(stored: StoredStudy, choose: str | None, reason: str, accepted: dic
     )
 
 
-def _overruled(stored: StoredStudy, tracker: Tracker, decision: Decision) -> tuple[str, ...]:
+def _overruled(stored: StoredStudy, decision: Decision) -> tuple[str, ...]:
     """What speaks against the choice now. Whatever turns up later needs a decision of its own."""
-    record, champion = stored.record, champion_now(stored.record.plan, tracker)
-    outcome = judge(record, [*stored.decisions(), decision], None, champion, stored.models())
+    record = stored.record
+    outcome = judge(record, [*stored.decisions(), decision], None, stored.now, stored.models())
     if decision.reason:
         return outcome.objections if decision.against_recommendation or outcome.algorithm == decision.chosen else ()
     if outcome.is_blocked and outcome.algorithm == decision.chosen:

@@ -11,7 +11,7 @@ from tracked_harness.outcome.outcome import Claim, Outcome
 from tracked_harness.record.additions.signatures import Signers
 from tracked_harness.report.text.answer import gate_reason
 from tracked_harness.study.planning.inputs import Inputs
-from tracked_harness.study.reopening.stored import StoredStudy, StudyId, champion_alias, champion_now, open_study
+from tracked_harness.study.reopening.stored import StoredStudy, StudyId, champion_alias, open_study, surroundings
 from tracked_harness.text import printable, quoted
 from tracked_harness.tracking import open_tracker
 
@@ -89,7 +89,7 @@ def gate_stored(stored: StoredStudy, claim: Claim, seal: str | None, signers: Si
         return _unreadable(problem or str(error), verification.run_id)
     if stored.tracker is None and champion_alias(record.plan):  # an export cannot know where the alias points now
         with open_tracker(uri) as tracker:
-            now = champion_now(record.plan, tracker)
+            now = surroundings(record.plan, tracker)
         outcome = judge(record, stored.decisions(), claim, now, stored.models(), problem)
     return Gate(outcome, gate_reason(record, outcome), record.run_id, record.plan.info.name)
 

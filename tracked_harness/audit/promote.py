@@ -86,7 +86,8 @@ def promote_study(
         if not gate.passed:
             return refusal
         own = _registered(stored, name, gate.algorithm, saving.all_rows)
-        if previous and previous not in own and not _was_challenged(previous, stored.record.plan, tracker):
+        is_its_own = any(one.registered == previous and one.algorithm == gate.algorithm for one in stored.models())
+        if previous and not is_its_own and not _was_challenged(previous, stored.record.plan, tracker):
             return refusal
         version = previous if previous in own else next(reversed(own), None)
         if signers:

@@ -16,7 +16,7 @@ from tracked_harness.report.text import content
 from tracked_harness.study.environment import now
 from tracked_harness.study.load import other_studies
 from tracked_harness.study.reopening.probe import Questions, probe
-from tracked_harness.study.reopening.stored import StoredStudy, StudyId, champion_now, open_study
+from tracked_harness.study.reopening.stored import StoredStudy, StudyId, open_study, surroundings
 from tracked_harness.study.running.observer import Observer
 
 VALIDATION = "validation.html"  # in an export, where report.html is the sealed one
@@ -34,8 +34,8 @@ def dossier_of(stored: StoredStudy, verification: Verification, signers: Signers
         now(),
         check_approval(decisions, models, stored.folder, signers).signatures,
     )
-    champion = champion_now(record.plan, stored.tracker)
-    judged = judge(record, decisions, None, champion, models, next(iter(verification.problems), None))
+    around = surroundings(record.plan, stored.tracker)
+    judged = judge(record, decisions, None, around, models, next(iter(verification.problems), None))
     return Dossier(record, judged, decisions, models, others, checked)
 
 

@@ -68,7 +68,7 @@ class LoadedModel:
         """A column for each class that it knows."""
         if not hasattr(self.estimator, "predict_proba"):
             return None
-        return pd.DataFrame(self.estimator.predict_proba(rows), rows.index, self.estimator.classes_)
+        return pd.DataFrame(self.estimator.predict_proba(rows), columns=self.estimator.classes_)
 
 
 def _cast(values: pd.Series, dtype: str | None) -> pd.Series:

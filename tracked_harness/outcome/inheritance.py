@@ -14,7 +14,7 @@ from tracked_harness.outcome.judging import (
     inherited_objections,
     most_final_gain,
 )
-from tracked_harness.outcome.outcome import WEAK_CHAMPION
+from tracked_harness.outcome.outcome import WEAK_CHAMPION, Surroundings
 from tracked_harness.record.additions.decisions import Decision
 from tracked_harness.record.origin import Acceptance, Objection, Origin
 from tracked_harness.record.plan import FINAL, Plan
@@ -24,24 +24,29 @@ from tracked_harness.record.record import Record
 @dataclass(frozen=True, eq=False)
 class Parent:
     record: Record
-    decisions: Sequence[Decision] = ()
+    decisions: Sequence[Decision]
+    now: Surroundings
 
 
 def with_inheritance(plan: Plan, kind: Literal["extends", "joins"], parents: Sequence[Parent]) -> Plan:
     """All that they knew against an algorithm, and only those acceptances that still mean what they meant."""
     parents = [replace(parent, record=by_todays_method(parent.record)) for parent in parents]
-    objections = [
+    origin = Origin(kind, tuple(parent.record.seal or "" for parent in parents), handed_down(plan, parents))
+    leaks = [finding for parent in parents for finding in inflating(parent.record.result.findings)]
+    accepted = {one.code: one for one in (*_accepted_by_all(plan, parents), *plan.info.accepted)}
+    findings = tuple(dict.fromkeys([*leaks, *plan.info.findings]))
+    return plan.with_info(origin=origin, findings=findings, accepted=tuple(accepted.values()))
+
+
+def handed_down(plan: Plan, parents: Sequence[Parent]) -> tuple[Objection, ...]:
+    objections = (
         replace(objection, algorithm=heir.name)
         for parent in parents
         for objection in _objections(parent)
         for heir in plan.info.algorithms
         if _is_heir(heir, parent.record.plan.algorithms[objection.algorithm])
-    ]
-    origin = Origin(kind, tuple(parent.record.seal or "" for parent in parents), tuple(dict.fromkeys(objections)))
-    leaks = [finding for parent in parents for finding in inflating(parent.record.result.findings)]
-    accepted = {one.code: one for one in (*_accepted_by_all(plan, parents), *plan.info.accepted)}
-    findings = tuple(dict.fromkeys([*leaks, *plan.info.findings]))
-    return plan.with_info(origin=origin, findings=findings, accepted=tuple(accepted.values()))
+    )
+    return tuple(dict.fromkeys(objections))
 
 
 def _is_heir(candidate: Candidate, earlier: Candidate) -> bool:
@@ -59,7 +64,7 @@ def _is_heir(candidate: Candidate, earlier: Candidate) -> bool:
 def _objections(parent: Parent) -> Iterator[Objection]:
     record, standing = parent.record, parent.decisions[-1] if parent.decisions else None
     plan, study = record.plan, record.run_id or ""
-    yield from inherited_objections(plan, standing)
+    yield from inherited_objections(plan, standing, parent.now)
     for name in plan.challengers:
         is_passed_over = standing and (standing.against_recommendation or standing.chosen not in plan.challengers)
         if standing and is_passed_over and standing.chosen != name:

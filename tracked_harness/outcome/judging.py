@@ -10,7 +10,16 @@ from tracked_harness.inference import METHOD
 from tracked_harness.inference.comparing.families import least_gain
 from tracked_harness.inference.verdict.rules import beats_baseline
 from tracked_harness.inference.verdict.today import todays_result
-from tracked_harness.outcome.outcome import REASONS, REFUTING, UNSOUND, WEAK_CHAMPION, Claim, Outcome, Status
+from tracked_harness.outcome.outcome import (
+    REASONS,
+    REFUTING,
+    UNSOUND,
+    WEAK_CHAMPION,
+    Claim,
+    Outcome,
+    Status,
+    Surroundings,
+)
 from tracked_harness.record.additions.decisions import Decision
 from tracked_harness.record.additions.model_records import ModelRecord
 from tracked_harness.record.origin import Acceptance, Objection
@@ -27,12 +36,12 @@ def judge(
     record: Record,
     decisions: Sequence[Decision] = (),
     claim: Claim | None = None,
-    champion_now: str | None = None,
+    now: Surroundings | None = None,
     models: Sequence[ModelRecord] = (),
     problem: str | None = None,
 ) -> Outcome:
-    """`champion_now` is the version that the champion's alias names, "" if none, and None if nobody has looked."""
-    record, claim = by_todays_method(record), claim or Claim()
+    """`problem` is why the study does not verify."""
+    record, claim, now = by_todays_method(record), claim or Claim(), now or Surroundings()
     plan, result, standing = record.plan, record.result, decisions[-1] if decisions else None
     is_decided = standing is not None and standing.chosen in plan.challengers
     name = standing.chosen if standing and is_decided else _candidate(plan, result)
@@ -43,11 +52,11 @@ def judge(
     found = {*unproven, *_unsound(record, accepted)}
     inherited: list[Objection] = []
     if name and (is_decided or not unproven):
-        inherited = [one for one in inherited_objections(plan, standing) if _applies(one, name, plan, claim)]
+        inherited = [one for one in inherited_objections(plan, standing, now) if _applies(one, name, plan, claim)]
         found |= {*_final_test(record, name, claim), *(one.code for one in inherited)}
         found |= {"rejected"} if standing and not is_decided else set()
     own_versions = {model.registered for model in models if model.algorithm == name}
-    if champion_now not in (None, plan.algorithms[plan.reference].source.address, *own_versions):
+    if now.champion not in (None, plan.algorithms[plan.reference].source.address, *own_versions):
         found.add("champion-replaced")
     found |= {"not-verified"} if problem else set()
     status = _status(plan, found)
@@ -57,7 +66,7 @@ def judge(
     found |= {"weak-segment"} if weak_segments(result, name) else set()
     found |= {"finding-accepted"} if (accepted := _in_use(record, accepted)) else set()
     reasons = tuple(code for code in REASONS if code in found)
-    outcome = Outcome(status, name, reasons, None, claim, gap, bound, accepted, tuple(inherited), champion_now, problem)
+    outcome = Outcome(status, name, reasons, None, claim, gap, bound, accepted, tuple(inherited), now.champion, problem)
     return _with_what_ships(record, outcome, standing)
 
 
@@ -149,10 +158,11 @@ def _final_test(record: Record, name: str, claim: Claim) -> Iterator[str]:
             yield "final-test-refutes"
 
 
-def inherited_objections(plan: Plan, standing: Decision | None) -> list[Objection]:
+def inherited_objections(plan: Plan, standing: Decision | None, now: Surroundings) -> list[Objection]:
     """A later decision replaces an earlier one, here as within one study."""
     lifted = standing.chosen if standing and "rejected" in (standing.overrules or ()) else None
-    return [one for one in plan.info.origin.objections if (one.algorithm, one.code) != (lifted, "rejected")]
+    objections = dict.fromkeys((*plan.info.origin.objections, *now.rejections))
+    return [one for one in objections if (one.algorithm, one.code) != (lifted, "rejected")]
 
 
 def _applies(objection: Objection, name: str, plan: Plan, claim: Claim) -> bool:

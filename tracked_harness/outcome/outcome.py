@@ -69,6 +69,14 @@ class Claim:
 
 
 @dataclass(frozen=True)
+class Surroundings:
+    """What the store says today that a study's record cannot know."""
+
+    champion: str | None = None  # the version that the champion's alias names, "" if none; None if nobody has looked
+    rejections: tuple[Objection, ...] = ()  # by the decisions on the studies that it builds on
+
+
+@dataclass(frozen=True)
 class Outcome:
     """What may ship. `passed` is true if `status` is "replace" or "choose"."""
 

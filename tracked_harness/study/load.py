@@ -7,7 +7,7 @@ from tracked_harness.record.plan import Listing, Plan
 from tracked_harness.record.record import Record, reading
 from tracked_harness.record.storage.archive import HISTORY
 from tracked_harness.record.storage.files import read_json
-from tracked_harness.study.reopening.stored import StoredStudy, address_of, champion_now, open_study
+from tracked_harness.study.reopening.stored import StoredStudy, address_of, open_study, surroundings
 from tracked_harness.study.study import Study
 from tracked_harness.tracking import Tracker
 from tracked_harness.tracking.records import StudyFilter, StudyRun
@@ -35,7 +35,7 @@ def as_study(record: Record, tracker: Tracker, run: StudyRun) -> Study:
         other_studies=record.plan.info.earlier,
         url_advice=links.advice,
         location=tracker.uri,
-        champion_now=champion_now(record.plan, tracker),
+        now=surroundings(record.plan, tracker),
     )
 
 

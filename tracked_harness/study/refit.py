@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from tracked_harness.algorithms.fitting.fit import Fit
 from tracked_harness.algorithms.recipes.packages import has_own_code
 from tracked_harness.errors import InputError
+from tracked_harness.execution.trainer import Assignment
 from tracked_harness.models.bundle import SavedModel, fit_bundle, require_savable
 from tracked_harness.outcome.outcome import WEAK_CHAMPION, Claim, Outcome
 from tracked_harness.record.record import Record
@@ -44,12 +45,14 @@ def _require_as_scored(design: Design, record: Record, name: str) -> None:
     """Hashes miss what code reads as it runs, so one split is fitted again. Random code never repeats, and passes."""
     plan, trainer, gain = design.plan, replace(design.trainer, on_fit=None), record.result.entry(name).vs_baseline
 
-    def score(fit: Fit | None = None) -> float:
-        fit = fit or trainer.fit(trainer.fold(plan.splits[0]), name)
+    def score(fit: Fit) -> float:
         return plan.scored(fit).scores.get(plan.metric.name, math.nan)
 
-    then, now = score(record.fits[name, 0]), score()
-    if gain and abs(now - then) > max(_NOTABLE * abs(gain.gap), 1e-9) and now == score():
+    # A member that failed there is not tried again, since it may have killed its process.
+    failed = tuple(fit for fit in plan.given_to([name], 0, record.fits) if fit.error)
+    again = map(score, trainer.run([Assignment(plan.splits[0], (name,), failed)] * 2))
+    then, now = score(record.fits[name, 0]), next(again)
+    if gain and abs(now - then) > max(_NOTABLE * abs(gain.gap), 1e-9) and now == next(again):
         raise InputError(
             f"{quoted(name)} is not what the study ran: on the first split, its {plan.metric.name} was {number(then)} "
             f"and is now {number(now)}. Restore the files and modules that it uses, or run a new study."

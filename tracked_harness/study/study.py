@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from tracked_harness.models.bundle import SavedModel
 from tracked_harness.outcome.judging import judge
-from tracked_harness.outcome.outcome import Outcome
+from tracked_harness.outcome.outcome import Outcome, Surroundings
 from tracked_harness.record.additions.decisions import Decision
 from tracked_harness.record.additions.model_records import ModelRecord
 from tracked_harness.record.finding import Finding
@@ -63,12 +63,12 @@ class Study:
     models: tuple[ModelRecord, ...] = ()  # all that had been saved when it was loaded
     url_advice: str | None = None  # what to run, unless `url` is known to work
     location: str | Path | None = None  # its store's URI, or its export
-    champion_now: str | None = None  # the version that the champion's alias named when it was loaded
+    now: Surroundings | None = None  # as they were when it was loaded
 
     @cached_property
     def outcome(self) -> Outcome:
         """What may ship, as things stood when the study was loaded."""
-        return judge(self.record, self.decisions, champion_now=self.champion_now, models=self.models)
+        return judge(self.record, self.decisions, now=self.now, models=self.models)
 
     @property
     def run_id(self) -> str | None:

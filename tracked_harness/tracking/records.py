@@ -76,6 +76,7 @@ class StudyFilter:
     data: str | None = None  # the start of a table's hash
     final_rows: str | None = None
     token: str | None = None
+    seal: str | None = None
     user: str | None = None
     status: str | None = None
     tags: Mapping[str, str] = field(default_factory=dict)

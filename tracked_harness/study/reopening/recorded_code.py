@@ -83,7 +83,7 @@ def _has_its_columns(plan: Plan, info: Candidate) -> bool:
 
 def _restore(plan: Plan, info: Candidate, dataset: Dataset, supplied: Supplied) -> Algorithm:
     if (origin := info.reused_from) and origin.name and not _has_its_columns(plan, info):
-        raise NotRebuildable(f"it had other columns, as {quoted(origin.name)} in study {origin.run_id}")
+        raise NotRebuildable(f"it had other columns in study {origin.run_id}; name that one first in the comparison")
     if info.members:
         members, reasons = restore_algorithms(plan, dataset, supplied, info.members)
         for name, reason in reasons.items():

@@ -30,7 +30,8 @@ class Reopened:
     def whole(self) -> Design:
         for name, reason in self.lacking.items():
             raise InputError(
-                f"{quoted(name)} cannot be rebuilt: {reason}. Trust its module, or supply it with -a NAME=module:name."
+                f"{quoted(name)} cannot be rebuilt: {reason}. If it lacks only its code, trust its module, or "
+                "supply it with -a NAME=module:name."
             )
         for name, changes in self.changes.items():
             raise InputError(f"{quoted(name)} is not what the study ran: {changes[0]}. Undo that, or run a new study.")

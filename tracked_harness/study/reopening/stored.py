@@ -2,15 +2,16 @@
 
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from tracked_harness.errors import InputError, RecordError, StoreError
+from tracked_harness.outcome.inheritance import Parent, handed_down
 from tracked_harness.outcome.judging import judge
-from tracked_harness.outcome.outcome import Claim, Outcome
+from tracked_harness.outcome.outcome import Claim, Outcome, Surroundings
 from tracked_harness.record.additions.decisions import DECISIONS, Decision, read_decisions
 from tracked_harness.record.additions.model_records import MODELS, ModelRecord, read_model_records
 from tracked_harness.record.plan import Plan
@@ -19,7 +20,7 @@ from tracked_harness.record.storage.archive import export_problems, extract_arch
 from tracked_harness.study.environment import current_user
 from tracked_harness.text import quoted
 from tracked_harness.tracking import Tracker, open_tracker
-from tracked_harness.tracking.records import IsSuite, StudyRun
+from tracked_harness.tracking.records import IsSuite, StudyFilter, StudyRun
 
 if TYPE_CHECKING:
     from tracked_harness.study.study import Study
@@ -67,9 +68,15 @@ class StoredStudy:
         """Oldest first, and checked against their hashes. A model that release 0.1.0 saved has no record."""
         return _intact(*read_model_records(self.folder))
 
+    @cached_property
+    def now(self) -> Surroundings:
+        return surroundings(self.record.plan, self.tracker)
+
     def outcome(self, claim: Claim | None = None, problem: str | None = None) -> Outcome:
-        now = champion_now(self.record.plan, self.tracker)
-        return judge(self.record, self.decisions(), claim, now, self.models(), problem)
+        return judge(self.record, self.decisions(), claim, self.now, self.models(), problem)
+
+    def as_parent(self) -> Parent:
+        return Parent(self.record, self.decisions(), self.now)
 
     def in_store(self, verb: str) -> tuple[Tracker, StudyRun]:
         if self.tracker is None or self.run is None:
@@ -90,8 +97,20 @@ def champion_alias(plan: Plan) -> str | None:
     return given if source.kind == "stored model" and given and given != source.address else None
 
 
-def champion_now(plan: Plan, tracker: Tracker | None) -> str | None:
-    if tracker is None or not (alias := champion_alias(plan)):
+def surroundings(plan: Plan, tracker: Tracker | None) -> Surroundings:
+    if tracker is None:
+        return Surroundings()
+    parents = []
+    for seal in dict.fromkeys(plan.info.origin.seals):
+        for found in tracker.studies(StudyFilter(seal=seal, deleted_too=True)):
+            with suppress(RecordError), open_study(found.run_id, tracker.uri) as parent:  # a study outlives its parent
+                parents.append(parent.as_parent())
+    rejections = tuple(one for one in handed_down(plan, parents) if one.code == "rejected")
+    return Surroundings(_champion_now(plan, tracker), rejections)
+
+
+def _champion_now(plan: Plan, tracker: Tracker) -> str | None:
+    if not (alias := champion_alias(plan)):
         return None
     try:
         return tracker.locate_model(alias)[1]
@@ -111,6 +130,8 @@ def address_of(study: Any, tracking_uri: str | None) -> tuple[Any, str | None]:
 
 
 def is_export(study: str | Path) -> bool:
+    if not isinstance(study, str | Path):
+        raise InputError(f"A study is given as its id, its export or a Study, and not as {type(study).__name__}.")
     return isinstance(study, Path) or study.endswith(".zip") or (study != "last" and Path(study).is_file())
 
 

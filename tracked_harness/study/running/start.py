@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tracked_harness.errors import StoreError
 from tracked_harness.execution.executor import Executor
-from tracked_harness.outcome.inheritance import Parent, with_inheritance
+from tracked_harness.outcome.inheritance import with_inheritance
 from tracked_harness.record.plan import Plan
 from tracked_harness.record.storage.journal import Destination, Journal
 from tracked_harness.spec import Spec
@@ -44,7 +44,7 @@ def make_plans(spec: Spec, inputs: Inputs, tracking_uri: str | None) -> list[Des
             # A resume must find the same study again, whatever "last" means by then.
             where = source.run.run_id if source.run else str(Path(spec.extend).resolve())
             home = source.run.experiment if source.run else None
-            parent = Parent(source.record, source.decisions())
+            parent = source.as_parent()
         request = spec.model_copy(update={"extend": where, "experiment": spec.experiment or home})
         design = completed(plan_extension(request, inputs, parent.record, tracking_uri))
         # Last, since only now is each newcomer what it will be, and an earlier algorithm can be known in it.

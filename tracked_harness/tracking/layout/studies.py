@@ -33,13 +33,14 @@ def _search(store: Store, query: StudyFilter, experiments: dict[str, str]) -> It
     if query.experiment and not ids:
         hint = suggestion(query.experiment, experiments.values())
         raise InputError(f"There is no experiment {quoted(query.experiment)}. {hint}")
-    tags = {index.FINAL_ROWS: query.final_rows, index.TOKEN: query.token, index.USER: query.user and key(query.user)}
+    tags = {index.FINAL_ROWS: query.final_rows, index.TOKEN: query.token, index.SEAL: query.seal}
+    tags[index.USER] = query.user and key(query.user)
     clauses = [_IS_STUDY, *(f"tags.`{name}` = '{_for_filter(value)}'" for name, value in tags.items() if value)]
     if query.data:  # a param cannot be removed, as tags can, so no study of a table is hidden
         clauses[0] = f"params.`study.data_sha256` LIKE '{_for_filter(query.data)}%'"
     if query.status:
         clauses.append(f"attributes.status = '{key(query.status.upper())}'")
-    kinds = [clauses[0]] if query.data or query.final_rows or query.token else [_IS_STUDY, _IS_SUITE]
+    kinds = [clauses[0]] if query.data or query.final_rows or query.token or query.seal else [_IS_STUDY, _IS_SUITE]
     filters = (" and ".join([kind, *clauses[1:]]) for kind in kinds)
     found = (store.search(ids, one, query.deleted_too, query.page_size) for one in filters)
     return heapq.merge(*found, key=lambda run: -run.info.start_time)

@@ -19,7 +19,7 @@ from tracked_harness.data.dataset import Dataset
 from tracked_harness.data.reading.names import find_column, matching
 from tracked_harness.errors import HarnessError, InputError, suggestion
 from tracked_harness.models.loaded import LoadedModel
-from tracked_harness.models.training_rows import rows_trained_on
+from tracked_harness.models.training_rows import recoded_columns, rows_trained_on
 from tracked_harness.record.plan import Plan
 from tracked_harness.resampling.splits import Split
 from tracked_harness.spec import Spec
@@ -67,6 +67,7 @@ def find_champion(
     model, its_plan = stored
     if model:
         _refuse_unfair_edge(model, its_plan, dataset, tested)
+        _refuse_recoding(model, its_plan, dataset, spec.keep)
         source, output = model.uri, _output_of(model, _inputs_for(model, dataset, columns), dataset)
     elif column and roles[column] in ("feature", "target"):
         raise InputError(
@@ -106,12 +107,23 @@ def _loaded(uri: str, tracking_uri: str | None) -> LoadedModel:
 
 def _refuse_unfair_edge(model: LoadedModel, plan: Plan | None, dataset: Dataset, tested: np.ndarray) -> None:
     if plan and (seen := int(rows_trained_on(model.training_rows, plan, dataset, tested).sum())):
+        later = "later rows, or name the column of dates with --time, so that only those are tested"
+        later = later if dataset.rows.time is None else "only rows that it has not seen, with a later --test-from"
         raise InputError(
             f"The champion {model.uri} was trained on {counted(seen, 'row')} that would test it here, as the seal of "
-            f"study {model.metadata['study']} shows, so it would have an unfair edge. Use later rows, or name the "
-            "column of dates with --time, so that only those are tested. Or make its algorithm, "
+            f"study {model.metadata['study']} shows, so it would have an unfair edge. Use {later}. Or make "
+            "its algorithm, "
             f"{quoted(model.metadata['algorithm'])}, one of this study's, and name that as the --champion."
         )
+
+
+def _refuse_recoding(model: LoadedModel, plan: Plan | None, dataset: Dataset, kept: Sequence[str]) -> None:
+    for name in recoded_columns(model.training_rows, plan, dataset) if plan else ():
+        if name not in dataset.named(kept):
+            raise InputError(
+                f"{quoted(name)} has other labels than the champion {model.uri} learnt, so it would lose for their "
+                f"spelling alone. Spell them as before. If production gets these too, pass --keep {quoted(name)}."
+            )
 
 
 def plan_behind(model: LoadedModel, tracking_uri: str | None) -> Plan | None:
