@@ -13,10 +13,10 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.linear_model import LinearRegression
-from sklearn.tree import DecisionTreeRegressor
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import tracked_harness as th
-from tests.support.challenges import challenge, refuted
+from tests.support.challenges import challenge, refuted, renewals
 from tests.support.signed import new_key
 from tests.support.tables import customers, houses, saved
 from tracked_harness.tracking.models import aliases
@@ -165,6 +165,40 @@ def test_a_champion_does_not_lose_for_the_spelling_of_a_category(client, respell
     with pytest.raises(th.InputError, match=r"'plan' has other labels.*keep='plan'") if is_refused else nullcontext():
         assert th.compare(["linear"], later, **settings).verdict.keeps_champion
     assert th.compare(["linear"], later, keep="plan", **settings).run_id
+
+
+@pytest.mark.parametrize(
+    ("factor", "shift", "is_refused"), [(100, 0, True), (0.1, 0, True), (0, 0, True), (2, 50, False)]
+)
+def test_a_champion_does_not_lose_for_a_change_of_units(client, factor, shift, is_refused):
+    settings, later = {"target": "price", "cv": 3, "n_jobs": 1}, houses(200, seed=1)
+    th.compare(["least-squares"], houses(200), register="sales", **settings)
+    with pytest.raises(th.InputError, match="'age' has numbers of another size") if is_refused else nullcontext():
+        th.compare(["tree"], later.assign(age=later.age * factor + shift), champion="models:/sales/1", **settings)
+
+
+@pytest.mark.parametrize(
+    ("live", "later", "moves"),
+    [
+        ({"threshold": "tune"}, {}, False),
+        ({"costs": {"fn": 5, "fp": 1}}, {"threshold": "tune"}, False),
+        ({}, {"threshold": 0.7}, False),
+        ({}, {"weight": "hours"}, False),
+        ({}, {"threshold": "tune"}, True),
+        ({"threshold": 0.4}, {"threshold": 0.4}, True),
+    ],
+)
+def test_a_stand_in_must_label_and_weigh_rows_as_the_live_model_does(client, live, later, moves):
+    table = renewals(600, 0).drop(columns="live").assign(hours=np.arange(600) % 3 + 1)
+    field = {"stump": DecisionTreeClassifier(max_depth=2), "linear": "linear"}
+
+    def promoted(algorithms, **settings):
+        settings |= {"target": "renews", "cv": 4, "drop": None if "weight" in settings else "hours"}
+        return th.promote(th.compare(algorithms, table, **settings), "renewals@prod", table)
+
+    assert promoted({"stump": field["stump"]}, **live)
+    promotion = promoted(field, champion="stump", **later)
+    assert promotion.gate.passed and promotion.moved == moves
 
 
 def test_a_promoted_study_can_go_on_to_its_model_of_all_rows(client):

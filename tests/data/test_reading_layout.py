@@ -295,3 +295,12 @@ def test_a_label_or_a_gap_beside_small_counts_is_no_subtotal(read, seed):
     assert (
         len(read("\n".join(["town,a,b,c,d,e,f,kind", "Esso,1,1,1,1,1,1,a", *rows, "Esso,1,1,1,1,1,1,b"])).frame) == 62
     )
+
+
+@pytest.mark.parametrize("total", [",{:.2f},a", "Total,{:.0f},a"])
+def test_subtotals_with_a_blank_year_or_a_rounded_sum_are_refused(read, total):
+    lines, prefix = ["year,mass,kind"], "FY" * total.startswith("Total")
+    for year, masses in enumerate(np.random.default_rng(0).normal(50, 9, (5, 4)).round(2), 2020):
+        lines += [*(f"{prefix}{year},{mass},b" for mass in masses), total.format(masses.sum())]
+    with pytest.raises(InputError, match=r"line 6 of towns\.dat add up"):
+        read("\n".join(lines[:-1]))

@@ -120,3 +120,17 @@ def test_an_edited_algorithm_does_not_stand_in_for_the_live_model(own):
         study = study_of({"own": own(constant(offset), model=model), "line": "least-squares"}, champion="own")
         promotion = th.promote(study, "sales@prod", houses(200))
         assert promotion.gate.passed and promotion.moved == moves
+
+
+def test_labels_that_need_the_working_folder_stop_the_save_though_the_probabilities_do_not(own):
+    model = """
+from sklearn.linear_model import LogisticRegression
+
+class Own(LogisticRegression):
+    def predict(self, X):
+        return self.classes_[(self.predict_proba(X)[:, 1] > float(open("cut.txt").read())) * 1]
+"""
+    Path("cut.txt").write_text("0.5")
+    X, y = houses()[["area", "age"]], houses().price > 100
+    with pytest.raises(th.HarnessError, match="would not run in another folder"):
+        th.compare({"own": own("", model=model)}, X, y, cv=4, n_jobs=1, refit=True)

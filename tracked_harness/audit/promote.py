@@ -15,6 +15,7 @@ from tracked_harness.record import index
 from tracked_harness.record.additions.model_records import name_and_version
 from tracked_harness.record.additions.signatures import Signers
 from tracked_harness.record.plan import Plan
+from tracked_harness.study.design import tuning_metric
 from tracked_harness.study.environment import current_user, now
 from tracked_harness.study.refit import SaveOptions, refit_stored
 from tracked_harness.study.reopening.added_columns import have_same_rows
@@ -58,7 +59,7 @@ class Promotion:
         elif self.gate.passed:
             line += (
                 f" This study did not challenge that version. Run one on new rows with --champion {self.alias}, or "
-                "one on the same table with that version's algorithm as the --champion."
+                "one on the same table, costs and threshold with that version's algorithm as the --champion."
             )
         return f"{self.gate}\n{printable(line)}"
 
@@ -121,6 +122,8 @@ def _was_challenged(version: str, plan: Plan, tracker: Tracker) -> bool:
     with suppress(HarnessError), open_study(study or "", tracker.uri) as stored:
         theirs, models = stored.record.plan, stored.models()
         is_alike = theirs.info.data.target == plan.info.data.target and have_same_rows(theirs.info.data, plan.info.data)
+        # A tuned threshold can only help the stand-in of a model that has none.
+        is_alike &= theirs.labelling.summary in (plan.labelling.summary, "none" if plan.labelling.tunes else None)
         live = [theirs.algorithms[one.algorithm] for one in models if one.registered == version and is_alike]
         return any(_as_fitted(one, theirs) == _as_fitted(champion, plan) for one in live) and not is_unproven
     return False
@@ -128,7 +131,9 @@ def _was_challenged(version: str, plan: Plan, tracker: Tracker) -> bool:
 
 def _as_fitted(algorithm: Candidate, plan: Plan) -> tuple[Any, ...]:
     features = algorithm.variant.features or tuple(plan.info.data.feature_kinds)
-    return algorithm.recipe, algorithm.code, algorithm.reached and algorithm.reached.hashes, features
+    code, spec = (algorithm.code, algorithm.reached and algorithm.reached.hashes), plan.info.spec
+    tuned_on = tuning_metric(plan, algorithm).info if algorithm.inner_fits else None
+    return algorithm.recipe, code, features, tuned_on, spec.weight, spec.window
 
 
 def _registered(stored: StoredStudy, name: str, algorithm: str | None, all_rows: bool) -> list[str]:

@@ -7,21 +7,20 @@ so short that, of all the rows that the columns' values could make, a hundred wr
 
 import hashlib
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
-from tracked_harness.algorithms.adapting.preparing import MOST_LEVELS, as_labels
 from tracked_harness.data.dataset import Dataset
 from tracked_harness.data.hashing import column_hashes
+from tracked_harness.models.column_profiles import column_profiles
 from tracked_harness.record.plan import Plan
 
 TRAINING_ROWS = "training_rows.npz"
 _WRONG_FOR_EACH_RIGHT, _LEAST_FALSE_MATCH, _MOST_FALSE_MATCH = 100, 1e-9, 0.5
 _RARE = 1e-6  # a greater chance of a twin brings in the time column, which a later table might lack
-_COMMON = 0.1  # of the rows, for a level
 _RISK = 1e-4  # of taking rows that match by chance for training rows
 
 
@@ -46,14 +45,7 @@ def fingerprint_file(plan: Plan, dataset: Dataset, train: np.ndarray) -> bytes:
         "has_measurement": any(one.dtype.kind == "f" and one.is_unique and (one % 1).any() for one in columns),
         "whole_table": digests[: dataset.summary.n_rows].sum(),
     }
-    for place, name in enumerate(names):
-        if dataset.summary.feature_kinds.get(name) == "category":
-            shares = _level_shares(dataset.frame[name].take(train), plan.info.token)
-            if len(shares) <= MOST_LEVELS:
-                parts |= {
-                    f"levels_{place}": shares.index.to_numpy(),
-                    f"is_common_{place}": (shares >= _COMMON).to_numpy(),
-                }
+    parts |= column_profiles(dataset, names, train, plan.info.token)
     np.savez_compressed(file := io.BytesIO(), **parts)
     return file.getvalue()
 
@@ -75,23 +67,6 @@ def rows_trained_on(file: bytes | None, plan: Plan, dataset: Dataset, among: np.
     is_reordered = not by_position.any() and digests[: dataset.summary.n_rows].sum() == held["whole_table"]
     is_known = is_reordered or _are_beyond_chance(digests[among & ~marks], held)
     return marks | matches if is_known else marks
-
-
-def recoded_columns(file: bytes | None, plan: Plan, dataset: Dataset) -> Iterator[str]:
-    """The categories in which a level that was common in training has gone, and ones that it never saw are common."""
-    held = dict(np.load(io.BytesIO(file))) if file else {}
-    for place, name in enumerate(map(str, held.get("columns", ()))):
-        if (known := held.get(f"levels_{place}")) is not None and name in dataset.frame:
-            shares = _level_shares(dataset.frame[name], plan.info.token)
-            has_lost = not np.isin(known[held[f"is_common_{place}"]], shares.index).all()
-            if (has_lost or not shares.index.isin(known).any()) and shares[~shares.index.isin(known)].sum() >= _COMMON:
-                yield name
-
-
-def _level_shares(values: pd.Series, key: str) -> pd.Series:
-    """By each level's digest."""
-    shares = pd.Series(as_labels(values)).value_counts(normalize=True)
-    return shares.set_axis(_digests(shares.index.to_frame(name="level"), ["level"], key))
 
 
 def _are_beyond_chance(digests: np.ndarray, held: dict[str, np.ndarray]) -> bool:

@@ -23,6 +23,8 @@ from tracked_harness.shared_state import caught_warnings
 from tracked_harness.text import quoted, shorten
 from tracked_harness.tracking.models import model_loader
 
+_ANSWERS = ("predict", "predict_proba")
+
 
 def save_model(bundle: ModelBundle, record: Record, entry: RunEntry, scratch: Path) -> Path:
     types, folder = bundle.trusted_types, scratch / "model"
@@ -69,12 +71,13 @@ def _point_at(carried: Carried, folder: Path, types: list[str] | None) -> None:
 def _require_same_when_loaded(bundle: ModelBundle, folder: Path) -> None:
     """The user's files may be newer than the code that was imported from them, or need a file that stays behind."""
 
-    def answers(model: Any) -> np.ndarray:
+    def answers(model: Any) -> list[np.ndarray]:
         with seeded(0):
-            return np.ravel(getattr(model, "predict_proba", model.predict)(bundle.trial_rows))
+            return [np.ravel(getattr(model, name)(bundle.trial_rows)) for name in _ANSWERS if hasattr(model, name)]
 
-    def agree(first: np.ndarray, second: np.ndarray) -> bool:
-        return np.allclose(first, second, 1e-4) if first.dtype.kind == "f" else np.array_equal(first, second)
+    def agree(first: list[np.ndarray], second: list[np.ndarray]) -> bool:
+        pairs = zip(first, second, strict=True)
+        return all(np.allclose(*pair, 1e-4) if pair[0].dtype.kind == "f" else np.array_equal(*pair) for pair in pairs)
 
     try:
         with caught_warnings():

@@ -92,9 +92,10 @@ def refuse_subtotals(frame: pd.DataFrame, kinds: dict[str, Kind], kept: set[str]
     """A model would learn that such rows are large, and seem to predict. Their label may say so, or be blank."""
     frame = frame.head(_ROWS_SEARCHED)
     numbers = frame[[name for name, kind in kinds.items() if kind == "number"][:_COLUMNS_SEARCHED]]
-    labelled = [name for name, kind in kinds.items() if kind in ("category", "text") and name not in kept]
+    labelled = [name for name, kind in kinds.items() if kind != "empty" and name not in kept]
     for name in labelled[:_COLUMNS_SEARCHED]:
         codes, labels = pd.factorize(frame[name])
+        labels = labels if kinds[name] in ("category", "text") else ()
         is_named = np.isin(codes, [code for code, label in enumerate(labels) if _SUBTOTAL.search(str(label))])
         for marks, fewest in ((is_named, 1), (codes < 0, 3)):
             if fewest <= marks.sum() <= len(marks) / 2 and (rows := _subtotals(numbers, marks, fewest)):
@@ -111,7 +112,8 @@ def _subtotals(numbers: pd.DataFrame, marks: np.ndarray, fewest: int) -> list[in
     # Each stretch begins with a row of zeros: that of a marked row, or the one put on top.
     sums, terms = (np.add.reduceat(part, np.r_[0, places + 1], dtype=float) for part in (unmarked, unmarked != 0))
     for side in (slice(None, -1), slice(1, None)):
-        is_sum = np.isclose(values[places], sums[side], rtol=1e-6, atol=0) & (terms[side] > 1)
+        rounding = np.minimum(0.5, np.abs(values[places]) / 200)
+        is_sum = np.isclose(values[places], sums[side], rtol=1e-6, atol=rounding) & (terms[side] > 1)
         is_sum &= np.abs(values[places]) > 3  # small counts add up by chance
         for found in is_sum.T:
             if found.sum() >= max(fewest, len(places) / 2):

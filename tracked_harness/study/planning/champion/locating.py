@@ -18,8 +18,9 @@ from tracked_harness.algorithms.champion import (
 from tracked_harness.data.dataset import Dataset
 from tracked_harness.data.reading.names import find_column, matching
 from tracked_harness.errors import HarnessError, InputError, suggestion
+from tracked_harness.models.column_profiles import changed_columns
 from tracked_harness.models.loaded import LoadedModel
-from tracked_harness.models.training_rows import recoded_columns, rows_trained_on
+from tracked_harness.models.training_rows import rows_trained_on
 from tracked_harness.record.plan import Plan
 from tracked_harness.resampling.splits import Split
 from tracked_harness.spec import Spec
@@ -118,11 +119,11 @@ def _refuse_unfair_edge(model: LoadedModel, plan: Plan | None, dataset: Dataset,
 
 
 def _refuse_recoding(model: LoadedModel, plan: Plan | None, dataset: Dataset, kept: Sequence[str]) -> None:
-    for name in recoded_columns(model.training_rows, plan, dataset) if plan else ():
+    for name, change in changed_columns(model.training_rows, dataset, plan.info.token) if plan else ():
         if name not in dataset.named(kept):
             raise InputError(
-                f"{quoted(name)} has other labels than the champion {model.uri} learnt, so it would lose for their "
-                f"spelling alone. Spell them as before. If production gets these too, pass --keep {quoted(name)}."
+                f"{quoted(name)} has {change} than the champion {model.uri} learnt, so it could lose for that alone. "
+                f"Give the column as it was. If production gets it this way too, pass --keep {quoted(name)}."
             )
 
 
