@@ -8,7 +8,7 @@ from tests.record.test_format_1 import assert_holds, ready_to_resume
 # What a person would say of each, from how the fixture's tables were made.
 OUTCOMES = {
     "first": ("unsound", "not-final-tested"),  # its decision chose what the final test had not scored
-    "extension": ("choose", "beats-baseline"),
+    "extension": ("refuted", "rejected"),  # the decision on its parent had passed over the algorithm that it chooses
     "forward": ("undecided", "baseline-not-beaten"),  # five windows are too few for the test that allows for drift
     "bootstrap": ("choose", "beats-baseline"),
     "xgboost": ("choose", "beats-baseline"),

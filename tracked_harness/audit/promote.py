@@ -12,7 +12,7 @@ from tracked_harness.audit.history import describe_history
 from tracked_harness.errors import HarnessError, InputError
 from tracked_harness.outcome.outcome import Claim
 from tracked_harness.record import index
-from tracked_harness.record.additions.model_records import name_and_version
+from tracked_harness.record.additions.model_records import ModelRecord, name_and_version
 from tracked_harness.record.additions.signatures import Signers
 from tracked_harness.record.plan import Plan
 from tracked_harness.study.design import tuning_metric
@@ -86,13 +86,13 @@ def promote_study(
         refusal = Promotion(gate, address, previous, previous)
         if not gate.passed:
             return refusal
-        own = _registered(stored, name, gate.algorithm, saving.all_rows)
-        is_its_own = any(one.registered == previous and one.algorithm == gate.algorithm for one in stored.models())
-        if previous and not is_its_own and not _was_challenged(previous, stored.record.plan, tracker):
+        own = _registered(stored, name, gate.algorithm)
+        if previous and previous not in own and not _was_challenged(previous, stored.record.plan, tracker):
             return refusal
-        version = previous if previous in own else next(reversed(own), None)
+        alike = [uri for uri, model in own.items() if (index.ALL_ROWS in model.run.tags) == saving.all_rows]
+        version = previous if previous in alike else next(reversed(alike), None)
         if signers:
-            _require_signed(stored, version, signers, name)
+            _require_signed(stored, own.get(version), signers, name)
         version = version or refit_stored(stored, gate.outcome, supplied, replace(saving, register=name)).registered
         named = tracker.move_alias(name, alias, previous, version or "", f"{now()} by {current_user()}")
         if named == version:
@@ -100,9 +100,8 @@ def promote_study(
         return Promotion(gate, address, previous, named, named == version)
 
 
-def _require_signed(stored: StoredStudy, version: str | None, signers: Signers, name: str) -> None:
+def _require_signed(stored: StoredStudy, model: ModelRecord | None, signers: Signers, name: str) -> None:
     """A model that is saved now would come after every signature."""
-    model = next((one for one in stored.models() if version and one.registered == version), None)
     if model is None:
         raise InputError(
             f"--signers demands a signed model, and this one is not saved yet. First run 'refit' with --register "
@@ -136,11 +135,10 @@ def _as_fitted(algorithm: Candidate, plan: Plan) -> tuple[Any, ...]:
     return algorithm.recipe, code, features, tuned_on, spec.weight, spec.window
 
 
-def _registered(stored: StoredStudy, name: str, algorithm: str | None, all_rows: bool) -> list[str]:
-    """The versions of that name that hold this very model already."""
+def _registered(stored: StoredStudy, name: str, algorithm: str | None) -> dict[str | None, ModelRecord]:
+    """The versions of that name that hold the study's models of this algorithm, oldest first."""
     tracker, run = stored.in_store("promote its model")
-    alike = [one for one in stored.models() if (one.algorithm, index.ALL_ROWS in one.run.tags) == (algorithm, all_rows)]
     with suppress(NoSuchModel):
-        held = [version.uri for version in tracker.versions(name) if version.study == run.run_id]
-        return [uri for uri in held if any(model.registered == uri for model in alike)]
-    return []
+        held = {version.uri for version in tracker.versions(name) if version.study == run.run_id}
+        return {one.registered: one for one in stored.models() if one.registered in held and one.algorithm == algorithm}
+    return {}
